@@ -1,5 +1,6 @@
 import asyncio
 import datetime
+import gc
 import os
 import random
 import secrets
@@ -119,6 +120,29 @@ def test_the_clock_ticks_and_can_be_moved(world):
     assert stripe.Customer.create().created == int(time.time()) == 1583650800
     with pytest.raises(indoubt.UsageError, match="not negative"):
         world.clock.advance(-1)
+
+
+def test_the_garbage_collector_does_not_move_the_clock():
+    class Logged:
+        def __del__(self):
+            read.append(time.time())
+
+    def timer(phase, info):
+        read.append(time.perf_counter())
+
+    read = []
+    gc.callbacks.append(timer)
+    try:
+        with indoubt.World():
+            cycle = Logged()
+            cycle.itself = cycle
+            before = time.time_ns()
+            del cycle
+            gc.collect()
+            assert time.time_ns() - before == 1_000
+    finally:
+        gc.callbacks.remove(timer)
+    assert len(read) >= 3
 
 
 def test_the_tests_own_time_machine_is_the_fakes_clock(world):

@@ -14,7 +14,7 @@ from typing import Any
 
 import time_machine
 
-from indoubt.runtime import real
+from indoubt.runtime import collector, real
 
 _TICK_NS = 1_000
 # Globals in which libraries remember the latest time they saw. Each run starts at the same time, so they are cleared.
@@ -39,10 +39,11 @@ class Clock:
         self._frozen: tuple[object, int] | None = None
 
     def tick(self) -> None:
-        self.elapsed_ns += _TICK_NS
+        if not collector.is_collecting():
+            self.elapsed_ns += _TICK_NS
 
     def monotonic_ns(self) -> int:
-        self.elapsed_ns += _TICK_NS
+        self.tick()
         return self._monotonic_base_ns + self.elapsed_ns
 
     def wall(self) -> float:
@@ -84,7 +85,7 @@ class Clock:
     def installed(self, ticks: Callable[[], bool]) -> Iterator[None]:
         def time_ns() -> int:
             if ticks():
-                self.elapsed_ns += _TICK_NS
+                self.tick()
             return self.offset_ns + self.elapsed_ns
 
         for module, name in _LATEST_TIMES:
