@@ -58,10 +58,14 @@ def _sync_body(body):
     return iter(body) if isinstance(body, list) else body
 
 
-def via_requests(method, url, body=None, timeout=5, retries=0, proxy=None):
+class LongWayAdapter(requests.adapters.HTTPAdapter):
+    """A subclass is never given the short cut."""
+
+
+def via_requests(method, url, body=None, timeout=5, retries=0, proxy=None, adapter=requests.adapters.HTTPAdapter):
     with requests.Session() as session:
         for prefix in ("http://", "https://"):
-            session.mount(prefix, requests.adapters.HTTPAdapter(max_retries=retries))
+            session.mount(prefix, adapter(max_retries=retries))
         proxies = proxy and {"http": proxy, "https": proxy}
         reply = session.request(method, url, data=_sync_body(body), timeout=timeout, proxies=proxies)
         return reply.status_code, reply.headers.get("x-request-id"), reply.content
@@ -132,6 +136,7 @@ ASYNC_STACKS = {
 }
 STACKS = {
     "requests": via_requests,
+    "requests-long-way": partial(via_requests, adapter=LongWayAdapter),
     "urllib3": via_urllib3,
     "urllib": via_urllib,
     "http.client": via_http_client,

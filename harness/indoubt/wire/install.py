@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from indoubt.wire import certificates, guard, on_aiohttp, on_http_client, on_httpcore, on_urllib3
+from indoubt.wire import certificates, guard, on_aiohttp, on_http_client, on_httpcore, on_httpx, on_requests, on_urllib3
 from indoubt.wire.handler import Handler, open_handlers
 from indoubt.wire.patch import Patch
 
@@ -17,7 +17,8 @@ _LIBRARIES: dict[str, Callable[[Any], list[Patch]]] = {
     "ssl": certificates.patches,
     "http.client": on_http_client.patches,
     "urllib3": on_urllib3.patches,
-    "requests": on_urllib3.requests_patches,
+    "requests": on_requests.patches,
+    "httpx": on_httpx.patches,
     "httpcore": on_httpcore.patches,
     "httpcore2": on_httpcore.patches,
     "aiohttp": on_aiohttp.patches,

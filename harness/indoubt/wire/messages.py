@@ -3,6 +3,7 @@
 import errno
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -113,14 +114,19 @@ def arrival(outcome: Outcome, method: str) -> Arrival:
     reply = outcome.reply
     if reply is None:
         raise ValueError(f"an outcome that ends in {outcome.ending!r} needs a reply")
-    headers = [(_encode(name), _encode(value)) for name, value in reply.headers.items() if name.lower() not in _FRAMING]
+    headers = [_field(name, value) for name, value in reply.headers.items() if name.lower() not in _FRAMING]
     bodiless = reply.status in (204, 304)
     if not bodiless:
         stated = reply.header("content-length") if method == "HEAD" else None
-        headers.append((b"Content-Length", _encode(stated or str(len(reply.body)))))
+        headers.append((b"Content-Length", _encode(stated) if stated else b"%d" % len(reply.body)))
     whole = b"" if bodiless or method == "HEAD" else reply.body
     body = whole[: len(whole) // 2] if outcome.ending == "short_body" else whole
     return Arrival(reply.status, _REASONS.get(reply.status, b""), headers, body, len(whole) - len(body))
+
+
+@lru_cache(maxsize=1024)  # a search sends the same replies in run after run
+def _field(name: str, value: str) -> tuple[bytes, bytes]:
+    return _encode(name), _encode(value)
 
 
 def _encode(text: str) -> bytes:

@@ -7,12 +7,14 @@ the one job of a real connection that callers can count: `retries=`, on a failed
 import re
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from indoubt.core.http import Outcome, Request
 from indoubt.wire.handler import Handler, handler_for, plain_host
 from indoubt.wire.messages import Arrival, Origin, arrival, build_request, refused, reset, wait_for_reply
 from indoubt.wire.patch import Patch
+from indoubt.wire.shortcut import are_untouched, outcome_of
 
 _SCHEMES = {b"http": "http", b"ws": "http", b"https": "https", b"wss": "https"}
 _ILLEGAL_BYTE = re.compile(rb"[\x00\r\n\f\v]")
@@ -44,7 +46,7 @@ class _StandInConnection:
     def handle_request(self, sent: Any) -> Any:
         body = b"".join(sent.stream)
         timeout_s = _read_timeout(sent)
-        outcome = self._handler.send(self._request(sent, body), timeout_s)
+        outcome = outcome_of(self._handler, self._request(sent, body), timeout_s)
         for retry in range(self._pool._retries):
             if outcome.ending != "refused":
                 break
@@ -74,9 +76,9 @@ class _StandInConnection:
     def _request(self, sent: Any, body: bytes) -> Request:
         fields = []
         for name, value in sent.headers:
-            if _ILLEGAL_BYTE.search(value) or value != value.strip():  # what h11 refuses to write
+            if (field := written(name, value)) is None:
                 raise self._core.LocalProtocolError(f"Illegal header value {value!r}")
-            fields.append((name.decode("latin-1"), value.decode("latin-1")))
+            fields.append(field)
         return build_request(self._origin, sent.method.decode(), sent.url.target.decode("latin-1"), fields, body)
 
     def _response(self, sent: Any, outcome: Outcome, times_out: bool) -> Any:
@@ -92,6 +94,14 @@ class _StandInConnection:
         response = self._core.Response(arrived.status, content=content, extensions=extensions)
         response.headers = arrived.headers  # already in httpcore's form, and its check of that is slow
         return response
+
+
+@lru_cache(maxsize=1024)  # a client sends most of its headers with every request
+def written(name: bytes, value: bytes) -> tuple[str, str] | None:
+    """None for what h11 refuses to write."""
+    if _ILLEGAL_BYTE.search(value) or value != value.strip():
+        return None
+    return name.decode("latin-1"), value.decode("latin-1")
 
 
 def _read_timeout(sent: Any) -> float | None:
@@ -130,8 +140,7 @@ def patches(core: Any) -> list[Patch]:
             connection = _stand_in(core, self, request.url)
             return connection.handle_request(request) if connection else original(self, request)
 
-        is_mocked = hasattr(original, "__wrapped__") or not getattr(original, "__module__", "").startswith("httpcore")
-        return original if is_mocked else handle_request
+        return handle_request if are_untouched([original]) else original
 
     return [
         Patch(core.ConnectionPool, "handle_request", skip_the_queue),

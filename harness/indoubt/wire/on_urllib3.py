@@ -1,10 +1,8 @@
 """urllib3 1.26 and 2, and so requests. Pools, `Retry` and the reply's parsing all run as they are."""
 
-from collections.abc import Callable
 from typing import Any
 from weakref import WeakSet
 
-from indoubt.wire.handler import handler_for
 from indoubt.wire.messages import Origin, refused
 from indoubt.wire.on_http_client import StandInSocket, connection_patches
 from indoubt.wire.patch import Patch, real_class
@@ -42,17 +40,3 @@ def patches(urllib3: Any) -> list[Patch]:
     if hasattr(plain, "has_connected_to_proxy"):
         found.append(Patch(plain, "has_connected_to_proxy", past_the_proxy))
     return found
-
-
-def requests_patches(requests: Any) -> list[Patch]:
-    return [Patch(requests.utils, "should_bypass_proxies", _bypass_when_intercepted)]
-
-
-def _bypass_when_intercepted(original: Callable[..., Any]) -> Callable[..., Any]:
-    """The proxy variables cannot change a verdict, and scanning for them is much of what a call costs."""
-
-    def should_bypass_proxies(url: Any, no_proxy: Any) -> Any:
-        origin = Origin.of_url(url) if isinstance(url, str) else None
-        return bool(origin and handler_for(origin.host, origin.port)) or original(url, no_proxy)
-
-    return should_bypass_proxies

@@ -1,6 +1,7 @@
 """One replaced attribute. `unittest.mock.patch` costs too much to enter once per schedule."""
 
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 _INHERITED = object()
@@ -17,8 +18,10 @@ class Patch:
     def apply(self) -> None:
         found = vars(self._owner).get(self._name, _INHERITED)
         if found is not self._saved and (found is _INHERITED or found is not self._stand_in):
-            self._stand_in = self._wrap(getattr(self._owner, self._name))
-            self._saved = found
+            original = getattr(self._owner, self._name)
+            self._stand_in, self._saved = self._wrap(original), found
+            if self._stand_in is not original and type(self._stand_in) is FunctionType:
+                vars(self._stand_in)["_indoubt_original"] = original
         setattr(self._owner, self._name, self._stand_in)
 
     def undo(self) -> None:
@@ -28,6 +31,10 @@ class Patch:
             delattr(self._owner, self._name)
         else:
             setattr(self._owner, self._name, self._saved)
+
+
+def original_of(stand_in: FunctionType) -> Any:
+    return vars(stand_in).get("_indoubt_original")
 
 
 def real_class(cls: Any) -> Any:
