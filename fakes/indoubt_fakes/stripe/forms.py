@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import unquote_plus, urlencode
 
 from indoubt.service import Request
 from indoubt_fakes.stripe.errors import invalid
@@ -14,10 +15,10 @@ _NESTED = re.compile(r"([^\[\]]+)((?:\[[^\[\]]*\]){1,12})")
 def decode(request: Request) -> dict[str, Any]:
     """An array arrives as a dict keyed by position: only a parameter's type tells it from a hash with such keys."""
     args: dict[str, Any] = {}
-    for text in (request.query, request.body.decode(errors="replace")):
-        for name, value in parse_qsl(text, keep_blank_values=True) if text else ():
-            nested = _NESTED.fullmatch(name) if "[" in name else None
-            _put(args, [nested[1], *nested[2][1:-1].split("][")] if nested else [name], value)
+    for field in f"{request.query}&{request.body.decode(errors='replace')}".split("&"):
+        if field:
+            name, _, value = field.partition("=")
+            _put(args, _path(name), unquote_plus(value))
     return args
 
 
@@ -33,7 +34,14 @@ def _pairs(name: str, value: Any) -> Iterator[tuple[str, str]]:
         yield name, str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _put(node: dict[str, Any], path: list[str], value: str) -> None:
+@lru_cache(maxsize=1024)
+def _path(encoded: str) -> tuple[str, ...]:
+    name = unquote_plus(encoded)
+    nested = _NESTED.fullmatch(name)
+    return (nested[1], *nested[2][1:-1].split("][")) if nested else (name,)
+
+
+def _put(node: dict[str, Any], path: tuple[str, ...], value: str) -> None:
     for step in path[:-1]:
         node = node.setdefault(step or str(len(node)), {})
         if not isinstance(node, dict):

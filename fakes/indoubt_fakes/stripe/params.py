@@ -14,6 +14,7 @@ from indoubt_fakes.stripe.errors import invalid, missing_param
 Check = Callable[[Any, str], Any]
 
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 _CURRENCY_CODES = """
     usd aed afn all amd ang aoa ars aud awg azn bam bbd bdt bgn bhd bif bmd bnd bob brl bsd bwp byn bzd cad cdf chf
     clp cny cop crc cve czk djf dkk dop dzd egp etb eur fjd fkp gbp gel gip gmd gnf gtq gyd hkd hnl hrk htg huf idr ils
@@ -143,7 +144,7 @@ def _currency(value: Any, name: str) -> str:
 
 
 def _email(value: Any, name: str) -> str:
-    if not re.fullmatch(r"[^@\s]+@[^@\s]+", address := text(value, name).strip()):
+    if not _EMAIL.fullmatch(address := text(value, name).strip()):
         raise invalid(f"Invalid email address: {value}", name, "email_invalid")
     return address
 

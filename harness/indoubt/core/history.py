@@ -1,5 +1,6 @@
 """All that happened in one run, in order. Checks and reports read nothing else."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, overload
@@ -62,7 +63,7 @@ class Call(Entry):
     key: str | None = None
     target: Ref | None = None
     where: str | None = None
-    path: int = 0  # see `places.call_path`
+    path: int = 0  # see `places.caller_and_path`
     fault: Fault | None = None
     ending: Ending | Literal["crash"] = "reply"
     reply: Reply | None = None
@@ -96,7 +97,7 @@ class Local(Entry):
     attempt: Attempt | None
     detail: str = ""
     where: str | None = None
-    path: int = 0  # see `places.call_path`
+    path: int = 0  # see `places.caller_and_path`
     fault: Fault | None = None
     effects: list[Effect] = field(default_factory=list)
 
@@ -159,12 +160,12 @@ _Entry = TypeVar("_Entry")
 class History(Sequence[AnyEntry]):
     def __init__(self) -> None:
         self._entries: list[AnyEntry] = []
-        self._by_type: dict[type, list[Any]] = {}
+        self._by_type: defaultdict[type, list[Any]] = defaultdict(list)
 
     def add(self, entry: AnyEntry, at: float) -> None:
         entry.seq, entry.at = len(self._entries), at
         self._entries.append(entry)
-        self._by_type.setdefault(type(entry), []).append(entry)
+        self._by_type[type(entry)].append(entry)
 
     def of(self, type_: type[_Entry]) -> Sequence[_Entry]:
         return self._by_type.get(type_, ())

@@ -3,6 +3,7 @@
 import os
 import sys
 import sysconfig
+import zlib
 from functools import lru_cache
 from types import FrameType
 from typing import Any
@@ -21,21 +22,22 @@ def is_users(filename: str) -> bool:
 def caller() -> str | None:
     frame: FrameType | None = sys._getframe(1)
     while frame:
-        if is_users(frame.f_code.co_filename):
-            return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+        if is_users(filename := frame.f_code.co_filename):
+            return f"{filename}:{frame.f_lineno}"
         frame = frame.f_back
     return None
 
 
-def call_path() -> int:
-    """Equal for two calls that are reached through the same lines of the user's."""
-    lines = []
+def caller_and_path() -> tuple[str | None, int]:
+    """The path is equal for two calls that are reached through the same lines of the user's, on any machine."""
+    place, path = None, 0
     frame: FrameType | None = sys._getframe(1)
     while frame:
-        if is_users(frame.f_code.co_filename):
-            lines.append((frame.f_code.co_filename, frame.f_lineno))
+        if is_users(filename := frame.f_code.co_filename):
+            place = place or f"{filename}:{frame.f_lineno}"
+            path = zlib.crc32(f"{frame.f_globals.get('__name__')}:{frame.f_lineno}".encode(), path)
         frame = frame.f_back
-    return hash(tuple(lines))
+    return place, path
 
 
 def raised_at(error: BaseException) -> str | None:

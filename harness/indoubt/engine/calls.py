@@ -161,9 +161,13 @@ class Calls:
         if record.attempt and (down or self.late):
             record.attempt.in_force = True
         if record.heard:
-            self._seen.update((record.attempt, ref) for ref in (*record.reads, *(each.ref for each in record.changes)))
-            for earlier in [each for each in self.late if each.driver is send.driver]:
-                self._land(earlier)
+            for ref in record.reads:
+                self._seen.add((record.attempt, ref))
+            for change in record.changes:
+                self._seen.add((record.attempt, change.ref))
+            for earlier in tuple(self.late):
+                if earlier.driver is send.driver:
+                    self._land(earlier)
 
     def _choices(self, send: Send) -> Iterator[Choice]:
         driver, call, record = send.driver, send.call, send.record

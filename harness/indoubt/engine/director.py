@@ -4,7 +4,6 @@ The director holds the run's state and stays in the test's process. Jobs may be 
 they ask and are told is plain data, and the `Stage` on their side carries it out.
 """
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,7 +17,7 @@ from indoubt.core.schedule import Schedule
 from indoubt.core.verdict import Plan
 from indoubt.engine.calls import Calls, Send
 from indoubt.engine.journal import Acting, Journal
-from indoubt.engine.messages import Answer, Arrival, Launch, LocalAnswer, Site
+from indoubt.engine.messages import Answer, Detour, Launch, LocalAnswer, Site
 from indoubt.engine.post import Delivery, Post
 from indoubt.engine.services import Services
 from indoubt.faults.catalog import CRASHES
@@ -57,8 +56,8 @@ class Director:
         self._most_points = len(plan.baseline) * 20 + _MOST_EXTRA_POINTS if plan.baseline else _MOST_POINTS
         self._open: dict[int, Send | _Pending] = {}
         self._tickets = 0
-        self._inner_points: Counter[Attempt] = Counter()
-        self._idle_repeats: Counter[str] = Counter()
+        self._inner_points: dict[Attempt, int] = {}
+        self._idle_repeats: dict[str, int] = {}
         self._has_written: set[Attempt] = set()
 
     # Attempts.
@@ -131,7 +130,8 @@ class Director:
 
     # Calls.
 
-    def arrive_call(self, site: Site, request: Request) -> Arrival:
+    def call(self, site: Site, request: Request, timeout_s: float | None) -> Answer | Detour:
+        """A `Detour` means that another job goes first. The caller then asks `resume_call`."""
         attempt = self._attempt_at(site)
         driver, call = self.services.resolve(request)
         point = f"{driver.service.name}.{call.operation.name}"
@@ -143,11 +143,14 @@ class Director:
         record.target = (f"{driver.service.name}.{call.target[0]}", str(call.target[1])) if call.target else None
         send = Send(driver, call, record, can_branch=site.can_yield and not site.guest)
         send.can_crash = site.mortal or not site.guest
-        return self._arrive(send, site, point, n, attempt)
+        return self._detour(send, site) or self._perform(send, timeout_s)
 
-    def perform(self, ticket: int, timeout_s: float | None) -> Answer:
+    def resume_call(self, ticket: int, timeout_s: float | None) -> Answer:
         send = self._open.pop(ticket)
         assert isinstance(send, Send)
+        return self._perform(send, timeout_s)
+
+    def _perform(self, send: Send, timeout_s: float | None) -> Answer:
         record = send.record
         self.journal.catch_up()
         send.can_crash = send.can_crash and self._can_crash()
@@ -168,16 +171,20 @@ class Director:
 
     # Local points.
 
-    def arrive_local(self, site: Site, point: LocalPoint) -> Arrival:
+    def local(self, site: Site, point: LocalPoint, emitted: dict[str, Any] | None) -> LocalAnswer | Detour:
+        """With `emitted`, the point is an effect with those fields, and is recorded here unless a fault comes first."""
         attempt = self._attempt_at(site)
         n = self.nemesis.reach(point.name, in_job=attempt is not None)
         record = Local(point.name, n, attempt, point.detail, site.where, site.path)
-        return self._arrive(_Pending(record, point, site), site, point.name, n, attempt)
+        pending = _Pending(record, point, site)
+        return self._detour(pending, site) or self._decide(pending, emitted)
 
-    def decide_local(self, ticket: int, emitted: dict[str, Any] | None = None) -> LocalAnswer:
-        """With `emitted`, the point is an effect with those fields, and is recorded here unless a fault comes first."""
+    def resume_local(self, ticket: int, emitted: dict[str, Any] | None) -> LocalAnswer:
         pending = self._open.pop(ticket)
         assert isinstance(pending, _Pending)
+        return self._decide(pending, emitted)
+
+    def _decide(self, pending: _Pending, emitted: dict[str, Any] | None) -> LocalAnswer:
         record, attempt = pending.record, pending.record.attempt
         self.journal.add(record)
         self._count(record.detail or record.point, record.point, progress=pending.point.writes or emitted is not None)
@@ -244,14 +251,17 @@ class Director:
             return self.running[-1]
         return self._attempt(site.attempt)
 
-    def _arrive(self, held: Send | _Pending, site: Site, point: str, n: int, attempt: Attempt | None) -> Arrival:
+    def _detour(self, held: Send | _Pending, site: Site) -> Detour | None:
+        record, attempt = held.record, held.record.attempt
+        if attempt is None or site.guest:
+            return None
+        switches = site.can_yield and len(self.running) > 1 and self._switch(record.point, record.n, None, attempt)
+        launch = None if switches else self._second_copy(attempt)
+        if not (switches or launch):
+            return None
         self._tickets += 1
         self._open[self._tickets] = held
-        if attempt is None or site.guest:
-            return Arrival(self._tickets)
-        if site.can_yield and len(self.running) > 1 and self._switch(point, n, None, attempt):
-            return Arrival(self._tickets, switch=True)
-        return Arrival(self._tickets, launch=self._second_copy(attempt))
+        return Detour(self._tickets, launch)
 
     def _switch(self, point: str, n: int, arg: str | None, yielding: Attempt | None) -> bool:
         struck = self.nemesis.slot(point, n, [("switch", arg)], yielding) is not None
@@ -263,10 +273,11 @@ class Director:
         name = "webhook_overlap" if attempt.role == "webhook" else "redelivered_early"
         if attempt.role == "sweep" or attempt.copy or attempt.last or attempt.number > 1 or not attempt.faultable:
             return None
-        if self._inner_points[attempt] < 0:
+        if (passed := self._inner_points.get(attempt, 0)) < 0:
             return None
-        self._inner_points[attempt] += 1
-        inner = self._inner_points[attempt]
+        inner = self._inner_points[attempt] = passed + 1
+        if not (self.nemesis.offering or self.nemesis.awaits(name)):
+            return None
         point, _, n = attempt.job.rpartition("#")
         armed = self.nemesis.due(point, int(n), (name,), args=(None, "1") if inner == 1 else (str(inner),))
         delivery = self.post.in_hand.get(attempt)
@@ -288,8 +299,8 @@ class Director:
             return
         if progress:
             self._idle_repeats.clear()
-        self._idle_repeats[request] += 1
-        repeats = 0 if point.startswith("sql.") else self._idle_repeats[request]
+        repeats = 0 if point.startswith("sql.") else self._idle_repeats.get(request, 0) + 1
+        self._idle_repeats[request] = repeats
         # A call takes no virtual time, so a loop that polls without sleeping would never outlast an outage.
         if repeats > _PATIENT_REPEATS:
             self.journal.clock.advance(min(60, (repeats - _PATIENT_REPEATS) / 10))

@@ -4,7 +4,7 @@ import heapq
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from indoubt.core.effect import Effect, Tier
 from indoubt.core.errors import HarnessError
@@ -13,7 +13,8 @@ from indoubt.core.objects import Change, Event
 from indoubt.runtime.clock import Clock
 
 
-class Acting(NamedTuple):
+@dataclass(slots=True)
+class Acting:
     by: str = "test"
     step: Call | Local | None = None  # what set this off
 
@@ -84,7 +85,7 @@ class Journal:
             self.acting, self._behind_ns = outer, 0
 
     def changed(self, change: Change) -> None:
-        change.by, step = self.acting
+        change.by, step = self.acting.by, self.acting.step
         if step:
             change.call, change.job = step.seq, step.attempt.job if step.attempt else None
         self.add(change)

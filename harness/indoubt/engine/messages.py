@@ -1,11 +1,13 @@
 """What a job and the director say to each other. It crosses a pipe when the job is forked."""
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from indoubt.core.http import Outcome, Request
 
 
-class Site(NamedTuple):
+@dataclass(slots=True)
+class Site:
     """Where in the user's code a point is, and what can be done there."""
 
     attempt: int | None  # its `seq`; None outside a job, and on a thread that the world does not run
@@ -16,7 +18,8 @@ class Site(NamedTuple):
     mortal: bool = False  # a guest that dies with the job, as a process that the job started does
 
 
-class Launch(NamedTuple):
+@dataclass(slots=True)
+class Launch:
     """A job to start in the middle of a round: a copy of the one that is running, or a delivery."""
 
     attempt: int
@@ -24,18 +27,22 @@ class Launch(NamedTuple):
     request: Request | None = None
 
 
-class Arrival(NamedTuple):
+@dataclass(slots=True)
+class Detour:
+    """Before a point, the job lets another go first: `launch`, or else one that is paused."""
+
     ticket: int
-    switch: bool = False
-    launch: Launch | None = None
+    launch: Launch | None
 
 
-class Answer(NamedTuple):
+@dataclass(slots=True)
+class Answer:
     outcome: Outcome | None  # None: the process dies
     switch: bool = False
     early: int | None = None  # the call whose events come before its reply
 
 
-class LocalAnswer(NamedTuple):
+@dataclass(slots=True)
+class LocalAnswer:
     what: Literal["crash", "error", "timeout"] | None = None
     when: str = "before"

@@ -77,6 +77,8 @@ class Post:
 
     def strikes_early(self, cause: int) -> bool:
         """By hand, `webhook_early` may name one of the call's events in place of the call."""
+        if not self._nemesis.awaits("webhook_early"):
+            return False
         ahead: Counter[str] = Counter()
         for delivery in (each for each in self.queue if not each.n):
             ahead[point := delivery.point] += 1

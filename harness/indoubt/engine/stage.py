@@ -10,7 +10,7 @@ from indoubt.core import places
 from indoubt.core.http import Outcome, Request
 from indoubt.engine.lanes import Lane
 from indoubt.engine.link import Halt
-from indoubt.engine.messages import Answer, Arrival, Launch, LocalAnswer, Site
+from indoubt.engine.messages import Answer, Detour, Launch, LocalAnswer, Site
 from indoubt.engine.rounds import Rounds
 from indoubt.runtime import loops
 from indoubt.runtime.points import LocalPoint
@@ -59,9 +59,10 @@ class Stage:
         self._sleeps_since_call = 0
         if local.actor:
             local.actor.makes_calls = True
-        arrival: Arrival = self._link.ask("arrive_call", site, request)
-        yield from self._detour(arrival, is_async=is_async)
-        answer: Answer = self._link.ask("perform", arrival.ticket, timeout_s)
+        answer = self._link.ask("call", site, request, timeout_s)
+        if isinstance(answer, Detour):
+            yield from self._detour(answer, is_async=is_async)
+            answer = self._link.ask("resume_call", answer.ticket, timeout_s)
         if answer.outcome is None:
             self._rounds.crash()
         while answer.early is not None and (launch := self._link.ask("next_early", answer.early)):
@@ -82,7 +83,7 @@ class Stage:
 
     def send_from(self, site: Site, request: Request) -> Outcome:
         """A call by a guest, which can neither pause nor start another job."""
-        answer: Answer = self._link.ask("perform", self._link.ask("arrive_call", site, request).ticket, None)
+        answer: Answer = self._link.ask("call", site, request, None)
         return answer.outcome or self._rounds.crash()
 
     # Local points.
@@ -119,9 +120,11 @@ class Stage:
         site = self._site(is_async=is_async)
         if emitted is not None:
             self._scheduler.breathe()
-        arrival: Arrival = self._link.ask("arrive_local", site, point)
-        yield from self._detour(arrival, is_async=is_async)
-        answer.append(self._link.ask("decide_local", arrival.ticket, emitted))
+        decided = self._link.ask("local", site, point, emitted)
+        if isinstance(decided, Detour):
+            yield from self._detour(decided, is_async=is_async)
+            decided = self._link.ask("resume_local", decided.ticket, emitted)
+        answer.append(decided)
 
     def _suffer(self, answer: LocalAnswer, when: str, error: Callable[[], Exception]) -> None:
         if answer.what and answer.when == when:
@@ -137,22 +140,22 @@ class Stage:
         return mine if mine in lanes.all else lanes.foreground()
 
     def _site(self, *, is_async: bool) -> Site:
-        where = places.caller()
         if local.actor is None and self.in_job():
             local.guest = self._scheduler
             current_lane.set(True)  # marks the task, so that its sleeps are skipped
-            return Site(None, where, guest=True, can_yield=False)
+            return Site(None, places.caller(), guest=True, can_yield=False)
         lane = self._lane()
         # No other task of a loop can run in the middle of a blocking call.
         can_yield = is_async or loops.running_loop() is None
-        path = places.call_path() if lane and self._link.director.nemesis.lists_offers else 0
+        is_ranked = lane and self._link.director.nemesis.lists_offers
+        where, path = places.caller_and_path() if is_ranked else (places.caller(), 0)
         return Site(lane.attempt if lane else None, where, can_yield=can_yield, path=path)
 
-    def _detour(self, arrival: Arrival, *, is_async: bool) -> Pauses:
-        if arrival.switch:
+    def _detour(self, detour: Detour, *, is_async: bool) -> Pauses:
+        if detour.launch:
+            yield from self._launch(detour.launch, is_async=is_async)
+        else:
             yield False
-        elif arrival.launch:
-            yield from self._launch(arrival.launch, is_async=is_async)
 
     def _launch(self, launch: Launch, *, is_async: bool) -> Pauses:
         lanes, mine = self._rounds.lanes, self._lane()

@@ -112,6 +112,9 @@ class Nemesis:
                 if name in self._offered
             )
 
+    def awaits(self, name: str) -> bool:
+        return bool(self._armed) and any(each.fault.name == name and not each.spent for each in self._armed)
+
     def crash_by_hand_pending(self) -> bool:
         return any(each.by_hand and each.strike is None and each.fault.name in CRASHES for each in self._armed)
 

@@ -13,7 +13,7 @@ from indoubt.core.schedule import Fault
 from indoubt.core.verdict import Plan
 from indoubt.engine.director import Director
 from indoubt.engine.journal import Journal
-from indoubt.engine.messages import Site
+from indoubt.engine.messages import Answer, Site
 from indoubt.engine.names import Names
 from indoubt.engine.services import Services, installed
 from indoubt.faults import transport
@@ -43,7 +43,9 @@ class Sandbox:
 
     def send(self, request: Request) -> Outcome:
         self._catch_up()
-        outcome = self._director.perform(self._director.arrive_call(_OUTSIDE_ANY_JOB, request).ticket, None).outcome
+        answer = self._director.call(_OUTSIDE_ANY_JOB, request, None)
+        assert isinstance(answer, Answer)
+        outcome = answer.outcome
         assert outcome is not None  # only a crash has none
         return outcome
 

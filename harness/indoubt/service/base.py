@@ -8,6 +8,7 @@ import string
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from operator import attrgetter
 from types import ModuleType
 from typing import Any, TypeVar, cast
 from urllib.parse import parse_qsl
@@ -24,6 +25,7 @@ from indoubt.service.routes import Operation, RouteTable, marked_in, route
 from indoubt.service.store import Store
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_NAME = attrgetter("name")
 _FAILURE_STATUS = {
     "server_error": 500,
     "stored_error": 500,
@@ -87,7 +89,8 @@ class Service:
 
         `along_with` names the earlier effects that do part of the undoing, such as partial refunds.
         """
-        if kind not in (known := [each.name for each in self.kinds]):
+        if kind not in map(_NAME, self.kinds):
+            known = map(_NAME, self.kinds)
             raise UsageError(f"{self.name} does not list {kind!r} in its `kinds`. {near_misses(kind, known)}")
         if "id" not in fields:
             fields = {"id": self.new_id("eff_"), **fields}

@@ -12,6 +12,8 @@ from indoubt.service.documents import find_object
 from indoubt.service.host import Host
 from indoubt.service.lifecycle import ObjectType
 
+_sorted_json = json.JSONEncoder(sort_keys=True, default=str).encode
+
 
 @dataclass(slots=True)
 class _Kept:
@@ -36,7 +38,7 @@ class Driver:
         return fault not in self.service.without and fault not in call.operation.without
 
     def fingerprint(self, call: Call) -> str:
-        return json.dumps([call.operation.name, self.service.intent(call)], sort_keys=True, default=str)
+        return _sorted_json([call.operation.name, self.service.intent(call)])
 
     def serve(self, call: Call) -> Reply:
         service, outer = self.service, self.service.call
