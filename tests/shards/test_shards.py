@@ -1,15 +1,21 @@
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from indoubt.core.schedule import Fault
+from indoubt.core.verdict import Offer
 from indoubt.plugin import without_shard
-from searching import results_of
+from indoubt.search.ledger import Ledger
+from indoubt.search.sharing import singles_of
+from searching import results_of, run_pytest
 
 PROGRAM = Path(__file__).parent / "programs" / "divided.py"
-PASSING = ["test_exhaustive", "test_budget", "test_budget_ends_at_depth_three"]
+DYING = PROGRAM.with_name("dying.py")
+PASSING = ["test_exhaustive", "test_budget", "test_budget_ends_at_depth_three", "test_a_budget_that_is_never_reached"]
 FAILING = ["test_a_single_and_a_pair_fail[None]", "test_a_single_and_a_pair_fail[200]", "test_a_pair_fails"]
 SERVER = """
 import socket
@@ -23,16 +29,18 @@ socketserver.startserver(listener, loop=False)
 """
 
 
+def runs_in(folder, test):
+    lines = [line.partition(" ") for line in (folder / "runs.txt").read_text().splitlines()]
+    return Counter(schedule for name, _, schedule in lines if name == test and schedule)
+
+
 class Session:
-    def __init__(self, folder, *arguments):
-        self.results = results_of(PROGRAM, folder, *arguments)
-        self._lines = [line.partition(" ") for line in (folder / "runs.txt").read_text().splitlines()]
+    def __init__(self, folder, *arguments, program=PROGRAM):
+        self.results = results_of(program, folder, *arguments)
+        self.runs = partial(runs_in, folder)
 
     def of(self, test):
         return [result for name, result in self.results.items() if without_shard(name) == test]
-
-    def runs(self, test):
-        return Counter(schedule for name, _, schedule in self._lines if name == test and schedule)
 
     def findings(self, test):
         return {(each["code"], each["schedule"]) for part in self.of(test) for each in part.data.get("failures", ())}
@@ -53,19 +61,32 @@ def sharded(tmp_path_factory):
 
 
 @pytest.mark.parametrize("test", PASSING)
-def test_shards_try_the_schedules_of_one_process_and_count_each_once(whole, sharded, test):
-    assert set(sharded.runs(test)) == set(whole.runs(test))
+def test_shards_try_the_schedules_of_one_process_and_each_once(whole, sharded, test):
+    assert sharded.runs(test) == whole.runs(test)
     assert sharded.tried(test) == whole.tried(test)
+
+
+def test_a_run_that_cannot_be_shared_is_made_by_each_shard(whole, sharded):
+    test = "test_a_history_that_cannot_be_pickled"
+    assert (set(sharded.runs(test)), sharded.tried(test)) == (set(whole.runs(test)), whole.tried(test))
+    assert sharded.runs(test).total() > whole.runs(test).total()
+
+
+def test_shards_in_separate_sessions_cover_the_search(whole, tmp_path_factory):
+    parts = [
+        Session(tmp_path_factory.mktemp("part"), "--indoubt-shards=2", f"test_it.py::test_budget[shard{n}of2]")
+        for n in (1, 2)
+    ]
+    assert sum((part.tried("test_budget") for part in parts), Counter()) == whole.tried("test_budget")
+    assert {run for part in parts for run in part.runs("test_budget")} == set(whole.runs("test_budget"))
+
+
+def test_a_marker_on_one_parameter_divides_that_case_alone(sharded):
+    assert [len(sharded.of(f"test_marked_by_a_parameter[{how}]")) for how in ("searched", "plain")] == [3, 1]
 
 
 def test_an_exhaustive_search_runs_no_schedule_twice(sharded):
     assert list(sharded.runs("test_exhaustive").values()) == [1] * (4 + 6 + 4)
-
-
-def test_a_budget_is_divided(sharded):
-    assert [
-        times for text, times in sharded.runs("test_budget_ends_at_depth_three").items() if text.count(",") == 2
-    ] == [1, 1]
 
 
 @pytest.mark.parametrize("test", FAILING)
@@ -93,8 +114,32 @@ def remote_workers(tmp_path, monkeypatch):
 
 
 def test_shards_run_on_remote_workers(whole, remote_workers, tmp_path):
-    remote = Session(
-        tmp_path, "-p", "xdist.plugin", "--dist=load", "--max-worker-restart=0", *remote_workers, "--indoubt-shards=2"
-    )
+    xdist = "-p", "xdist.plugin", "--dist=loadgroup", "--max-worker-restart=0", *remote_workers
+    remote = Session(tmp_path, *xdist, "--indoubt-shards=2")
+    assert [remote.runs(test) for test in PASSING] == [whole.runs(test) for test in PASSING]
     assert [remote.tried(test) for test in PASSING] == [whole.tried(test) for test in PASSING]
     assert [remote.findings(test) for test in FAILING] == [whole.findings(test) for test in FAILING]
+
+
+def test_each_worker_of_dist_each_makes_its_own_runs(whole, tmp_path):
+    (tmp_path / "test_it.py").write_text(PROGRAM.read_text())
+    arguments = "-p", "xdist.plugin", "--dist=each", "--tx=2*popen", "--indoubt-shards=2", "test_it.py::test_budget"
+    assert run_pytest(tmp_path, *arguments).returncode == 0
+    assert runs_in(tmp_path, "test_budget") == whole.runs("test_budget") + whole.runs("test_budget")
+
+
+def test_the_run_of_a_worker_that_dies_is_made_by_another(tmp_path):
+    dying = Session(tmp_path, "-p", "xdist.plugin", "-n2", "--indoubt-shards=2", program=DYING)
+    assert sorted(part.outcome for part in dying.results.values()) == ["error", "passed"]
+    assert {f"stripe.customers.create#{n}:slow" for n in (1, 2, 3)} <= set(dying.runs("test_dies_once"))
+
+
+def test_single_faults_are_dealt_alike_in_whatever_order_they_came():
+    offers = [Offer(Fault(point, 1, name), 0) for point in "abc" for name in ("slow", "outage", "throttled")]
+    dealt = [*singles_of((0, 2), offers), *singles_of((1, 2), offers[3:] + offers[:3])]
+    assert Counter(dealt) == Counter(offers)
+
+
+def test_a_shard_that_is_run_again_is_not_handed_its_old_results():
+    ask = partial(Ledger().answer, "worker")
+    assert [ask("join", "search", shard) for shard in (0, 1, 0)] == [True, True, False]

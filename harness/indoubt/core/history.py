@@ -218,6 +218,11 @@ def all_steps(history: History) -> list[Call | Local]:
     return [*history.of(Call), *history.of(Local)]
 
 
+def job_steps(history: History) -> list[Call | Local]:
+    """The calls and local points of jobs, oldest first."""
+    return sorted((step for step in all_steps(history) if step.attempt), key=lambda step: step.seq)
+
+
 def _outline(entry: AnyEntry) -> str | None:
     if isinstance(entry, Call | Local) and entry.attempt:
         seen = f" {entry.reply.status if entry.reply else entry.ending}" if isinstance(entry, Call) else ""

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from indoubt.core.effect import Effect, Match
-from indoubt.core.history import History, Note
+from indoubt.core.history import History, Note, job_steps
 from indoubt.core.objects import Change, Ref
 from indoubt.core.verdict import Violation
 from indoubt.invariants.pairing import pair
 from indoubt.invariants.rules import Case
 from indoubt.invariants.stakes import stake, times
-from indoubt.invariants.steps import Step, same_request, step_of, steps
+from indoubt.invariants.steps import Step, same_request, step_of
 
 GIVEN, VOIDED = "approval", "approval voided"  # topics of notes
 
@@ -102,7 +102,7 @@ def _first_send(effect: Effect, approval: Note, history: History) -> Step | None
     if last is None or last.seq < approval.seq:
         return None
     first = last
-    for step in reversed(steps(history)):
+    for step in reversed(job_steps(history)):
         if approval.seq < step.seq < last.seq and same_request(step, last):
             if step.effects:
                 break

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from indoubt.core.history import Attempt, Call
+from indoubt.core.history import Attempt, Call, job_steps
 from indoubt.core.objects import Change
 from indoubt.core.verdict import Violation
 from indoubt.core.wording import masked
 from indoubt.invariants.rules import Case
 from indoubt.invariants.stakes import stake
-from indoubt.invariants.steps import Step, arguments, kinds_of, same_request, steps, writes
+from indoubt.invariants.steps import Step, arguments, kinds_of, same_request, writes
 
 _SOUNDS_LIKE_UNDO = re.compile(r"refund|void|cancel|delet|remov|releas|revers|revok|undo|restor|detach", re.IGNORECASE)
 
@@ -21,7 +21,7 @@ def check(case: Case) -> Iterator[Violation]:
         deadline_at = step.attempt.deadline_at if step.attempt else None
         if deadline_at is None or step.at <= deadline_at:
             continue
-        is_new = not any(each.at <= deadline_at and same_request(each, step) for each in steps(case.history))
+        is_new = not any(each.at <= deadline_at and same_request(each, step) for each in job_steps(case.history))
         if is_new and not _undoes(step, case) and _is_forward(step, case):
             message = f"{step.point} started {step.at - deadline_at:,.1f} s after the deadline"
             money = stake(effect.fields for effect in step.effects[-1:])

@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from indoubt.core.effect import Effect
 from indoubt.core.errors import UsageError
-from indoubt.core.history import Call, Local
+from indoubt.core.history import Call, Local, job_steps
 from indoubt.core.verdict import Violation
 from indoubt.invariants.rules import Case
 from indoubt.invariants.safeguard_rules import Limit
 from indoubt.invariants.stakes import stake
-from indoubt.invariants.steps import Step, arrived, is_at, kinds_of, steps
+from indoubt.invariants.steps import Step, arrived, is_at, kinds_of
 
 _SLACK_S = 0.001  # the clock ticks on each read, so a wait of exactly one window can measure a little short
 _Timed = TypeVar("_Timed", Effect, Step)
@@ -21,7 +21,7 @@ _Timed = TypeVar("_Timed", Effect, Step)
 def check(case: Case) -> Iterator[Violation]:
     for rule in case.rules.safeguards.limits:
         effects = [effect for effect in case.history.of(Effect) if effect.job and rule.scope.matches(effect)]
-        sends = [step for step in steps(case.history) if is_at(step, rule.scope) and arrived(step)]
+        sends = [step for step in job_steps(case.history) if is_at(step, rule.scope) and arrived(step)]
         if not effects:
             effects = [each for step in sends for each in [e for e in step.effects if "amount" in e][-1:]]
             found = [*_sends(rule, sends), *_money(rule, effects), *_rows(rule, sends)]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from indoubt.core.effect import Effect, Match
-from indoubt.core.history import History
+from indoubt.core.history import History, job_steps
 from indoubt.core.verdict import Violation
 from indoubt.invariants.rules import Case
 from indoubt.invariants.safeguard_rules import Group, Prerequisite
 from indoubt.invariants.stakes import stake
-from indoubt.invariants.steps import dig, steps
+from indoubt.invariants.steps import dig
 
 
 def check_order(case: Case) -> Iterator[Violation]:
@@ -45,7 +45,7 @@ def rolled_back(group: Group, case: Case) -> bool:
         return False
     undone = any(not effect.stands for effects in members.values() for effect in effects)
     # A saga that is stopped at its first step has nothing to undo.
-    stopped = not any(members.values()) and any(step.fault for step in steps(case.history))
+    stopped = not any(members.values()) and any(step.fault for step in job_steps(case.history))
     return undone or stopped
 
 
@@ -90,7 +90,7 @@ def _members(group: Group, case: Case, history: History) -> dict[Match, list[Eff
             members[member] = [effect for effect in found if effect.job]
         elif case.baseline or not case.faulted:
             members[member] = found
-        elif any(member.kind in case.rules.safeguards.kinds_of(step.point) for step in steps(history)):
+        elif any(member.kind in case.rules.safeguards.kinds_of(step.point) for step in job_steps(history)):
             members[member] = []
         # With faults by hand and no baseline there is no telling, so the member is left out.
     return members

@@ -5,21 +5,15 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from indoubt.core.effect import Effect, Match
-from indoubt.core.history import Call, History, Local, all_steps
+from indoubt.core.history import Call, History, Local, job_steps
 from indoubt.invariants.rules import Case
 
 Step = Call | Local
 _NEVER_ARRIVED = ("connect_failed", "request_lost", "crash_before")
 
 
-def steps(history: History) -> list[Step]:
-    """Those of jobs, oldest first."""
-    found = all_steps(history)
-    return sorted((step for step in found if step.attempt), key=lambda step: step.seq)
-
-
 def writes(history: History) -> list[Step]:
-    return [step for step in steps(history) if is_write(step)]
+    return [step for step in job_steps(history) if is_write(step)]
 
 
 def is_write(step: Step) -> bool:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from indoubt.world import World
 
 WORLD_FIXTURE = "indoubt_world"
+SHARD_FIXTURE = "_indoubt_shard"
 IN_USE = pytest.StashKey[bool]()  # on an item whose world has been opened
 SCENARIO = pytest.StashKey[tuple[Path, "Scenario"]]()  # on the item of a regression file
 HAS_SCENARIOS = pytest.StashKey[bool]()
@@ -73,17 +74,8 @@ def world(indoubt_world: "World") -> "World":
 
 
 @pytest.fixture
-def _indoubt_shard() -> tuple[int, int]:
-    return 0, 1
-
-
-def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    option = metafunc.config.option
-    shards = int(option.indoubt_shards or 1)
-    if shards > 1 and option.indoubt_schedule is None and metafunc.definition.get_closest_marker("explore"):
-        metafunc.fixturenames.append("_indoubt_shard")
-        ids = [f"shard{index + 1}of{shards}" for index in range(shards)]
-        metafunc.parametrize("_indoubt_shard", [(index, shards) for index in range(shards)], ids=ids)
+def _indoubt_shard() -> None:
+    """Its parameter says which shard an item is."""
 
 
 @pytest.hookimpl(specname="pytest_collect_file")

@@ -53,6 +53,7 @@ class ExampleExploration(Exploration):
             raise
 
     def _look(self, search: Search) -> Findings:
+        search.ledger = None  # each shard draws its own examples
         options, total = self._options, Findings()
         if options.max_runs is not None and options.max_runs < math.inf:
             options = replace(options, max_runs=math.ceil(options.max_runs / self._settings.max_examples))

@@ -14,11 +14,12 @@ import pytest
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.core.verdict import Plan, Verdict
 from indoubt.faults.catalog import read_schedule, select
-from indoubt.plugin import IN_USE, WORLD_FIXTURE, without_shard
+from indoubt.plugin import IN_USE, SHARD_FIXTURE, WORLD_FIXTURE, without_shard
 from indoubt.plugin.one_run import ASSIGNMENT, Assignment, fail, plan_for, warn
 from indoubt.plugin.options import options_of, settings_of
 from indoubt.plugin.progress import Progress
 from indoubt.plugin.reruns import Reruns
+from indoubt.plugin.shards import line_to_ledger
 from indoubt.report.data import search_data
 from indoubt.report.page_data import search_page
 from indoubt.report.summary import coverage
@@ -27,6 +28,7 @@ from indoubt.runtime import real
 from indoubt.runtime.fork import CAN_FORK
 from indoubt.search.explorer import Search, difference
 from indoubt.search.findings import Failure, Findings
+from indoubt.search.sharing import WHOLE
 
 _RAISE_NOTE = 'crash="raise" approximates a crash: `finally` blocks ran and memory survived'
 
@@ -99,10 +101,11 @@ class Exploration:
     def prepare(self) -> None:
         item, options, plan = self._item, self._options, self.plan()
         reruns, progress = Reruns(item, isolate=options.isolate), Progress(item.config)
-        shard: Any = getattr(getattr(item, "callspec", None), "params", {}).get("_indoubt_shard", (0, 1))
+        shard: Any = getattr(getattr(item, "callspec", None), "params", {}).get(SHARD_FIXTURE, WHOLE)
         search = Search(
             lambda each: reruns.run(self._for_one_run(each)), plan, options, shard=shard, progress=progress.show
         )
+        search.ledger, search.name = line_to_ledger(item.config), without_shard(item.nodeid)
         try:
             findings = self._findings = self._look(search)
         finally:

@@ -23,7 +23,10 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
 
 
 def check_flags(config: pytest.Config) -> None:
-    _flags(config)
+    if (shards := _flags(config).get("shards", 1)) > 1 and config.option.indoubt_schedule is None:
+        from indoubt.plugin.shards import PLUGIN, Shards
+
+        config.pluginmanager.register(Shards(config, shards), PLUGIN)
     try:
         read_schedule(config.option.indoubt_schedule or "")
     except UsageError as error:

@@ -49,7 +49,8 @@ def search_deep(search: "Search", baseline: Verdict, examples: int, shard: tuple
             return _reached(baseline)
         before = reach(indexes[:-1])
         search.findings.deep_runs += 1
-        return _reached(search.try_offer(before.schedule, before.forks, before.offers[indexes[-1]], offering=True))
+        plan = search.plan_with(before.schedule, before.forks, before.offers[indexes[-1]], offering=True)
+        return _reached(search.try_plan(plan))
 
     def fails(choices: list[int]) -> bool:
         indexes: tuple[int, ...] = ()

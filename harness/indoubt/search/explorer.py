@@ -1,28 +1,23 @@
-"""The search: the baseline, every single fault, then combinations, one depth at a time.
+"""The search: the baseline, then schedules (`walking`, `deep`), then shrinking and confirming what failed."""
 
-Each run lists the faults that could have struck after its own last one. Adding each of those to its schedule gives the
-next depth, so every combination is reached once, and only if it can happen.
-"""
-
-import math
 from collections.abc import Callable
-from copy import copy
 from dataclasses import replace
 from itertools import zip_longest
 
 from indoubt.core.history import Attempt, all_steps
-from indoubt.core.schedule import OUTLAST, Schedule, spell
+from indoubt.core.schedule import Schedule, spell
 from indoubt.core.verdict import Forks, Offer, Plan, Verdict
-from indoubt.search.findings import Depth, Failure, Findings
+from indoubt.search.board import Ask, Board
+from indoubt.search.findings import Failure, Findings
 from indoubt.search.options import Options
-from indoubt.search.ordering import Combination, Frontier, MostNovelFirst
-from indoubt.search.parents import Parent, Sites, parent_of
+from indoubt.search.ordering import Frontier, MostNovelFirst
+from indoubt.search.parents import Parent
 from indoubt.search.runner import Runner, Unjudgeable
-from indoubt.search.sharing import WHOLE, Shard, Share
+from indoubt.search.sharing import WHOLE, Shard
 from indoubt.search.shrinking import shrink
+from indoubt.search.walking import walk_depths
 
 _MOST_WARNINGS = 10
-_MOST_RANKED_WITHOUT_BUDGET = 10_000  # all of them will be tried, and a ranking holds each in memory
 _STATE_HINT = (
     "Something outlives a run or is not seeded: a module global, a wider-scoped fixture, a file or database that is "
     "not reset. Make it a function-scoped fixture or, for module globals, use explore(isolate=True)."
@@ -32,26 +27,6 @@ _FORWARD_NOTE = "the code remembers the latest time it saw, so each run started 
 
 class _ClockWentBack(Exception):
     """A failure was only the effect of starting each run at the same time."""
-
-
-class _InTurn:
-    """A frontier that makes each combination only when it is due."""
-
-    def __init__(self, parents: list[Parent]) -> None:
-        self._coming = ((parent, offer) for parent in parents for offer in parent.offers)
-        self._left = sum(len(parent.offers) for parent in parents)
-        self._added: list[Combination] = []
-
-    def __len__(self) -> int:
-        return self._left
-
-    def pop(self) -> Combination:
-        self._left -= 1
-        return self._added.pop() if self._added else next(self._coming)
-
-    def add(self, parent: Parent, offer: Offer) -> None:
-        self._left += 1
-        self._added.append((parent, offer))
 
 
 class Search:
@@ -68,6 +43,8 @@ class Search:
         self.runner = Runner(run)
         self.plan = plan
         self.order: Callable[[Parent, list[Parent]], Frontier] = MostNovelFirst
+        self.ledger: Ask | None = None  # the line to the other shards, which know this search by `name`
+        self.name = ""
         self._options, self._shard, self._progress = options, shard, progress
 
     def begin_again(self, options: Options, offered: frozenset[str]) -> None:
@@ -97,13 +74,26 @@ class Search:
             self.findings.notes.append(_FORWARD_NOTE)
         return self.findings
 
-    def try_schedule(
-        self, schedule: Schedule, forks: Forks | None = None, *, offering: bool = False, counted: bool = True
-    ) -> Verdict:
+    def try_schedule(self, schedule: Schedule, *, offering: bool = False) -> Verdict:
         offered = self.plan.offered if offering else frozenset()
-        plan, verdict = self.runner.run(replace(self.plan, schedule=schedule, forks=forks or Forks(), offered=offered))
+        return self.try_plan(replace(self.plan, schedule=schedule, forks=Forks(), offered=offered))
+
+    def plan_with(self, schedule: Schedule, forks: Forks, offer: Offer, *, offering: bool) -> Plan:
+        if offer.fault.name.startswith("crash_") and self.plan.crash == "kill":
+            forks = replace(forks, doomed=forks.doomed | {offer.round})
+        offered = self.plan.offered if offering else frozenset()
+        return replace(self.plan, schedule=(*schedule, offer.fault), forks=forks, offered=offered)
+
+    def try_plan(self, plan: Plan, *, counted: bool = True, board: Board | None = None) -> Verdict:
+        if board:
+            plan, verdict = self.runner.judgeable(*board.result(plan, self.runner.attempt, self._is_news))
+        else:
+            plan, verdict = self.runner.run(plan)
         self._count(plan, verdict, counted=counted)
         return verdict
+
+    def _is_news(self, verdict: Verdict) -> bool:
+        return bool(verdict.error) or any(code not in self.findings.failures for code in verdict.codes)
 
     def _count(self, plan: Plan, verdict: Verdict, *, counted: bool = True) -> None:
         findings = self.findings
@@ -141,79 +131,11 @@ class Search:
     def _look(self, baseline: Verdict) -> None:
         if self._options.max_faults or self._options.deep:
             self._must_have_points(baseline)
-        self._all_depths(baseline)
+        walk_depths(self, baseline, self._options, self._shard)
         if self._options.deep and not self.findings.failures:
             from indoubt.search.deep import search_deep
 
             search_deep(self, baseline, self._options.deep, self._shard)
-
-    def _all_depths(self, baseline: Verdict) -> None:
-        options = self._options
-        budget = math.inf if options.max_runs is None else options.max_runs
-        if self._shard == WHOLE or (budget < math.inf and options.max_faults > 1):
-            self._walk(baseline, baseline.offers, budget, Share(self._shard))
-            return
-        index, shards = self._shard
-        self._walk(baseline, baseline.offers[index::shards], budget, Share(WHOLE))
-        if self.findings.failures and (faults := self.findings.depths[-1].faults) > 1:
-            self._prefer_shorter_failures(baseline, faults - 1)
-
-    def _prefer_shorter_failures(self, baseline: Verdict, max_faults: int) -> None:
-        """One process would have stopped at a shorter failure in another shard's part, and reported only that."""
-        whole = copy(self)
-        whole.findings, whole._options = Findings(), replace(self._options, max_faults=max_faults)
-        whole._walk(baseline, baseline.offers, math.inf, Share(WHOLE))
-        self.findings.failures = whole.findings.failures or self.findings.failures
-
-    def _walk(self, baseline: Verdict, singles: list[Offer], budget: float, share: Share) -> None:
-        max_faults, sites = self._options.max_faults, Sites(baseline.history)
-        root = parent_of(baseline, sites)
-        parents, whole = [replace(root, offers=singles)], True
-        for faults in range(1, max_faults + 1):
-            size = sum(len(parent.offers) for parent in parents)
-            is_ranked = faults > 1 and (budget < math.inf or size <= _MOST_RANKED_WITHOUT_BUDGET)
-            frontier = self.order(root, parents) if is_ranked else _InTurn(parents)
-            depth = Depth(faults, share.count(parents), all_parents=whole)
-            self.findings.depths.append(depth)
-            is_last = faults == max_faults or (faults > 1 and size >= budget)
-            parents = []
-            while frontier and (faults == 1 or budget > 0):
-                budget -= faults > 1
-                if (verdict := self._try_next(frontier, depth, share, is_last=is_last)) is None:
-                    continue
-                if verdict.offers and not is_last and not self.findings.failures:
-                    parents.append(parent_of(verdict, sites))
-                if any(violation.slow for violation in verdict.violations):
-                    self.findings.notes.append("the search stopped early: each run that hangs costs real time")
-                    return
-            if self.findings.failures or budget <= 0 < faults - 1:
-                return
-            whole = depth.complete
-
-    def _try_next(self, frontier: Frontier, depth: Depth, share: Share, *, is_last: bool) -> Verdict | None:
-        """Another shard's combination is run only for what the order needs to know, and is not counted."""
-        parent, offer = frontier.pop()
-        owned, verdict = share.owns(parent, offer.fault), None
-        resent = offer.fault.times == OUTLAST and share.resends(parent, offer.fault)
-        if owned or not is_last or resent is None:
-            offering = depth.faults < self._options.max_faults
-            verdict = self.try_offer(parent.schedule, parent.forks, offer, offering=offering, counted=owned)
-            if offer.fault.times == OUTLAST:
-                resent = bool(verdict.fired) and verdict.fired[-1].times > 1
-                share.learn(parent, offer.fault, resent=resent)
-        depth.tried += owned
-        # A fault that can repeat is tried for as long as the client resends and, if it does resend, once.
-        if resent:
-            frontier.add(parent, offer._replace(fault=replace(offer.fault, times=1)))
-            depth.offered += owned
-        return verdict
-
-    def try_offer(
-        self, schedule: Schedule, forks: Forks, offer: Offer, *, offering: bool, counted: bool = True
-    ) -> Verdict:
-        if offer.fault.name.startswith("crash_") and self.plan.crash == "kill":
-            forks = replace(forks, doomed=forks.doomed | {offer.round})
-        return self.try_schedule((*schedule, offer.fault), forks, offering=offering, counted=counted)
 
     def _must_have_points(self, baseline: Verdict) -> None:
         history = baseline.history

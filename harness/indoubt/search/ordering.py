@@ -56,6 +56,26 @@ class Listed:
         self._left.appendleft((parent, offer))
 
 
+class InTurn:
+    """A frontier that makes each combination only when it is due."""
+
+    def __init__(self, parents: list[Parent]) -> None:
+        self._coming = ((parent, offer) for parent in parents for offer in parent.offers)
+        self._left = sum(len(parent.offers) for parent in parents)
+        self._added: list[Combination] = []
+
+    def __len__(self) -> int:
+        return self._left
+
+    def pop(self) -> Combination:
+        self._left -= 1
+        return self._added.pop() if self._added else next(self._coming)
+
+    def add(self, parent: Parent, offer: Offer) -> None:
+        self._left += 1
+        self._added.append((parent, offer))
+
+
 class MostNovelFirst:
     def __init__(self, baseline: Parent, parents: list[Parent]) -> None:
         self._usual = set(baseline.sites.values())

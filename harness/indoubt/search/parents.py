@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
-from indoubt.core.history import Call, History, Local, Strike
+from indoubt.core.history import Call, History, Local, Strike, job_steps
 from indoubt.core.schedule import Schedule
 from indoubt.core.verdict import Forks, Offer, Verdict
 from indoubt.core.wording import masked
@@ -44,7 +45,7 @@ class Sites:
 
     def route(self, history: History) -> tuple[int, ...]:
         """The sites in order, with resends left out."""
-        sites = [self.of(step) for step in _steps(history)]
+        sites = [self.of(step) for step in job_steps(history)]
         return tuple(site for index, site in enumerate(sites) if index == 0 or site != sites[index - 1])
 
     def shared(self, offer: Offer) -> Offer:
@@ -62,13 +63,14 @@ class Parent:
     reaction: Reaction
     next_place: str | None  # of the call or write that follows the last fault
     last_place: str | None  # of the run's last call or write
+    resends: tuple[str, ...]  # the places that repeat the step before them
 
 
 def parent_of(verdict: Verdict, sites: Sites) -> Parent:
-    steps = _steps(verdict.history)
+    steps = job_steps(verdict.history)
     for step in steps:
         sites.weigh(step, verdict.expected)
-    by_place = {f"{step.point}#{step.n}": step for step in steps}
+    by_place = {_place(step): step for step in steps}
     faults = [*verdict.fired[-1:], *(offer.fault for offer in verdict.offers)]
     places = {sys.intern(fault.place): fault.point for fault in faults}
     numbered = {place: sites.of(by_place.get(place, point)) for place, point in places.items()}
@@ -77,13 +79,18 @@ def parent_of(verdict: Verdict, sites: Sites) -> Parent:
     struck = verdict.fired[-1].place if verdict.fired else None
     ahead: list[str | None] = [place for place in by_place if place in numbered and place != struck] or [None]
     offers = [sites.shared(offer) for offer in verdict.offers]
-    return Parent(
-        verdict.fired, verdict.forks, offers, numbered, sites.stakes, hash(route), reaction, ahead[0], ahead[-1]
-    )
+    resends = tuple(sys.intern(_place(step)) for before, step in pairwise(steps) if _repeats(step, before, sites))
+    ends = ahead[0], ahead[-1]
+    return Parent(verdict.fired, verdict.forks, offers, numbered, sites.stakes, hash(route), reaction, *ends, resends)
 
 
-def _steps(history: History) -> list[_Step]:
-    return [entry for entry in history if isinstance(entry, Call | Local) and entry.attempt]
+def _place(step: _Step) -> str:
+    return f"{step.point}#{step.n}"
+
+
+def _repeats(step: _Step, before: _Step, sites: Sites) -> bool:
+    is_same_request = getattr(step, "fingerprint", None) == getattr(before, "fingerprint", None)
+    return is_same_request and step.attempt is before.attempt and sites.of(step) == sites.of(before)
 
 
 def _reaction(history: History, steps: list[_Step], sites: Sites, *, changed: bool) -> Reaction:
@@ -96,11 +103,7 @@ def _reaction(history: History, steps: list[_Step], sites: Sites, *, changed: bo
     following = next((each for each in steps if each.seq > step.seq and each.attempt is step.attempt), None)
     if following is None and step.attempt and step.attempt.how != "ok":
         return "failed"
-    if (
-        following
-        and sites.of(following) == sites.of(step)
-        and getattr(following, "fingerprint", None) == getattr(step, "fingerprint", None)
-    ):
+    if following and _repeats(following, step, sites):
         return "resent"
     saw_error = not isinstance(step, Call) or not (step.heard and step.accepted)
     return "handled" if saw_error or changed else "unmoved"

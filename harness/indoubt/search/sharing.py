@@ -1,8 +1,8 @@
-"""How shards divide a search. They cannot talk to each other, so each works out the same division by itself.
+"""How shards divide a search. Each works out the same division by itself, whatever the timing.
 
 Where nothing is left out, a shard takes every Nth single fault and all that follows from it. Under a budget the order
-decides what is found, and it depends on every run of the depth before. So each shard makes those runs, follows the
-order of one process, and tries the combinations that fall to it.
+decides what is found, and it depends on every run of the depth before. So the shards pool those runs (`board`), and
+each follows the order of one process and tries the combinations that fall to it.
 """
 
 import zlib
@@ -10,10 +10,18 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from indoubt.core.schedule import Fault, spell
+from indoubt.core.verdict import Offer
 from indoubt.search.parents import Parent
 
 Shard = tuple[int, int]  # which, of how many
 WHOLE: Shard = (0, 1)
+
+
+def singles_of(shard: Shard, offers: list[Offer]) -> list[Offer]:
+    """Dealt by name: a job that loops over a set makes its calls in another order in each process."""
+    index, shards = shard
+    dealt = set(sorted(offers, key=lambda offer: str(offer.fault))[index::shards])
+    return [offer for offer in offers if offer in dealt]
 
 
 class Share:
@@ -39,4 +47,8 @@ class Share:
 
 
 def _situation(parent: Parent, fault: Fault) -> Hashable:
-    return parent.sites[fault.place], fault.name, fault.arg
+    """A client has fewer tries left for a send that is itself a resend."""
+    earlier = 0
+    while f"{fault.point}#{fault.n - earlier}" in parent.resends:
+        earlier += 1
+    return parent.sites[fault.place], earlier, fault.name, fault.arg

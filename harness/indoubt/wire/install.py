@@ -1,13 +1,13 @@
 """Puts the patches in and takes them out, for the libraries that the user has imported or goes on to import."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from indoubt.runtime.imports import after_import
 from indoubt.wire import certificates, guard, on_aiohttp, on_http_client, on_httpcore, on_httpx, on_requests, on_urllib3
 from indoubt.wire.handler import Handler, open_handlers
 from indoubt.wire.patch import Patch
@@ -24,6 +24,7 @@ _LIBRARIES: dict[str, Callable[[Any], list[Patch]]] = {
     "aiohttp": on_aiohttp.patches,
 }
 _applied: list[Patch] = []
+_watching = ExitStack()
 
 
 @contextmanager
@@ -41,7 +42,7 @@ def intercept(handler: Handler) -> Iterator[None]:
 
 
 def _install() -> None:
-    sys.meta_path.insert(0, _WATCHER)
+    _watching.enter_context(after_import(_LIBRARIES, lambda name: _patch(name, sys.modules[name])))
     for name in _LIBRARIES:
         if (module := sys.modules.get(name)) is not None:
             _patch(name, module)
@@ -50,8 +51,7 @@ def _install() -> None:
 def _uninstall() -> None:
     while _applied:
         _applied.pop().undo()
-    if _WATCHER in sys.meta_path:
-        sys.meta_path.remove(_WATCHER)
+    _watching.close()
 
 
 def _patch(name: str, module: ModuleType) -> None:
@@ -64,35 +64,3 @@ def _patch(name: str, module: ModuleType) -> None:
 def _patches_of(name: str, module: ModuleType) -> list[Patch]:
     # A test's MagicMock in sys.modules has nothing to patch.
     return _LIBRARIES[name](module) if isinstance(module, ModuleType) else []
-
-
-class _ImportWatcher:
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in _LIBRARIES:
-            return None
-        # Only the finders after this one: one before it may be the caller, delegating just as this does.
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
-            if spec is not None:
-                if spec.loader is not None:
-                    spec.loader = _PatchingLoader(spec)  # type: ignore[assignment]
-                return spec
-        return None
-
-
-class _PatchingLoader:
-    def __init__(self, spec: ModuleSpec) -> None:
-        self._spec = spec
-        self._loader: Any = spec.loader
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._loader, name)
-
-    def exec_module(self, module: ModuleType) -> None:
-        self._spec.loader = module.__loader__ = self._loader
-        self._loader.exec_module(module)
-        if open_handlers:
-            _patch(self._spec.name, module)
-
-
-_WATCHER = _ImportWatcher()

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -58,7 +59,7 @@ def patches(requests: Any) -> list[Patch]:
             if not _is_final(outcome, self.max_retries):
                 with handing_down(outcome):
                     return original(self, request, **options)
-            return self.build_response(request, _raw_response(urllib3, outcome, request, self.max_retries))
+            return self.build_response(request, _raw_response(urllib3, outcome, plain, self.max_retries))
 
         return send if are_untouched([original]) else original
 
@@ -94,6 +95,7 @@ def _plain_request(prepared: Any) -> Request | None:
     return request if is_whole and stated == str(len(body)) and "transfer-encoding" not in headers else None
 
 
+@lru_cache(maxsize=1024)
 def _is_plain_header(name: str, value: str) -> bool:
     return ":" not in name and _PLAIN_HEADER.fullmatch(f"{name}:{value}") is not None
 
@@ -110,8 +112,8 @@ def _is_final(outcome: Outcome, retries: Any) -> bool:
     )
 
 
-def _raw_response(urllib3: Any, outcome: Outcome, prepared: Any, retries: Any) -> Any:
-    arrived = arrival(outcome, prepared.method)
+def _raw_response(urllib3: Any, outcome: Outcome, sent: Request, retries: Any) -> Any:
+    arrived = arrival(outcome, sent.method)
     headers = urllib3.HTTPHeaderDict()
     for name, value in arrived.headers:
         headers.add(name.decode("latin-1"), value.decode("latin-1"))
@@ -124,8 +126,8 @@ def _raw_response(urllib3: Any, outcome: Outcome, prepared: Any, retries: Any) -
         preload_content=False,
         decode_content=False,
         retries=retries,
-        request_method=prepared.method,
-        request_url=prepared.path_url,
+        request_method=sent.method,
+        request_url=f"{sent.path}?{sent.query}" if sent.query else sent.path,
     )
     raw.version_string = "HTTP/1.1"
     return raw

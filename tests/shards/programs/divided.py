@@ -1,9 +1,11 @@
 """Searches that shards could get wrong. Each run notes its schedule in `runs.txt`."""
 
 import pytest
+import requests
 import stripe
 
 from indoubt.core.schedule import spell
+from indoubt.service import Service, route
 
 
 @pytest.fixture
@@ -15,7 +17,8 @@ def noted(world, request):
 
 def customers(world, count):
     client = stripe.StripeClient("sk_test_1", max_network_retries=1)
-    world.run(lambda: [client.v1.customers.create({"name": f"c{n}"}) for n in range(count)])
+    create = client.v1.customers.create
+    world.run(lambda: [create({"name": f"c{n}"}, {"idempotency_key": f"k{n}"}) for n in range(count)])
     return {fault.n for fault in world.faults}
 
 
@@ -31,6 +34,32 @@ def test_budget(world, noted):
 
 @pytest.mark.explore(only=["slow"], max_faults=3, max_runs=8)
 def test_budget_ends_at_depth_three(world, noted):
+    customers(world, 4)
+
+
+@pytest.mark.explore(only=["server_error", "slow", "crash_after"], max_runs=1000)
+def test_a_budget_that_is_never_reached(world, noted):
+    customers(world, 2)
+
+
+@pytest.mark.explore(only=["slow"], max_runs=2)
+def test_a_history_that_cannot_be_pickled(world, noted):
+    class Local(Service):
+        name, hosts = "local", ("local.invalid",)
+
+        @route("GET", "/", "look")
+        def look(self, call):
+            call.args["how"] = lambda: None
+
+        def intent(self, call):
+            return None
+
+    world.add(Local())
+    world.run(lambda: [requests.get("https://local.invalid/") for _ in range(3)])
+
+
+@pytest.mark.parametrize("how", [pytest.param("searched", marks=pytest.mark.explore(only=["slow"])), "plain"])
+def test_marked_by_a_parameter(world, how):
     customers(world, 4)
 
 
