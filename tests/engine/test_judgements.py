@@ -21,6 +21,9 @@ def test_each_rule_fails_the_wrong_program_and_passes_the_right_one(tmp_path):
         "test_a_stamp_does_not_make_an_effect_new[nested]": {"duplicate-effect": "order.placed#1:reply_lost"},
         "test_identity[True]": {"duplicate-effect": "page.sent#1:reply_lost"},
         "test_an_invariant": {"assertion": f"{CHARGE}:reply_lost*2"},
+        "test_charging_afresh_although_the_refund_was_refused": {
+            "duplicate-effect": "stripe.refunds.create#1:rejected"
+        },
         "test_a_forbidden_effect": {"unexpected-effect": f"{CHARGE}:rejected"},
     }
     assert "amount is 500000, not 5000" in results["test_the_wrong_amount"].text

@@ -18,6 +18,8 @@ def check(case: Case) -> Iterator[Violation]:
     for loose, group in _groups(case.history, case.rules).items():
         in_baseline = Counter(exact for exact, _ in usual.get(loose, ()))
         alike = [effect for _, effect in group]
+        if len(alike) > 1 and _were_only_arranged(alike, loose, case.baseline, case.rules):
+            continue
         if in_baseline and len(alike) > in_baseline.total():
             yield _violation(alike, in_baseline.total())
             continue
@@ -25,6 +27,15 @@ def check(case: Case) -> Iterator[Violation]:
         for exact, count in Counter(exact for exact, _ in group).items():
             if count > allowed:
                 yield _violation([effect for key, effect in group if key == exact], allowed if in_baseline else 0)
+
+
+def _were_only_arranged(alike: list[Effect], loose: Hashable, baseline: History, rules: Rules) -> bool:
+    """The test made them in the baseline too, where a job then undid some. Leaving them in place repeats nothing."""
+    if any(effect.job for effect in alike):
+        return False
+    identities = Identities(baseline, rules)
+    arranged = (effect for effect in baseline.of(Effect) if effect.job is None and effect.kind == alike[0].kind)
+    return len(alike) <= sum(identities.of(effect, loose=True) == loose for effect in arranged)
 
 
 def repeats_in_baseline(case: Case) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from contextlib import suppress
 
 import pytest
 import stripe
@@ -198,3 +199,20 @@ def test_the_same_overwrite_twice(world):
     customer = stripe.Customer.create().id
     world.expect("stripe.customer.updated")
     world.run(lambda: stripe.Customer.modify(customer, name="A"))
+
+
+@pytest.mark.parametrize(("paid", "refunded"), [(2, 1), (3, 3)])
+@transport
+def test_arranged_payments_that_a_refusal_leaves_standing(world, paid, refunded):
+    payments = [world.stripe.add_payment(5000)["id"] for _ in range(paid)]
+    world.run(lambda: [stripe.Refund.create(payment_intent=each, idempotency_key=each) for each in payments[:refunded]])
+
+
+@pytest.mark.explore(max_faults=1, only=["rejected"])
+def test_charging_afresh_although_the_refund_was_refused(world):
+    def exchange(payment):
+        with suppress(stripe.InvalidRequestError):
+            stripe.Refund.create(payment_intent=payment)
+        charge("afresh")
+
+    world.run(exchange, world.stripe.add_payment(5000)["id"])
