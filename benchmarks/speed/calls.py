@@ -12,7 +12,7 @@ import responses
 import respx
 import stripe
 
-from benchmarks.speed.measuring import Row, best_of, seconds_each, throwaway_python, wall_s
+from benchmarks.speed.measuring import Row, best_of, cpu_s, seconds_each, throwaway_python, wall_s
 from indoubt import World
 from indoubt.core.http import Outcome, Reply
 from indoubt.wire import intercept
@@ -21,16 +21,21 @@ URL = "https://api.stripe.com/v1/customers"
 KEY = "sk_test_12345"
 FORM = {"email": "buyer@example.com", "description": "order 7"}
 CALLS = 50
-# localstripe's own command listens on every interface, logs each request and saves its whole store at each write.
+# localstripe's own command listens on every interface, and saves its store at a path that all its users share.
 LOCALSTRIPE = """
-import socket
+import logging, socket, sys
 from aiohttp import web
 from localstripe import resources, server
 
-resources.Store.dump_to_disk = lambda store: None
+resources.open = lambda path, mode: open("store.pickle", mode)
+log = logging.getLogger("aiohttp.access")
+log.setLevel(logging.DEBUG)
+log.addHandler(logging.FileHandler("access.log"))
+if "stripped" in sys.argv:
+    resources.Store.dump_to_disk, log = lambda store: None, None
 listener = socket.create_server(("127.0.0.1", 0))
 print(listener.getsockname()[1], flush=True)
-web.run_app(server.app, sock=listener, access_log=None, print=None)
+web.run_app(server.app, sock=listener, access_log=log, print=None)
 """
 
 
@@ -40,22 +45,17 @@ def post(client):
     return reply
 
 
-def repeated(write):
+def repeated(write, calls=CALLS, clock=cpu_s):
     write()
-    return seconds_each(write, CALLS)
+    return seconds_each(write, calls, clock)
 
 
-def quickest(write):
-    """In real time, since a server's work is in another process."""
-    return min(seconds_each(write, clock=wall_s) for _ in range(CALLS + 1))
-
-
-def in_a_world(write, objects=0, timed=repeated):
+def in_a_world(write, objects=0, calls=CALLS, clock=cpu_s):
     with World() as world:
         for _ in range(objects):
             world.stripe.add_customer(card=None)
-        seconds = world.run(timed, write)
-        assert len(world.effects()) == objects + CALLS + 1
+        seconds = world.run(repeated, write, calls, clock)
+        assert len(world.effects()) == objects + calls + 1
     return seconds
 
 
@@ -97,15 +97,12 @@ def writes(rounds):
 
 
 @contextmanager
-def localstripe():
-    """It is under the GPL, so it runs from an environment of its own that is then deleted."""
-    with TemporaryDirectory() as folder:
-        python = throwaway_python(folder, "localstripe==1.15.10")
-        with subprocess.Popen([python, "-c", LOCALSTRIPE], stdout=subprocess.PIPE, text=True, cwd=folder) as server:
-            try:
-                yield f"http://127.0.0.1:{int(server.stdout.readline())}"
-            finally:
-                server.kill()
+def localstripe(python, folder, *how):
+    with subprocess.Popen([python, "-c", LOCALSTRIPE, *how], stdout=subprocess.PIPE, text=True, cwd=folder) as server:
+        try:
+            yield f"http://127.0.0.1:{int(server.stdout.readline())}"
+        finally:
+            server.kill()
 
 
 class Canned(requests.adapters.BaseAdapter):
@@ -131,17 +128,30 @@ def bare_client(bodies):
 
 
 def against_localstripe(rounds):
+    """In real time, since a server's work is in another process."""
+
     def create(client):
         return partial(client.v1.customers.create, FORM)
 
+    def served(address, calls):
+        requests.delete(f"{address}/_config/data", timeout=10).raise_for_status()
+        return repeated(create(stripe.StripeClient(KEY, base_addresses={"api": address})), calls, wall_s)
+
+    def faked(calls):
+        return in_a_world(create(stripe.StripeClient(KEY)), calls=calls, clock=wall_s)
+
+    # localstripe is under the GPL, so it runs from an environment of its own that is then deleted.
+    with TemporaryDirectory() as folder:
+        python = throwaway_python(folder, "localstripe==1.15.10")
+        with localstripe(python, folder) as address:
+            for calls in (10, 50, 200, 1000):  # it saves its whole store at each write, so the count matters
+                turns = rounds if calls <= CALLS else max(1, rounds // 5)
+                times = best_of(turns, partial(served, address, calls), partial(faked, calls))
+                yield Row(f"the first {calls} Stripe SDK calls to localstripe, to the fake", *times, at_least=4)
+        with localstripe(python, folder, "stripped") as address:
+            times = best_of(rounds, partial(served, address, CALLS), partial(faked, CALLS))
+            yield Row("the same, with localstripe changed to save and log nothing", *times)
     with World():
         body = post(requests.Session()).content
-    with localstripe() as address:
-        theirs, ours, bare = best_of(
-            rounds,
-            partial(quickest, create(stripe.StripeClient(KEY, base_addresses={"api": address}))),
-            partial(in_a_world, create(stripe.StripeClient(KEY)), timed=quickest),
-            partial(quickest, create(bare_client([body]))),
-        )
-    yield Row("a Stripe SDK call to localstripe, to the fake", theirs, ours, at_least=4)
-    yield Row("the same, to a bare adapter: the most that any fake could reach", theirs, bare)
+    bare = partial(repeated, create(bare_client([body])), clock=wall_s)
+    yield Row("an SDK call to the fake, to a bare adapter", *best_of(rounds, partial(faked, CALLS), bare))

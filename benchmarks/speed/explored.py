@@ -14,6 +14,7 @@ from benchmarks.speed.calls import KEY, bare_client
 from benchmarks.speed.measuring import cpu_s, seconds_each
 from indoubt import World
 from indoubt.core.history import Call
+from indoubt.runtime import real
 
 ROUNDS = int(os.environ.get("ROUNDS", "1"))
 SCHEDULES = 20_000
@@ -89,6 +90,21 @@ def test_memory(world):
     world.run(refund_by_httpx, world.stripe.add_payment(5000)["id"])
 
 
+@pytest.fixture(scope="module")
+def edges():
+    """The monotonic clock is the same in every worker."""
+    note("edge", real.monotonic())
+    yield
+    note("edge", real.monotonic())
+
+
 @pytest.mark.explore
-def test_cores(world):
+def test_cores_on_three_calls(world, edges):
     refund_once(world)
+
+
+@pytest.mark.explore
+def test_cores_on_twelve_calls(world, edges):
+    payments = [world.stripe.add_payment(1000 * number)["id"] for number in range(1, 5)]
+    world.expect("stripe.refund.created", times=4)
+    world.run(lambda: [refund(CLIENT, payment) for payment in payments])

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed.measuring import ROOT, Row, best_of, run, seconds_each, wall_s
+from benchmarks.speed.measuring import ROOT, Row, run, seconds_each, wall_s
 
 
 def pytest(test, *arguments, **variables):
@@ -40,20 +40,28 @@ def memory(rounds):
 
 
 def cores(rounds):
-    for what, budget in (("an exhaustive search", "none"), ("a search with the default budget", "200")):
+    for what, test, budget in (
+        ("an exhaustive search of three calls", "test_cores_on_three_calls", "none"),
+        ("a default search of twelve calls", "test_cores_on_twelve_calls", "200"),
+        ("a default search of three calls", "test_cores_on_three_calls", "200"),
+    ):
         endings = []
-        search = partial(timed_search, endings, f"--indoubt-max-runs={budget}")
+        search = partial(timed_search, endings, test, f"--indoubt-max-runs={budget}")
         two_cores = partial(search, "-p", "xdist.plugin", "-n2", "--indoubt-shards=2")
-        times = best_of(max(1, rounds // 10), search, two_cores)
+        turns = [(*search(), *two_cores()) for _ in range(max(1, rounds // 10))]
+        command, itself, sharded_command, sharded_itself = map(min, zip(*turns, strict=True))
         assert all(each == endings[0] for each in endings), endings
-        yield Row(f"{what} ({sum(endings[0])} schedules) on one core, to two", *times, at_least=1.7, unit="s")
+        name = f"{what} ({sum(endings[0])} schedules) on one core, to two"
+        yield Row(name, command, sharded_command, at_least=1.7, unit="s")
+        yield Row("the same without the start of pytest and its workers", itself, sharded_itself, unit="s")
 
 
-def timed_search(endings, *arguments):
-    """The whole command, from pytest's start. Notes how many schedules came to each ending."""
-    searches = []
-    seconds = seconds_each(lambda: searches.extend(pytest("test_cores", *arguments)["searches"]), clock=wall_s)
+def timed_search(endings, test, *arguments):
+    """Seconds for the whole command, and from the first run to the last. Notes how many schedules had each ending."""
+    samples = {}
+    seconds = seconds_each(lambda: samples.update(pytest(test, *arguments)), clock=wall_s)
+    searches = samples["searches"]
     counts = {name: sum(each["endings"][name] for each in searches) for name in searches[0]["endings"]}
     counts["finished"] -= len(searches)  # each shard has a baseline
     endings.append(list(counts.values()))
-    return seconds
+    return seconds, max(samples["edge"]) - min(samples["edge"])

@@ -17,18 +17,27 @@ from indoubt.search.sharing import Shard
 Ask = Callable[..., Any]  # a method of the ledger, and its arguments after `worker`
 Ran = tuple[Plan, Verdict]
 _POLL_S = 0.002
+_MOST_KEPT = 300  # a history is far larger in memory than packed
 
 
 class Board:
     def __init__(self, ask: Ask, search: str) -> None:
         self._ask, self._search = ask, search
         self._own: set[str] = set()
+        self._ahead: dict[str, Ran] = {}  # own runs that the search has yet to come to
 
     def run_if_free(self, plan: Plan, run: Callable[[Plan], Ran]) -> Verdict | None:
-        return self._make(plan, run)[1] if self._ask("claim", self._search, _key(plan)) == YOURS else None
+        if self._ask("claim", self._search, _key(plan)) != YOURS:
+            return None
+        ran = self._make(plan, run)
+        if len(self._ahead) < _MOST_KEPT:
+            self._ahead[_key(plan)] = ran
+        return ran[1]
 
     def result(self, plan: Plan, run: Callable[[Plan], Ran], is_news: Callable[[Verdict], bool]) -> Ran:
         """Waits only for a run that is under way. Another shard's run that `is_news` is made again here."""
+        if ran := self._ahead.pop(_key(plan), None):
+            return ran
         while (packed := self._ask("take", self._search, _key(plan))) == BUSY:
             real.sleep(_POLL_S)
         if packed == YOURS:

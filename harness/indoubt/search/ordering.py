@@ -9,8 +9,9 @@ A line that moves money or sends a message weighs more than one that reads.
 """
 
 import heapq
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from typing import Protocol
 
 from indoubt.core.schedule import OUTLAST, Fault
@@ -76,11 +77,22 @@ class InTurn:
         self._added.append((parent, offer))
 
 
+@dataclass(slots=True, eq=False)
+class _Likeness:
+    """What combinations with the same traits share. Its `worth` holds until the next pop."""
+
+    traits: list[tuple[int, float]]
+    worth: float = 0.0
+    as_of: int = -1
+
+
 class MostNovelFirst:
     def __init__(self, baseline: Parent, parents: list[Parent]) -> None:
         self._usual = set(baseline.sites.values())
-        self._used: Counter[Hashable] = Counter()
-        self._heap: list[tuple[float, int, Parent, Offer]] = []
+        self._numbers: dict[Hashable, int] = {}  # of the traits
+        self._uses: list[int] = []  # by number
+        self._likenesses: dict[Hashable, _Likeness] = {}
+        self._heap: list[tuple[float, int, Parent, Offer, _Likeness]] = []
         self._added = self._popped = 0
         for parent in parents:
             for offer in parent.offers:
@@ -91,23 +103,35 @@ class MostNovelFirst:
 
     def add(self, parent: Parent, offer: Offer) -> None:
         self._added += 1
-        heapq.heappush(self._heap, (-self._worth(self._traits(parent, offer.fault)), self._added, parent, offer))
+        likeness = self._likeness(parent, offer.fault)
+        heapq.heappush(self._heap, (-self._worth(likeness), self._added, parent, offer, likeness))
 
     def pop(self) -> Combination:
         """Worth only falls, so the top of the heap is the best once its own worth is up to date."""
-        self._popped += 1
         while True:
-            stale, number, parent, offer = heapq.heappop(self._heap)
-            if self._popped > _RANKED_RUNS:
+            stale, number, parent, offer, likeness = heapq.heappop(self._heap)
+            if self._popped >= _RANKED_RUNS:
                 return parent, offer
-            traits = self._traits(parent, offer.fault)
-            if (worth := self._worth(traits)) >= -stale * 0.9 or not self._heap or worth > -self._heap[0][0]:
-                self._used.update(trait for trait, _ in traits)
+            if (worth := self._worth(likeness)) >= -stale * 0.9 or not self._heap or worth > -self._heap[0][0]:
+                self._popped += 1
+                for trait, _ in likeness.traits:
+                    self._uses[trait] += 1
                 return parent, offer
-            heapq.heappush(self._heap, (-worth, number, parent, offer))
+            heapq.heappush(self._heap, (-worth, number, parent, offer, likeness))
 
-    def _worth(self, traits: _Traits) -> float:
-        return sum(weight * _DECAY ** self._used.get(trait, 0) for trait, weight in traits)
+    def _worth(self, likeness: _Likeness) -> float:
+        if likeness.as_of != self._popped:
+            likeness.worth = sum([weight * _DECAY ** self._uses[trait] for trait, weight in likeness.traits])
+            likeness.as_of = self._popped
+        return likeness.worth
+
+    def _likeness(self, parent: Parent, fault: Fault) -> _Likeness:
+        traits = tuple(self._traits(parent, fault))
+        if traits not in self._likenesses:
+            numbered = [(self._numbers.setdefault(trait, len(self._numbers)), weight) for trait, weight in traits]
+            self._uses += [0] * (len(self._numbers) - len(self._uses))
+            self._likenesses[traits] = _Likeness(numbered)
+        return self._likenesses[traits]
 
     def _traits(self, parent: Parent, fault: Fault) -> _Traits:
         first, reaction = parent.schedule[-1], parent.reaction

@@ -7,9 +7,8 @@ each follows the order of one process and tries the combinations that fall to it
 
 import zlib
 from collections.abc import Hashable
-from dataclasses import replace
 
-from indoubt.core.schedule import Fault, spell
+from indoubt.core.schedule import Fault
 from indoubt.core.verdict import Offer
 from indoubt.search.parents import Parent
 
@@ -32,7 +31,7 @@ class Share:
     def owns(self, parent: Parent, fault: Fault) -> bool:
         if self._shards == 1:
             return True
-        text = spell((*parent.schedule, replace(fault, times=1)))
+        text = f"{parent.schedule} {fault.place} {fault.name} {fault.arg}"  # the same however often it strikes
         return zlib.crc32(text.encode()) % self._shards == self._index
 
     def count(self, parents: list[Parent]) -> int:
