@@ -1,5 +1,7 @@
 """One write to the Stripe fake, through the whole engine, against other ways to answer it."""
 
+import asyncio
+import inspect
 import subprocess
 from contextlib import contextmanager
 from functools import partial
@@ -45,7 +47,21 @@ def post(client):
     return reply
 
 
+async def post_async(client):
+    reply = await client.post(URL, data=FORM, headers={"Authorization": f"Bearer {KEY}"})
+    assert reply.json()["object"] == "customer"
+
+
 def repeated(write, calls=CALLS, clock=cpu_s):
+    async def in_one_loop():
+        await write()
+        start = clock()
+        for _ in range(calls):
+            await write()
+        return (clock() - start) / calls
+
+    if inspect.iscoroutinefunction(write):
+        return asyncio.run(in_one_loop())
     write()
     return seconds_each(write, calls, clock)
 
@@ -75,7 +91,11 @@ def under_responses(write, reply):
 def on_the_wire_alone(write, reply):
     """Interception with no engine and no fake behind it."""
     outcome = Outcome("reply", Reply(200, dict(reply.headers), reply.content))
-    with intercept(SimpleNamespace(intercepts=lambda host, port: True, send=lambda request, timeout_s: outcome)):
+
+    async def asend(request, timeout_s):
+        return outcome
+
+    with intercept(SimpleNamespace(intercepts=lambda host, port: True, send=lambda *sent: outcome, asend=asend)):
         return repeated(write)
 
 
@@ -85,6 +105,7 @@ def writes(rounds):
         reply = by_httpx()
     for what, write, canned in (
         ("httpx, to respx", by_httpx, under_respx),
+        ("async httpx, to respx", partial(post_async, httpx.AsyncClient()), under_respx),
         ("requests, to responses", by_requests, under_responses),
     ):
         ours, theirs, wire = best_of(

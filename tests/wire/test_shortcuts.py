@@ -1,5 +1,6 @@
 """A short cut changes nothing that the handler or the caller can see. The long way is the oracle."""
 
+import asyncio
 import gzip
 import http.client
 import logging
@@ -56,7 +57,8 @@ PLAIN = {"method": "POST", "url": URL, "headers": {}, "body": b"amount=5", "time
 def no_taps(monkeypatch):
     """The recorder's taps stay for the life of a process, and would close the short cuts."""
     tapped = [(http.client.HTTPConnection, name) for name in ("putrequest", "send", "getresponse")]
-    for owner, name in [*tapped, (httpx.HTTPTransport, "handle_request")]:
+    tapped += [(httpx.HTTPTransport, "handle_request"), (httpx.AsyncHTTPTransport, "handle_async_request")]
+    for owner, name in tapped:
         monkeypatch.setattr(owner, name, innermost(getattr(owner, name)))
 
 
@@ -75,11 +77,26 @@ def by_requests(adapter, method, url, headers, body, timeout):
         return reply.status_code, reply.reason, list(reply.headers.items()), reply.text, raw, cookies
 
 
-def by_httpx(jar, method, url, headers, body, timeout):
+def by_httpx(jar, body, **call):
     with httpx.Client(cookies=jar, verify=False) as client:
-        reply = client.request(method, url, content=body, headers=headers, timeout=timeout)
-        sizes = reply.num_bytes_downloaded, reply.is_closed
-        return reply.status_code, reply.extensions, reply.headers.raw, reply.text, sizes, dict(client.cookies)
+        return shown(client.request(content=body, **call), client)
+
+
+def by_async_httpx(jar, body, **call):
+    async def turns_taken():
+        async with httpx.AsyncClient(cookies=jar, verify=False) as client:
+            task, turns = asyncio.create_task(client.request(content=body, **call)), 0
+            while not task.done():
+                turns += 1
+                await asyncio.sleep(0)
+            return shown(task.result(), client), turns
+
+    return asyncio.run(turns_taken())
+
+
+def shown(reply, client):
+    sizes = reply.num_bytes_downloaded, reply.is_closed
+    return reply.status_code, reply.extensions, reply.headers.raw, reply.text, sizes, dict(client.cookies)
 
 
 def seen(reply, call, *args, **options):
@@ -109,19 +126,21 @@ def test_requests_is_the_same_either_way(call, reply, retries):
     assert short == seen(reply, by_requests, LongWayAdapter(max_retries=retries), **call)
 
 
+@pytest.mark.parametrize("client", [by_httpx, by_async_httpx])
 @settings(max_examples=200, derandomize=True, database=None, deadline=None)
 @given(CALLS, REPLIES)
 @example(PLAIN, Reply(200, {"Set-Cookie": "visit=1"}))
-def test_httpx_is_the_same_either_way(call, reply):
-    short = seen(reply, by_httpx, CookieJar(), **call)
-    with watching(httpx.HTTPTransport, "handle_request"):
-        assert short == seen(reply, by_httpx, OwnJar(), **call)
+def test_httpx_is_the_same_either_way(client, call, reply):
+    short = seen(reply, client, CookieJar(), **call)
+    with watching(httpx.HTTPTransport, "handle_request"), watching(httpx.AsyncHTTPTransport, "handle_async_request"):
+        assert short == seen(reply, client, OwnJar(), **call)
 
 
 def test_a_plain_call_takes_the_short_cut():
     session = requests.Session()
     with intercept(Script()), mock.patch.object(httpcore, "Request", side_effect=AssertionError):
         assert session.post(URL, data={"amount": 5}).content == httpx.post(URL, json={}).content == OK.reply.body
+        assert asyncio.run(httpx.AsyncClient().post(URL)).content == OK.reply.body
     assert len(session.get_adapter(URL).poolmanager.pools) == 0
 
 

@@ -18,7 +18,7 @@ def decode(request: Request) -> dict[str, Any]:
     for field in f"{request.query}&{request.body.decode(errors='replace')}".split("&"):
         if field:
             name, _, value = field.partition("=")
-            _put(args, _path(name), unquote_plus(value))
+            _put(args, _path(name), unquote_plus(value) if "%" in value else value.replace("+", " "))
     return args
 
 

@@ -6,6 +6,7 @@ is real but not modelled. An empty value unsets a field, and becomes None.
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from indoubt.service import Object, UnknownRoute
@@ -117,9 +118,14 @@ def merged(old: Object | None, new: Object | None) -> Object:
     return result
 
 
+@cache
+def _words(names: str) -> list[str]:
+    return names.split()
+
+
 def changes(current: Object, args: Object, names: str) -> Object:
     """The fields among `names` that a request sets, and its metadata."""
-    found = {name: args[name] for name in names.split() if name in args}
+    found = {name: args[name] for name in _words(names) if name in args}
     if "metadata" in args:
         found["metadata"] = merged(current.get("metadata"), args["metadata"])
     return found

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
+_as_json = json.JSONEncoder(check_circular=False).encode  # a cycle still raises, as a RecursionError
+
 
 @dataclass(slots=True)
 class Request:
@@ -44,7 +46,7 @@ class Reply:
 
     @classmethod
     def json(cls, data: Any, status: int = 200, headers: dict[str, str] | None = None) -> Self:
-        return cls(status, {"Content-Type": "application/json", **(headers or {})}, json.dumps(data).encode())
+        return cls(status, {"Content-Type": "application/json", **(headers or {})}, _as_json(data).encode())
 
     def header(self, name: str) -> str | None:
         wanted = name.lower()

@@ -12,7 +12,7 @@ from indoubt.service.documents import find_object
 from indoubt.service.host import Host
 from indoubt.service.lifecycle import ObjectType
 
-_sorted_json = json.JSONEncoder(sort_keys=True, default=str).encode
+_sorted_json = json.JSONEncoder(sort_keys=True, default=str, check_circular=False).encode
 
 
 @dataclass(slots=True)

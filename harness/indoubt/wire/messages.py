@@ -114,7 +114,7 @@ def arrival(outcome: Outcome, method: str) -> Arrival:
     reply = outcome.reply
     if reply is None:
         raise ValueError(f"an outcome that ends in {outcome.ending!r} needs a reply")
-    headers = [_field(name, value) for name, value in reply.headers.items() if name.lower() not in _FRAMING]
+    headers = list(filter(None, map(_field, reply.headers.items())))
     bodiless = reply.status in (204, 304)
     if not bodiless:
         stated = reply.header("content-length") if method == "HEAD" else None
@@ -125,8 +125,9 @@ def arrival(outcome: Outcome, method: str) -> Arrival:
 
 
 @lru_cache(maxsize=1024)  # a search sends the same replies in run after run
-def _field(name: str, value: str) -> tuple[bytes, bytes]:
-    return _encode(name), _encode(value)
+def _field(header: tuple[str, str]) -> tuple[bytes, bytes] | None:
+    name, value = header
+    return None if name.lower() in _FRAMING else (_encode(name), _encode(value))
 
 
 def _encode(text: str) -> bytes:

@@ -13,7 +13,7 @@ from indoubt.wire import guard
 from indoubt.wire.handler import current, handler_for, plain_host
 from indoubt.wire.messages import Arrival, Origin, RequestReader, arrival, refused, reset, wait_for_reply
 from indoubt.wire.patch import Patch, real_class
-from indoubt.wire.shortcut import outcome_of
+from indoubt.wire.shortcut import handed_down
 
 
 class _ReplyFile(io.BufferedReader):
@@ -69,7 +69,7 @@ class StandInSocket:
     def _ask(self, request: Request) -> Outcome:
         try:
             handler = current()
-            outcome = Outcome("reset") if handler is None else outcome_of(handler, request, self._timeout_s)
+            outcome = Outcome("reset") if handler is None else handed_down() or handler.send(request, self._timeout_s)
             if outcome.ending == "refused":
                 raise self._refusal()
         except BaseException:

@@ -14,7 +14,7 @@ from indoubt.core.http import Outcome, Request
 from indoubt.wire.handler import Handler, handler_for, plain_host
 from indoubt.wire.messages import Arrival, Origin, arrival, build_request, refused, reset, wait_for_reply
 from indoubt.wire.patch import Patch
-from indoubt.wire.shortcut import are_untouched, outcome_of
+from indoubt.wire.shortcut import are_untouched, handed_down
 
 _SCHEMES = {b"http": "http", b"ws": "http", b"https": "https", b"wss": "https"}
 _ILLEGAL_BYTE = re.compile(rb"[\x00\r\n\f\v]")
@@ -45,8 +45,8 @@ class _StandInConnection:
 
     def handle_request(self, sent: Any) -> Any:
         body = b"".join(sent.stream)
-        timeout_s = _read_timeout(sent)
-        outcome = outcome_of(self._handler, self._request(sent, body), timeout_s)
+        timeout_s = read_timeout(sent)
+        outcome = handed_down() or self._handler.send(self._request(sent, body), timeout_s)
         for retry in range(self._pool._retries):
             if outcome.ending != "refused":
                 break
@@ -60,9 +60,8 @@ class _StandInConnection:
     async def handle_async_request(self, sent: Any) -> Any:
         sleep = self._pool._network_backend.sleep  # the pool's own choice of asyncio or trio
         body = b"".join([part async for part in sent.stream])
-        timeout_s = _read_timeout(sent)
-        await sleep(0)  # a real call always lets other tasks run, and lets a pending cancellation strike
-        outcome = await self._handler.asend(self._request(sent, body), timeout_s)
+        timeout_s = read_timeout(sent)
+        outcome = handed_down() or await first_try(self._pool, self._handler, self._request(sent, body), timeout_s)
         for retry in range(self._pool._retries):
             if outcome.ending != "refused":
                 break
@@ -104,7 +103,13 @@ def written(name: bytes, value: bytes) -> tuple[str, str] | None:
     return name.decode("latin-1"), value.decode("latin-1")
 
 
-def _read_timeout(sent: Any) -> float | None:
+async def first_try(pool: Any, handler: Handler, request: Request, timeout_s: float | None) -> Outcome:
+    # A real call always lets other tasks run, and lets a pending cancellation strike.
+    await pool._network_backend.sleep(0)
+    return await handler.asend(request, timeout_s)
+
+
+def read_timeout(sent: Any) -> float | None:
     timeout_s: float | None = sent.extensions.get("timeout", {}).get("read")
     return timeout_s
 

@@ -5,40 +5,34 @@ the handler from the top of those layers, and builds the client's reply itself i
 outcome is handed down the long way, so each retry and each exception is still the library's own work.
 """
 
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
-from indoubt.core.http import Outcome, Request
-from indoubt.wire.handler import Handler
+from indoubt.core.http import Outcome
 from indoubt.wire.patch import original_of
 
 _LIBRARIES = frozenset({"http", "urllib3", "requests", "httpcore", "httpcore2", "httpx"})
-
-
-class _HandedDown(threading.local):
-    outcome: Outcome | None = None
-
-
-_handed_down = _HandedDown()
+_handed_down: ContextVar[Outcome | None] = ContextVar("indoubt_handed_down", default=None)
 
 
 @contextmanager
 def handing_down(outcome: Outcome) -> Iterator[None]:
-    _handed_down.outcome = outcome
+    _handed_down.set(outcome)
     try:
         yield
     finally:
-        _handed_down.outcome = None
+        _handed_down.set(None)
 
 
-def outcome_of(handler: Handler, request: Request, timeout_s: float | None) -> Outcome:
-    """For the long way: the handler is not asked again about a try that a short cut has made."""
-    outcome, _handed_down.outcome = _handed_down.outcome, None
-    return outcome or handler.send(request, timeout_s)
+def handed_down() -> Outcome | None:
+    """For the long way: the outcome of the try that a short cut has already made, once."""
+    if outcome := _handed_down.get():
+        _handed_down.set(None)
+    return outcome
 
 
 def is_plain_success(outcome: Outcome) -> bool:
