@@ -139,9 +139,14 @@ def update(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint(
-    "POST /v1/charges/{id}/capture", "charges.capture", "charge", f"amount {_COPIED}", effects=["charge.succeeded"]
+    "POST /v1/charges/{id}/capture",
+    "charges.capture",
+    "charge",
+    f"amount {_COPIED}",
+    declinable=True,
+    effects=["charge.succeeded"],
 )
-def capture(stripe: "Stripe", call: Call, args: Object) -> Object:
+def capture(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -> Object:
     charge = stripe.need("charge", call.params["id"])
     id_, amount = charge["id"], args.get("amount") or charge["amount"]
     if charge["captured"]:
@@ -154,7 +159,7 @@ def capture(stripe: "Stripe", call: Call, args: Object) -> Object:
         raise errors.refused(f"Charge {id_} has been refunded.", code="charge_already_refunded")
     if not charge["paid"]:
         raise errors.refused(f"Charge {id_} has failed, and cannot be captured.")
-    if has_lapsed(stripe, charge):
+    if decline or has_lapsed(stripe, charge):
         raise errors.refused(f"Charge {id_} has expired.", code="charge_expired_for_capture")
     if amount > charge["amount"]:
         raise errors.refused("You cannot capture more than was authorized.", code="amount_too_large", param="amount")

@@ -91,12 +91,19 @@ def confirm(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -
     return charge(stripe, stripe.change(intent, changes) if changes else intent, method, args, decline)
 
 
+def _hold_lapsed(stripe: "Stripe", call: Call, args: Object) -> Object:
+    if (intent := _current(stripe, call))["status"] == "requires_capture":
+        abandon(stripe, intent, "automatic")
+    return capture(stripe, call, args)
+
+
 @endpoint(
     "POST /v1/payment_intents/{id}/capture",
     "payment_intents.capture",
     "payment_intent",
     f"""amount_to_capture application_fee_amount final_capture metadata statement_descriptor
     statement_descriptor_suffix transfer_data {_IGNORED}""",
+    rejected=_hold_lapsed,
     effects=["charge.succeeded"],
 )
 def capture(stripe: "Stripe", call: Call, args: Object) -> Object:

@@ -1,7 +1,7 @@
 """No effect stands more often than in the baseline, or more than once if the baseline lacks it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from indoubt.core.effect import Effect
 from indoubt.core.history import History
@@ -11,50 +11,90 @@ from indoubt.invariants.sameness import Identities
 from indoubt.invariants.stakes import stake, times
 
 
+class _Standing:
+    """The effects that stand at the end of a run, grouped by their loose identities."""
+
+    def __init__(self, history: History, rules: Rules) -> None:
+        self.identities = Identities(history, rules)
+        self.groups: dict[Hashable, list[Effect]] = defaultdict(list)
+        for effect in history.of(Effect):
+            if effect.stands and not rules.kind(effect.kind).repeatable and not _exempt(effect, rules):
+                self.groups[self.identities.of(effect, loose=True)].append(effect)
+
+    def exactly_alike(self, effects: Iterable[Effect]) -> list[list[Effect]]:
+        return list(_by(self.identities.of, effects).values())
+
+
 def check(case: Case) -> Iterator[Violation]:
     if case.baseline is None:
         return
-    usual = _groups(case.baseline, case.rules)
-    for loose, group in _groups(case.history, case.rules).items():
-        in_baseline = Counter(exact for exact, _ in usual.get(loose, ()))
-        alike = [effect for _, effect in group]
-        if len(alike) > 1 and _were_only_arranged(alike, loose, case.baseline, case.rules):
-            continue
-        if in_baseline and len(alike) > in_baseline.total():
-            yield _violation(alike, in_baseline.total())
-            continue
-        allowed = max(in_baseline.values(), default=1)
-        for exact, count in Counter(exact for exact, _ in group).items():
-            if count > allowed:
-                yield _violation([effect for key, effect in group if key == exact], allowed if in_baseline else 0)
+    usual, now = _Standing(case.baseline, case.rules), _Standing(case.history, case.rules)
+    for loose, group in now.groups.items():
+        if len(group) > 1:
+            yield from _judge(_without_leftovers(group, case.baseline), usual.groups.get(loose, []), now, usual)
 
 
-def _were_only_arranged(alike: list[Effect], loose: Hashable, baseline: History, rules: Rules) -> bool:
-    """The test made them in the baseline too, where a job then undid some. Leaving them in place repeats nothing."""
-    if any(effect.job for effect in alike):
+def _judge(alike: list[Effect], in_baseline: list[Effect], now: _Standing, usual: _Standing) -> Iterator[Violation]:
+    if not in_baseline:
+        repeated = (each for each in now.exactly_alike(alike) if len(each) > 1)
+        yield from (_violation(each, 0) for each in repeated if not _are_about_twins(each, now, usual))
+    elif len(alike) > len(in_baseline):
+        yield _violation(alike, len(in_baseline))
+    else:
+        # No more than usual in all, but one can stand twice where another is missing.
+        allowed = max(map(len, usual.exactly_alike(in_baseline)))
+        found = [_violation(each, allowed) for each in now.exactly_alike(alike) if len(each) > allowed]
+        yield from found or _copies(alike, in_baseline, now, usual)
+
+
+def _copies(alike: list[Effect], in_baseline: list[Effect], now: _Standing, usual: _Standing) -> Iterator[Violation]:
+    """Of two charges to one customer, the first made twice and the second not at all."""
+    counts = Counter(map(usual.identities.in_full, in_baseline))
+    for look, copies in _by(now.identities.in_full, alike).items():
+        if len(copies) > counts[look] > 0:
+            yield _violation(copies, counts[look])
+
+
+def _without_leftovers(group: list[Effect], baseline: History) -> list[Effect]:
+    """What the test arranged and a job failed to undo is no duplicate, unless that job went on to replace it."""
+    if all(effect.job for effect in group):
+        return group
+    makers = {effect.job for effect in group if effect.job}
+    left_over = {
+        str(effect.get("id"))
+        for effect in baseline.of(Effect)
+        if effect.job is None
+        and effect.kind == group[0].kind
+        and not effect.stands
+        and makers.isdisjoint(undo.job for undo in effect.undone_by)
+    }
+    return [effect for effect in group if effect.job or str(effect.get("id")) not in left_over]
+
+
+def _are_about_twins(alike: list[Effect], now: _Standing, usual: _Standing) -> bool:
+    """One refund for each of two equal charges, where the baseline makes both charges too."""
+    subjects = [now.identities.subjects(effect) for effect in alike]
+    if len(set(subjects)) < len(alike):
         return False
-    identities = Identities(baseline, rules)
-    arranged = (effect for effect in baseline.of(Effect) if effect.job is None and effect.kind == alike[0].kind)
-    return len(alike) <= sum(identities.of(effect, loose=True) == loose for effect in arranged)
+    twins = Counter(now.identities.of_object(id_) for id_ in {id_ for each in subjects for id_ in each})
+    return all(count <= usual.identities.count_objects(look) for look, count in twins.items())
 
 
 def repeats_in_baseline(case: Case) -> Iterator[str]:
-    for group in _groups(case.history, case.rules).values():
-        for exact, count in Counter(exact for exact, effect in group if effect.job).items():
-            effect = next(effect for key, effect in group if key == exact)
-            if count > 1 and not any(each.match.matches(effect) for each in case.rules.expectations):
+    now = _Standing(case.history, case.rules)
+    for group in now.groups.values():
+        for alike in now.exactly_alike(effect for effect in group if effect.job):
+            if len(alike) > 1 and not any(each.match.matches(alike[0]) for each in case.rules.expectations):
                 yield (
-                    f"{effect.kind} stands {times(count)} with no fault at all. If that is meant, say so with "
+                    f"{alike[0].kind} stands {times(len(alike))} with no fault at all. If that is meant, say so with "
                     "world.expect(..., times=) or world.allow_repeats()."
                 )
 
 
-def _groups(history: History, rules: Rules) -> dict[Hashable, list[tuple[Hashable, Effect]]]:
-    """Standing effects with their exact identities, grouped by their loose ones."""
-    identities, groups = Identities(history, rules), defaultdict(list)
-    for effect in history.of(Effect):
-        if effect.stands and not rules.kind(effect.kind).repeatable and not _exempt(effect, rules):
-            groups[identities.of(effect, loose=True)].append((identities.of(effect), effect))
+def _by(key: Callable[[Effect], Hashable], effects: Iterable[Effect]) -> dict[Hashable, list[Effect]]:
+    groups = defaultdict(list)
+    for effect in effects:
+        groups[key(effect)].append(effect)
     return groups
 
 

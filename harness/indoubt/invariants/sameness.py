@@ -57,6 +57,22 @@ class Identities:
         wording = [self._original(str(effect.get(name))) for name in kind.text]
         return effect.kind, tuple(parts), tuple(map(masked, wording) if loose else wording)
 
+    def in_full(self, effect: Effect) -> Hashable:
+        """By every field, not only by those that say what the effect is aimed at."""
+        fields = {name: value for name, value in effect.fields.items() if name != "id"}
+        return self._freeze(self._steady(fields, effect.at, loose=True), 0)
+
+    def subjects(self, effect: Effect) -> tuple[str, ...]:
+        """The ids, as they are, of the objects made by jobs that the effect is aimed at."""
+        names = self._rules.kind(effect.kind).identity or [name for name in effect.fields if name != "id"]
+        return tuple(id_ for name in names if (id_ := str(effect.get(name))) in self._made)
+
+    def of_object(self, id_: str) -> Hashable:
+        return self._freeze(id_, 0)
+
+    def count_objects(self, identity: Hashable) -> int:
+        return sum(self.of_object(id_) == identity for id_ in self._made)
+
     def _steady(self, value: Any, now: float, *, loose: bool) -> Any:
         """Where a kind does not say which fields are its target, `loose` masks prose, random ids and times."""
         if isinstance(value, dict):

@@ -57,6 +57,15 @@ _CHANGING_KEY = (
     "Each attempt sent a different idempotency key. Build it from business facts, such as the order's id, and not "
     "from a random number, the time, or the SDK's default."
 )
+_LATE = " A write that timed out can land after you have looked: wait that out, or escalate."
+_NOT_UNDONE = (
+    "The new one stands beside one from before the job. Make it only once the old one is known to be absent or "
+    "undone, or take it back if the old one stays. If they are unrelated, tell them apart with world.identity."
+)
+_TWO_KEYS = (
+    "One attempt did this more than once, under different keys, and heard each reply. If it started over, keep the "
+    "keys of what was already done. If these are different things, tell them apart with world.identity."
+)
 
 
 def usual_fix(violation: Violation, history: History) -> str | None:
@@ -66,6 +75,11 @@ def usual_fix(violation: Violation, history: History) -> str | None:
     found = next((text for code, fault, text in _ADVICE if code == violation.code and fault in faults), None)
     if found or violation.code != "duplicate-effect":
         return found
-    steps = [history[effect.call] for effect in violation.effects if effect.call is not None]
-    keys = {step.key for step in steps if isinstance(step, Call)}
-    return _CHANGING_KEY if len(keys) > 1 and None not in keys else _NO_KEY
+    steps = [history[effect.call] for effect in violation.effects if effect.job and effect.call is not None]
+    calls = [step for step in steps if isinstance(step, Call)]
+    if len(steps) == 1 and any(effect.job is None for effect in violation.effects):
+        return _NOT_UNDONE
+    if len({call.key for call in calls}) < 2 or any(call.key is None for call in calls):
+        return _NO_KEY + (_LATE if any(call.late for call in calls) else "")
+    is_retry = len({call.attempt for call in calls}) > 1 or not all(call.heard for call in calls)
+    return _CHANGING_KEY if is_retry else _TWO_KEYS

@@ -16,7 +16,7 @@ _ENDINGS = {
     "crash": "process killed",
 }
 _LOCAL_ENDINGS = {"crash": "process killed", "store": "error", "reply": "timeout", "request": "timeout"}
-_SHOWN_FIELDS = ("to", "channel", "ticket", "order", "email", "reference", "subject", "text", "body")
+_SHOWN_FIELDS = ("delta", "to", "channel", "ticket", "order", "email", "reference", "subject", "text", "body")
 
 
 @dataclass(slots=True)
@@ -93,7 +93,7 @@ def _step(step: Call | Local, history: History) -> Row:
     row.saw = _ENDINGS.get(step.ending) or str(step.reply.status if step.reply else "")
     row.routine = not (step.fault or step.writes)
     if not effects and step.writes:
-        changed = next((change for change in step.changes if not step.late), None)
+        changed = step.changes[-1] if step.changes and not step.late else None
         done = f"{changed.ref[0].removeprefix(f'{step.service}.')} {changed.ref[1]}" if changed else "nothing"
         row.committed = "not yet" if step.late else "nothing new (key replayed)" if step.replayed else done
     return row

@@ -157,6 +157,8 @@ class MostNovelFirst:
                 (("again", there, family, reaction), weight),
                 (("again after", there, family, cause), weight / 2),
             ]
+        if fault.name == "webhook_late" and not is_new and self._brings_new_events(parent):
+            traits.append((("overtaken", here, cause), 30))  # a usual event now comes after one that outdates it
         if fault.place == parent.next_place and family == cause:
             traits.append((("in a row", there, family), 20 if family == "slow" else 3 * at_here))  # delays add up
         if fault.place == parent.last_place or fault.point == "job":
@@ -171,6 +173,9 @@ class MostNovelFirst:
         if once:
             prior *= 0.7 if reaction == "handled" else 0.25
         return [((trait, once), weight * prior) for trait, weight in traits]
+
+    def _brings_new_events(self, parent: Parent) -> bool:
+        return any(place.startswith("webhook.") and site not in self._usual for place, site in parent.sites.items())
 
 
 def _family(fault: Fault) -> str:

@@ -216,3 +216,55 @@ def test_charging_afresh_although_the_refund_was_refused(world):
         charge("afresh")
 
     world.run(exchange, world.stripe.add_payment(5000)["id"])
+
+
+@pytest.mark.explore(max_faults=1, only=["rejected"])
+def test_a_refused_refund_and_an_unrelated_charge(world):
+    def refund(payment):
+        with suppress(stripe.InvalidRequestError):
+            stripe.Refund.create(payment_intent=payment)
+
+    world.run(refund, world.stripe.add_payment(5000)["id"])
+    world.run(charge, "another order", None, 7700)
+
+
+@pytest.mark.explore(max_faults=1, only=["rejected"])
+def test_a_decline_that_bills_the_paid_order_again(world):
+    def bill():
+        for round_ in (1, 2):
+            with suppress(stripe.CardError):
+                return [charge(f"{amount}:{round_}", amount=amount) for amount in (1000, 2500)]
+        raise RuntimeError("declined")
+
+    world.expect("stripe.charge.succeeded", times=2)
+    world.run(bill, attempts=1)
+
+
+@pytest.mark.parametrize("how", ["once", "twice"])
+@pytest.mark.explore(max_faults=1, only=["request_lost"])
+def test_undoing_two_equal_charges(world, how):
+    def book():
+        seats = [charge(seat) for seat in ("12A", "12B")]
+        try:
+            world.emit("voucher.sent")
+        except TimeoutError:
+            for seat in seats if how == "once" else seats[:1] * 2:
+                stripe.Refund.create(payment_intent=seat.id, amount=1000)
+
+    world.expect("stripe.charge.succeeded", times=2)
+    world.run(book)
+
+
+@pytest.mark.parametrize("held", ["intent", "charge"])
+@pytest.mark.explore(max_faults=1, only=["rejected"])
+def test_a_refused_capture_that_is_swallowed(world, held):
+    def capture(hold):
+        with suppress(stripe.InvalidRequestError):
+            hold.capture()
+
+    if held == "intent":
+        hold = stripe.PaymentIntent.retrieve(world.stripe.add_payment(5000, capture_method="manual")["id"])
+    else:
+        hold = stripe.Charge.create(amount=5000, currency="usd", source="tok_visa", capture=False)
+    world.expect("stripe.charge.succeeded")
+    world.run(capture, hold)
