@@ -180,3 +180,39 @@ def test_a_router_answers_any_client_and_what_it_lacks_fails_the_test():
 def test_a_wrong_argument_is_explained(world, host, app, effects, words):
     with pytest.raises(UsageError, match=words):
         world.mount(host, app, effects)
+
+
+def _asgi_with_cookies():
+    app = fastapi.FastAPI()
+
+    @app.get("/")
+    def log_in(response: fastapi.Response):
+        for name in "abc":
+            response.set_cookie(name, "1")
+
+    return app
+
+
+def _respx_with_cookies():
+    router = respx.Router()
+    router.get(SHOP).respond(headers=[("Set-Cookie", f"{name}=1") for name in "abc"])
+    return router
+
+
+@pytest.mark.parametrize("library", [requests, httpx])
+@pytest.mark.parametrize(
+    "app",
+    [
+        lambda: answering((200, {}, *(("Set-Cookie", f"{name}=1") for name in "abc"))),
+        _asgi_with_cookies,
+        _respx_with_cookies,
+    ],
+)
+def test_a_repeated_header_arrives_on_lines_of_its_own(world, app, library):
+    def log_in():
+        assert sorted(library.get(SHOP).cookies.keys()) == ["a", "b", "c"]
+
+    world.mount("shop.example.com", app())
+    world.inject("shop.example.com.GET/#2:crash_before")
+    world.run(lambda: [log_in(), log_in()])
+    assert len(world.faults) == 1

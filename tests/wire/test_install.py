@@ -21,6 +21,7 @@ import vcr
 
 from indoubt.core.http import Outcome
 from indoubt.wire import intercept
+from indoubt.wire.install import _patches_of
 from wire.server import serving
 from wire.stacks import OK, STACKS, Script
 
@@ -163,3 +164,15 @@ def test_respx_and_a_world_may_overlap_without_nesting(first_in):
     with intercept(Script()):
         assert STACKS["httpx"]("GET", URL)[0] == 200
     assert httpcore.ConnectionPool.handle_request.__module__.startswith("httpcore")
+
+
+def test_an_httpcore_with_the_older_pool_is_intercepted(monkeypatch):
+    for pool in (httpcore.ConnectionPool, httpcore.AsyncConnectionPool):
+        monkeypatch.delattr(pool, "_assign_requests_to_connections")
+    _patches_of.cache_clear()
+    try:
+        with intercept(Script()):
+            replies = [STACKS[stack]("POST", URL, [b"streamed"])[2] for stack in ("httpx", "httpx-async")]
+    finally:
+        _patches_of.cache_clear()
+    assert replies == [OK.reply.body] * 2

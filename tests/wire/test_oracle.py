@@ -2,6 +2,7 @@
 
 import socket
 
+import httpx
 import pytest
 
 from indoubt.core.http import Outcome, Reply
@@ -56,3 +57,19 @@ def test_same_as_a_real_socket(stack, name, method, retries, connects):
     assert ours == real
     if stack != "aiohttp-total" or name not in TIMES_OUT:  # on a busy machine a total can end before the first try
         assert len(script.requests) == len(connects)
+
+
+@pytest.mark.parametrize(
+    ("method", "headers"),
+    [("POST", {"A B": "1"}), ("PO ST", {}), *(("POST", {"Content-Length": size}) for size in ("1", "9", "x"))],
+)
+def test_httpx_refuses_what_it_would_not_write_to_a_socket(method, headers):
+    def refusal(url):
+        with pytest.raises(Exception, match=r"Illegal|Content-Length") as raised:
+            httpx.request(method, url, headers=headers, content=b"ab", verify=False)
+        return type(raised.value).__name__, str(raised.value)
+
+    with serving(OK) as server:
+        real = refusal(server.url)
+    with intercept(script := Script()):
+        assert (refusal("https://api.vendor.invalid/"), script.requests) == (real, [])

@@ -36,6 +36,20 @@ class Request:
         return f"{self.scheme}://{host}{port}{self.path}{'?' if self.query else ''}{self.query}"
 
 
+class Repeated(str):
+    """The value of a header that is sent on several lines. As text they are joined with commas."""
+
+    lines: tuple[str, ...]
+
+
+def add_header(headers: dict[str, str], name: str, value: str) -> None:
+    if name in headers:
+        earlier = headers[name]
+        value, lines = Repeated(f"{earlier}, {value}"), (*getattr(earlier, "lines", (earlier,)), value)
+        value.lines = lines
+    headers[name] = value
+
+
 @dataclass(slots=True)
 class Reply:
     """Header names keep the vendor's own case. The wire adds `Content-Length`."""

@@ -53,7 +53,7 @@ def for_vendor(request: Request, services: Services) -> Request:
 def relinked(reply: Reply, asked: Request, vendor_host: str) -> Reply:
     """Points the reply's own links, such as the next page, at us: a client would follow them to the real vendor."""
     theirs, ours = f"https://{vendor_host}/", f"{replace(asked, path='/', query='').url}{vendor_host}/"
-    headers = {name: value.replace(theirs, ours) for name, value in reply.headers.items()}
+    headers = {name: value.replace(theirs, ours) if theirs in value else value for name, value in reply.headers.items()}
     return Reply(reply.status, headers, reply.body.replace(theirs.encode(), ours.encode()))
 
 

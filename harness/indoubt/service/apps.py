@@ -6,7 +6,7 @@ import sys
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from indoubt.core.http import Reply, Request
+from indoubt.core.http import Reply, Request, add_header
 
 
 def protocol_of(app: Any) -> Literal["wsgi", "asgi"] | None:
@@ -27,10 +27,6 @@ def _headers(request: Request) -> dict[str, str]:
 
 def _port(request: Request) -> int:
     return request.port or (443 if request.scheme == "https" else 80)
-
-
-def _add(headers: dict[str, str], name: str, value: str) -> None:
-    headers[name] = f"{headers[name]}, {value}" if name in headers else value
 
 
 def call_wsgi(app: Any, request: Request) -> Reply:
@@ -59,7 +55,7 @@ def call_wsgi(app: Any, request: Request) -> Reply:
     def start_response(status: str, headers: list[tuple[str, str]], exc_info: object = None) -> Any:
         reply.status, reply.headers = int(status[:3]), {}
         for name, value in headers:
-            _add(reply.headers, name, value)
+            add_header(reply.headers, name, value)
         return chunks.append
 
     body = app(environ, start_response)
@@ -103,7 +99,7 @@ async def call_asgi(app: Any, request: Request) -> Reply:
         if message["type"] == "http.response.start":
             reply.status = message["status"]
             for name, value in message.get("headers", ()):
-                _add(reply.headers, name.decode("latin-1"), value.decode("latin-1"))
+                add_header(reply.headers, name.decode("latin-1"), value.decode("latin-1"))
         elif message["type"] == "http.response.body":
             reply.body += message.get("body", b"")
             if not message.get("more_body"):

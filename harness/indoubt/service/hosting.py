@@ -10,7 +10,7 @@ from functools import cache, partial
 from typing import Any
 
 from indoubt.core.errors import UsageError
-from indoubt.core.http import Reply, Request
+from indoubt.core.http import Reply, Request, add_header
 from indoubt.runtime import loops
 from indoubt.service.apps import call_asgi, call_wsgi, protocol_of
 from indoubt.service.call import UnknownRoute
@@ -45,7 +45,10 @@ async def _call_respx(router: Any, request: Request) -> Reply:
         routes = "; ".join(str(route.pattern) for route in router.routes)
         raise UnknownRoute(f"Its respx router answers: {routes or 'nothing'}.") from None
     body = await response.aread()  # decoded
-    headers = {name: value for name, value in response.headers.items() if name != "content-encoding"}
+    headers: dict[str, str] = {}
+    for name, value in response.headers.multi_items():
+        if name != "content-encoding":
+            add_header(headers, name, value)
     return Reply(response.status_code, headers, body)
 
 

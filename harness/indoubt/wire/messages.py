@@ -8,7 +8,7 @@ from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from indoubt.core.http import DEFAULT_TIMEOUT_S, Outcome, Request
+from indoubt.core.http import DEFAULT_TIMEOUT_S, Outcome, Repeated, Request
 from indoubt.wire.handler import plain_host
 
 _REASONS = {status.value: status.phrase.encode() for status in HTTPStatus}
@@ -114,7 +114,10 @@ def arrival(outcome: Outcome, method: str) -> Arrival:
     reply = outcome.reply
     if reply is None:
         raise ValueError(f"an outcome that ends in {outcome.ending!r} needs a reply")
-    headers = list(filter(None, map(_field, reply.headers.items())))
+    lines: Iterable[tuple[str, str]] = reply.headers.items()
+    if Repeated in map(type, reply.headers.values()):
+        lines = [(name, line) for name, value in lines for line in getattr(value, "lines", (value,))]
+    headers = list(filter(None, map(_field, lines)))
     bodiless = reply.status in (204, 304)
     if not bodiless:
         stated = reply.header("content-length") if method == "HEAD" else None

@@ -17,6 +17,7 @@ from indoubt.wire.patch import Patch
 from indoubt.wire.shortcut import are_untouched, handed_down
 
 _SCHEMES = {b"http": "http", b"ws": "http", b"https": "https", b"wss": "https"}
+_TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9a-zA-Z]+")
 _ILLEGAL_BYTE = re.compile(rb"[\x00\r\n\f\v]")
 
 
@@ -76,9 +77,13 @@ class _StandInConnection:
         fields = []
         for name, value in sent.headers:
             if (field := written(name, value)) is None:
-                raise self._core.LocalProtocolError(f"Illegal header value {value!r}")
+                what = f"value {value!r}" if _TOKEN.fullmatch(name.decode("latin-1")) else f"name {name!r}"
+                raise self._core.LocalProtocolError(f"Illegal header {what}")
             fields.append(field)
-        return build_request(self._origin, sent.method.decode(), sent.url.target.decode("latin-1"), fields, body)
+        request = build_request(self._origin, sent.method.decode(), sent.url.target.decode("latin-1"), fields, body)
+        if reason := why_unwritable(request):
+            raise self._core.LocalProtocolError(reason)
+        return request
 
     def _response(self, sent: Any, outcome: Outcome, times_out: bool) -> Any:
         if times_out:
@@ -98,9 +103,22 @@ class _StandInConnection:
 @lru_cache(maxsize=1024)  # a client sends most of its headers with every request
 def written(name: bytes, value: bytes) -> tuple[str, str] | None:
     """None for what h11 refuses to write."""
-    if _ILLEGAL_BYTE.search(value) or value != value.strip():
+    if _ILLEGAL_BYTE.search(value) or value != value.strip() or not _TOKEN.fullmatch(name.decode("latin-1")):
         return None
     return name.decode("latin-1"), value.decode("latin-1")
+
+
+def why_unwritable(request: Request) -> str | None:
+    """h11's other objections."""
+    if not _TOKEN.fullmatch(request.method):
+        return "Illegal method characters"
+    stated = request.headers.get("content-length")
+    if stated is None or stated == str(len(request.body)) or "transfer-encoding" in request.headers:
+        return None
+    if not stated.isdecimal():
+        return "bad Content-Length"
+    excess = len(request.body) - int(stated)
+    return f"Too {'much' if excess > 0 else 'little'} data for declared Content-Length" if excess else None
 
 
 async def first_try(pool: Any, handler: Handler, request: Request, timeout_s: float | None) -> Outcome:
@@ -147,6 +165,18 @@ def patches(core: Any) -> list[Patch]:
 
         return handle_request if are_untouched([original]) else original
 
+    def skip_the_async_queue(original: Callable[..., Any]) -> Callable[..., Any]:
+        async def handle_async_request(self: Any, request: Any) -> Any:
+            connection = _stand_in(core, self, request.url)
+            return await (connection.handle_async_request(request) if connection else original(self, request))
+
+        return handle_async_request if are_untouched([original]) else original
+
+    if not hasattr(core.ConnectionPool, "_assign_requests_to_connections"):  # before httpcore 1.0.3
+        return [
+            Patch(core.ConnectionPool, "handle_request", skip_the_queue),
+            Patch(core.AsyncConnectionPool, "handle_async_request", skip_the_async_queue),
+        ]
     return [
         Patch(core.ConnectionPool, "handle_request", skip_the_queue),
         Patch(core.ConnectionPool, "_assign_requests_to_connections", wrap_assign),

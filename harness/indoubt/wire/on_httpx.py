@@ -7,7 +7,7 @@ from typing import Any
 from indoubt.core.http import Outcome, Request
 from indoubt.wire.handler import Handler, handler_for, plain_host
 from indoubt.wire.messages import Origin, arrival, build_request
-from indoubt.wire.on_httpcore import first_try, read_timeout, written
+from indoubt.wire.on_httpcore import first_try, read_timeout, why_unwritable, written
 from indoubt.wire.patch import Patch
 from indoubt.wire.shortcut import are_untouched, handing_down, is_plain_success
 
@@ -36,7 +36,8 @@ def patches(httpx: Any) -> list[Patch]:
         if handler is None or None in fields:
             return None
         target, body = url.raw_path.decode("latin-1"), b"".join(request.stream)
-        return handler, build_request(origin, request.method, target, filter(None, fields), body)
+        sent = build_request(origin, request.method, target, filter(None, fields), body)
+        return None if why_unwritable(sent) else (handler, sent)
 
     def response(outcome: Outcome, request: Any) -> Any:
         arrived = arrival(outcome, request.method)
