@@ -81,6 +81,24 @@ def test_shards_in_separate_sessions_cover_the_search(whole, tmp_path_factory):
     assert {run for part in parts for run in part.runs("test_budget")} == set(whole.runs("test_budget"))
 
 
+def test_a_shard_whose_job_goes_in_another_order_makes_the_whole_search(sharded):
+    parts = sharded.of("test_each_process_has_its_own_order")
+    assert [part.outcome for part in parts] == ["passed", "failure", "passed"]
+    assert "this shard made the whole search" in parts[1].text
+
+
+def test_a_request_that_varies_from_run_to_run_does_not_stop_the_division(sharded):
+    assert list(sharded.runs("test_a_fresh_folder_in_each_request").values()) == [1, 1, 1]
+
+
+def test_an_expected_failure_is_not_divided(sharded):
+    assert [part.outcome for part in sharded.of("test_a_known_bug")] == ["skipped"]
+
+
+def test_no_shard_calls_a_depth_complete_that_the_budget_cut(sharded):
+    assert {part.data["complete_depth"] for part in sharded.of("test_a_budget_one_short")} == {1}
+
+
 def test_a_marker_on_one_parameter_divides_that_case_alone(sharded):
     assert [len(sharded.of(f"test_marked_by_a_parameter[{how}]")) for how in ("searched", "plain")] == [3, 1]
 
@@ -142,4 +160,4 @@ def test_single_faults_are_dealt_alike_in_whatever_order_they_came():
 
 def test_a_shard_that_is_run_again_is_not_handed_its_old_results():
     ask = partial(Ledger().answer, "worker")
-    assert [ask("join", "search", shard) for shard in (0, 1, 0)] == [True, True, False]
+    assert [ask("join", "search", shard, [])[0] for shard in (0, 1, 0)] == [True, True, False]

@@ -14,7 +14,7 @@ import pytest
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.core.verdict import Plan, Verdict
 from indoubt.faults.catalog import read_schedule, select
-from indoubt.plugin import IN_USE, SHARD_FIXTURE, WORLD_FIXTURE, without_shard
+from indoubt.plugin import IN_USE, SHARD_FIXTURE, WORLD_FIXTURE, alarms, without_shard
 from indoubt.plugin.one_run import ASSIGNMENT, Assignment, fail, plan_for, warn
 from indoubt.plugin.options import options_of, settings_of
 from indoubt.plugin.progress import Progress
@@ -102,12 +102,17 @@ class Exploration:
         item, options, plan = self._item, self._options, self.plan()
         reruns, progress = Reruns(item, isolate=options.isolate), Progress(item.config)
         shard: Any = getattr(getattr(item, "callspec", None), "params", {}).get(SHARD_FIXTURE, WHOLE)
-        search = Search(
-            lambda each: reruns.run(self._for_one_run(each)), plan, options, shard=shard, progress=progress.show
-        )
+
+        def run(each: Plan) -> Verdict:
+            verdict = reruns.run(self._for_one_run(each))
+            raise_lost_timeout()
+            return verdict
+
+        search = Search(run, plan, options, shard=shard, progress=progress.show)
         search.ledger, search.name = line_to_ledger(item.config), without_shard(item.nodeid)
         try:
-            findings = self._findings = self._look(search)
+            with alarms.remembered() as raise_lost_timeout:
+                findings = self._findings = self._look(search)
         finally:
             progress.clear()
         if plan.crash == "raise":

@@ -28,10 +28,10 @@ class Shards:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None, None, None]:
-        """After all other parameters, since one of them can bring the marker."""
+        """After all other parameters, since one of them can bring a marker."""
         yield
-        is_marked = metafunc.definition.get_closest_marker("explore") is not None
-        with internals.only_cases(metafunc, lambda marks: is_marked or "explore" in marks) as any_case:
+        own = {mark.name for mark in metafunc.definition.iter_markers()}
+        with internals.only_cases(metafunc, lambda marks: _is_divided(own | marks)) as any_case:
             if any_case:
                 metafunc.fixturenames.append(SHARD_FIXTURE)
                 shards = [(index, self._count) for index in range(self._count)]
@@ -64,6 +64,11 @@ class Shards:
             return reply[1]
 
         return ask
+
+
+def _is_divided(marks: set[str]) -> bool:
+    """An expected failure falls to one shard, and the others would pass unexpectedly."""
+    return "explore" in marks and "xfail" not in marks
 
 
 def line_to_ledger(config: pytest.Config) -> Ask | None:

@@ -21,7 +21,7 @@ def coverage(findings: Findings, seed: int) -> str:
     )
     if findings.deep_runs:
         parts.append(f"{findings.deep_runs} runs of the deep random search")
-    if findings.runs <= 1:
+    if findings.runs <= 1 and not any(each.schedule for each in findings.failures.values()):
         parts.append("no fault was tried")
     return "; ".join([*parts, f"seed {seed}"])
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import zip_longest
 
-from indoubt.core.history import Attempt, all_steps
+from indoubt.core.history import Attempt, History, all_steps
 from indoubt.core.schedule import Schedule, spell
 from indoubt.core.verdict import Forks, Offer, Plan, Verdict
 from indoubt.search.board import Ask, Board
@@ -45,6 +45,7 @@ class Search:
         self.order: Callable[[Parent, list[Parent]], Frontier] = MostNovelFirst
         self.ledger: Ask | None = None  # the line to the other shards, which know this search by `name`
         self.name = ""
+        self.baselines: list[History] = []  # two runs with no fault
         self._options, self._shard, self._progress = options, shard, progress
 
     def begin_again(self, options: Options, offered: frozenset[str]) -> None:
@@ -119,6 +120,7 @@ class Search:
         if first.violations:
             return first
         _, second = self.runner.attempt(plan)
+        self.baselines = [first.history, second.history]
         if difference(first, second) and not self.runner.forward:
             self.runner.forward = not difference(first, self.runner.attempt(plan, forward=True)[1])
         if (found := difference(first, second)) and not (self.runner.forward and self._repeats(plan, first)):

@@ -29,10 +29,11 @@ class Depth:
     offered: int = 0
     tried: int = 0
     all_parents: bool = True  # the depth before it was complete
+    cut: bool = False  # the budget ended it, though perhaps only after this shard's last run
 
     @property
     def complete(self) -> bool:
-        return self.all_parents and self.tried == self.offered
+        return self.all_parents and not self.cut and self.tried == self.offered
 
 
 @dataclass(slots=True)

@@ -1,8 +1,9 @@
 """Which shard makes each run that all of them need, and what came of it. A pytest session has one ledger."""
 
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 YOURS, BUSY = "yours", "busy"
@@ -10,6 +11,7 @@ YOURS, BUSY = "yours", "busy"
 
 @dataclass(slots=True)
 class _Search:
+    baseline: Sequence[str | None]  # the first shard's; None stands for a step that varies from run to run
     joined: set[int] = field(default_factory=set)
     left: int = 0
     holders: dict[str, Hashable] = field(default_factory=dict)  # who is making each run just now
@@ -27,12 +29,13 @@ class Ledger:
         with self._lock:
             return getattr(self, f"_{method}")(worker, *args)
 
-    def _join(self, worker: Hashable, search: str, shard: int) -> bool:
-        """False for a shard that is run a second time, which must not be handed its first results."""
-        joined = self._searches.setdefault(search, _Search()).joined
-        is_new = shard not in joined
-        joined.add(shard)
-        return is_new
+    def _join(self, worker: Hashable, search: str, shard: int, baseline: Sequence[str | None]) -> tuple[bool, bool]:
+        """Whether the shard is here for the first time, and whether its baseline is like the first shard's."""
+        entry = self._searches.setdefault(search, _Search(baseline))
+        is_new = shard not in entry.joined
+        entry.joined.add(shard)
+        pairs = zip_longest(entry.baseline, baseline, fillvalue="nothing")
+        return is_new, all(None in pair or pair[0] == pair[1] for pair in pairs)
 
     def _claim(self, worker: Hashable, search: str, run: str) -> str:
         entry = self._searches[search]

@@ -22,19 +22,27 @@ if TYPE_CHECKING:
     from indoubt.search.explorer import Search
 
 _MOST_RANKED_WITHOUT_BUDGET = 10_000  # all of them will be tried, and a ranking holds each in memory
+_UNLIKE_NOTE = (
+    "this shard made the whole search, because its job sent other requests than the first shard's, or in another "
+    "order. If the job loops over a set, give all workers one PYTHONHASHSEED"
+)
 
 
 def walk_depths(search: "Search", baseline: Verdict, options: Options, shard: Shard) -> None:
     budget = math.inf if options.max_runs is None else options.max_runs
     if shard == WHOLE:
         _Walk(search, options.max_faults).go(baseline, baseline.offers, budget)
-    elif budget < math.inf and options.max_faults > 1:
-        with joined(search.ledger, baseline, shard, name=f"{search.name} {search.runner.forward}") as board:
-            _Walk(search, options.max_faults, shard, board).go(baseline, baseline.offers, budget)
-    else:
-        _Walk(search, options.max_faults).go(baseline, singles_of(shard, baseline.offers), budget)
-        if search.findings.failures and (faults := search.findings.depths[-1].faults) > 1:
-            _prefer_shorter_failures(search, baseline, faults - 1)
+        return
+    with joined(search.ledger, search.name, shard, search.baselines, forward=search.runner.forward) as seat:
+        if not seat.agrees:
+            search.findings.notes.append(_UNLIKE_NOTE)
+            _Walk(search, options.max_faults).go(baseline, baseline.offers, budget)
+        elif budget < math.inf and options.max_faults > 1:
+            _Walk(search, options.max_faults, shard, seat.board).go(baseline, baseline.offers, budget)
+        else:
+            _Walk(search, options.max_faults).go(baseline, singles_of(shard, baseline.offers), budget)
+            if search.findings.failures and (faults := search.findings.depths[-1].faults) > 1:
+                _prefer_shorter_failures(search, baseline, faults - 1)
 
 
 def _prefer_shorter_failures(search: "Search", baseline: Verdict, max_faults: int) -> None:
@@ -73,6 +81,7 @@ class _Walk:
                 if _hangs(verdict):
                     findings.notes.append("the search stopped early: each run that hangs costs real time")
                     return
+            depth.cut = bool(frontier)
             if findings.failures or budget <= 0 < faults - 1:
                 return
             whole = depth.complete

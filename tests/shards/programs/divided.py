@@ -79,3 +79,29 @@ def test_a_pair_fails(world):
 @pytest.mark.explore(only=["slow"], max_faults=1)
 def test_one_fault(world):
     customers(world, 1)
+
+
+@pytest.mark.explore(only=["slow"], max_faults=1)
+def test_each_process_has_its_own_order(world, request):
+    """As a loop over a set has. The name that matters falls to no shard."""
+    names = {"shard1": "abc", "shard2": "bca", "shard3": "abc"}.get(request.node.name[-10:-4], "abc")
+    client = stripe.StripeClient("sk_test_1")
+    world.run(lambda: [client.v1.customers.create({"name": name}) for name in names])
+    assert [names[fault.n - 1] for fault in world.faults] != ["b"]
+
+
+@pytest.mark.explore(only=["slow"], max_faults=1)
+def test_a_fresh_folder_in_each_request(world, noted, tmp_path):
+    client = stripe.StripeClient("sk_test_1")
+    world.run(lambda: [client.v1.customers.create({"name": f"{tmp_path}/{n}"}) for n in range(3)])
+
+
+@pytest.mark.xfail(strict=True)
+@pytest.mark.explore(only=["slow"], max_faults=1)
+def test_a_known_bug(world):
+    assert customers(world, 3) != {2}
+
+
+@pytest.mark.explore(only=["slow"], max_runs=14)
+def test_a_budget_one_short(world):
+    customers(world, 6)
