@@ -21,6 +21,12 @@ def test_the_default_budget_finds_a_two_fault_bug_among_thousands_of_pairs(bug):
     assert pairs > 10_000
 
 
+def test_a_usual_event_is_soon_made_late_after_a_fault_that_brings_new_ones(tmp_path):
+    (result,) = results_of(PROGRAM.with_name("overtaken.py"), tmp_path).values()
+    late = "webhook.stripe.refund.created#1:webhook_late"
+    assert result.found == {"diverged": f"stripe.refunds.create#1:fails_later,{late}"}
+
+
 def test_each_example_gets_a_search_and_a_failure_shrinks(tmp_path):
     results = results_of(PROGRAM, tmp_path, "-p", "_hypothesis_pytestplugin")
     large = results["test_large_amounts_lose_their_key"]
