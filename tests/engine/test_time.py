@@ -145,6 +145,17 @@ def test_the_garbage_collector_does_not_move_the_clock():
     assert len(read) >= 3
 
 
+def test_the_clock_can_be_read_while_collections_strike_anywhere():
+    threshold = gc.get_threshold()
+    try:
+        with indoubt.World():
+            gc.set_threshold(1, 1_000_000)
+            read = [[time.time_ns()] for _ in range(2_000)]
+    finally:
+        gc.set_threshold(*threshold)
+    assert read[-1][0] - read[0][0] == 1_999_000
+
+
 def test_the_tests_own_time_machine_is_the_fakes_clock(world):
     with time_machine.travel(1_000_000_000, tick=False):
         world.run(time.sleep, 10)

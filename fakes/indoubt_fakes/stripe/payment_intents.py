@@ -93,7 +93,8 @@ def confirm(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -
 
 def _hold_lapsed(stripe: "Stripe", call: Call, args: Object) -> Object:
     if (intent := _current(stripe, call))["status"] == "requires_capture":
-        abandon(stripe, intent, "automatic")
+        stripe.fail(intent["latest_charge"], "charge.authorized")  # no cancellation of the caller's, so no effect
+        _cancelled(stripe, intent, "automatic")
     return capture(stripe, call, args)
 
 
@@ -185,6 +186,10 @@ def conclude(stripe: "Stripe", intent: Object, method: Object, refusal: cards.De
 def abandon(stripe: "Stripe", intent: Object, reason: str | None) -> Object:
     undone = stripe.effects_of(intent["id"]) + stripe.effects_of(intent["latest_charge"], "charge.authorized")
     stripe.record("payment_intent.canceled", intent, undoes=undone)
+    return _cancelled(stripe, intent, reason)
+
+
+def _cancelled(stripe: "Stripe", intent: Object, reason: str | None) -> Object:
     changes = {"amount_capturable": 0, "canceled_at": int(stripe.now()), "cancellation_reason": reason}
     canceled = stripe.change(intent, changes | {"next_action": None, "status": "canceled"})
     return stripe.publish("payment_intent.canceled", canceled)

@@ -5,26 +5,25 @@ The callbacks here are built-ins. Python code would give an abort or Ctrl-C a pl
 """
 
 import gc
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 _in_callbacks: dict[str, object] = {}
-_phases = OrderedDict.fromkeys(("start", "stop"))  # the latest is last
-# Each is called with the phase, and a dict that is never empty.
-_FIRST: list[Any] = [_in_callbacks.__setitem__, _phases.move_to_end]
+_latest: Any = Exception("stop")  # a box whose built-in `__init__` keeps its arguments, in one step
+# Each is called with the phase and a dict.
+_FIRST: list[Any] = [_in_callbacks.__setitem__, _latest.__init__]
 _LAST: Any = _in_callbacks.pop
 
 
 def is_collecting() -> bool:
-    return bool(_in_callbacks) or next(iter(_phases)) == "stop"
+    return bool(_in_callbacks) or _latest.args[0] == "start"
 
 
 @contextmanager
 def observed() -> Iterator[None]:
     _in_callbacks.clear()
-    _phases.move_to_end("stop")
+    _latest.args = ("stop",)
     gc.callbacks[:] = [*_FIRST, *gc.callbacks, _LAST]
     try:
         yield

@@ -268,3 +268,13 @@ def test_a_refused_capture_that_is_swallowed(world, held):
         hold = stripe.Charge.create(amount=5000, currency="usd", source="tok_visa", capture=False)
     world.expect("stripe.charge.succeeded")
     world.run(capture, hold)
+
+
+@pytest.mark.explore(max_faults=1, only=["rejected"])
+def test_a_hold_that_lapses_is_not_the_jobs_cancellation(world):
+    def settle(released, taken):
+        stripe.PaymentIntent.cancel(released, idempotency_key="release")
+        stripe.PaymentIntent.capture(taken, idempotency_key="take")
+
+    world.expect("stripe.payment_intent.canceled")
+    world.run(settle, *(world.stripe.add_payment(3000, capture_method="manual")["id"] for _ in range(2)))
