@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import resource
 import sys
 from itertools import count
+from pathlib import Path
 
 import httpx
 import pytest
@@ -53,6 +55,13 @@ def note(name, value):
         print(json.dumps([name, value]), file=samples)
 
 
+def peak_bytes():
+    """On Linux `getrusage` starts from the peak of the process that launched this one, which would hide growth."""
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+
+
 def time_bare():
     with World() as world:
         refund_once(world)
@@ -84,7 +93,7 @@ def test_schedules(world, side):
 @pytest.mark.explore(max_faults=3, max_runs=None)
 def test_memory(world):
     if (number := next(run_numbers)) % (SCHEDULES // 20) == 0:
-        note("peak", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+        note("peak", peak_bytes())
     if number == SCHEDULES:
         pytest.exit("enough schedules", returncode=0)
     world.run(refund_by_httpx, world.stripe.add_payment(5000)["id"])
