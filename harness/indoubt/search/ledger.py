@@ -42,7 +42,8 @@ class Ledger:
         return YOURS if run not in entry.results and entry.holders.setdefault(run, worker) == worker else BUSY
 
     def _take(self, worker: Hashable, search: str, run: str) -> bytes | str:
-        return self._searches[search].results.get(run, self._claim(worker, search, run))
+        results = self._searches[search].results
+        return results[run] if run in results else self._claim(worker, search, run)
 
     def _post(self, worker: Hashable, search: str, run: str, result: bytes) -> None:
         entry = self._searches[search]
