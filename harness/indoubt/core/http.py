@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
+DEFAULT_PORTS = {"http": 80, "https": 443}
 _as_json = json.JSONEncoder(check_circular=False).encode  # a cycle still raises, as a RecursionError
 
 
@@ -25,7 +26,7 @@ class Request:
     def to(cls, method: str, url: str, headers: dict[str, str] | None = None, body: bytes = b"") -> Self:
         parts = urlsplit(url)
         lowered = {name.lower(): value for name, value in (headers or {}).items()}
-        port = None if parts.port == {"http": 80, "https": 443}.get(parts.scheme) else parts.port
+        port = None if parts.port == DEFAULT_PORTS.get(parts.scheme) else parts.port
         host = parts.hostname or ""
         return cls(method.upper(), host, parts.path or "/", parts.query, lowered, body, parts.scheme, port)
 
@@ -34,6 +35,10 @@ class Request:
         host = f"[{self.host}]" if ":" in self.host else self.host
         port = f":{self.port}" if self.port else ""
         return f"{self.scheme}://{host}{port}{self.path}{'?' if self.query else ''}{self.query}"
+
+
+def port_of(request: Request) -> int:
+    return request.port or (443 if request.scheme == "https" else 80)
 
 
 class Repeated(str):

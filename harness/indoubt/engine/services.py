@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from indoubt.core.errors import HarnessError, UsageError, near_misses
-from indoubt.core.http import Request
+from indoubt.core.http import Request, port_of
 from indoubt.core.schedule import POINT_NAME
 from indoubt.engine.journal import Journal
 from indoubt.invariants.rules import Rules
@@ -95,7 +95,7 @@ class Services:
         return self._by_host[host, port]
 
     def resolve(self, request: Request) -> tuple[Driver, Call]:
-        driver = self.at(request.host, request.port or (443 if request.scheme == "https" else 80))
+        driver = self.at(request.host, port_of(request))
         if driver is None:
             raise HarnessError(self.no_fake(request.host, f"{request.method} {request.host}{request.path}"))
         try:

@@ -6,7 +6,7 @@ import sys
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from indoubt.core.http import Reply, Request, add_header
+from indoubt.core.http import Reply, Request, add_header, port_of
 
 
 def protocol_of(app: Any) -> Literal["wsgi", "asgi"] | None:
@@ -25,10 +25,6 @@ def _headers(request: Request) -> dict[str, str]:
     return {"host": host, **request.headers, "content-length": str(len(request.body))}
 
 
-def _port(request: Request) -> int:
-    return request.port or (443 if request.scheme == "https" else 80)
-
-
 def call_wsgi(app: Any, request: Request) -> Reply:
     environ: dict[str, Any] = {
         "REQUEST_METHOD": request.method,
@@ -36,7 +32,7 @@ def call_wsgi(app: Any, request: Request) -> Reply:
         "PATH_INFO": unquote(request.path, "latin-1"),
         "QUERY_STRING": request.query,
         "SERVER_NAME": request.host,
-        "SERVER_PORT": str(_port(request)),
+        "SERVER_PORT": str(port_of(request)),
         "SERVER_PROTOCOL": "HTTP/1.1",
         "REMOTE_ADDR": "127.0.0.1",
         "wsgi.version": (1, 0),
@@ -83,7 +79,7 @@ async def call_asgi(app: Any, request: Request) -> Reply:
         "query_string": request.query.encode(),
         "headers": [(name.encode(), value.encode("latin-1", "replace")) for name, value in _headers(request).items()],
         "client": ("127.0.0.1", 50000),
-        "server": (request.host, _port(request)),
+        "server": (request.host, port_of(request)),
         "state": {},
     }
     reply, answered = Reply(500), asyncio.Event()

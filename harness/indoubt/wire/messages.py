@@ -8,11 +8,10 @@ from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from indoubt.core.http import DEFAULT_TIMEOUT_S, Outcome, Repeated, Request
+from indoubt.core.http import DEFAULT_PORTS, DEFAULT_TIMEOUT_S, Outcome, Repeated, Request
 from indoubt.wire.handler import plain_host
 
 _REASONS = {status.value: status.phrase.encode() for status in HTTPStatus}
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 _FRAMING = ("content-length", "transfer-encoding")
 
 
@@ -26,7 +25,7 @@ class Origin(NamedTuple):
         """None for a bare path, or for anything else that is no HTTP URL."""
         try:
             parts = urlsplit(url)
-            return cls(parts.scheme, plain_host(parts.hostname or ""), parts.port or _DEFAULT_PORTS[parts.scheme])
+            return cls(parts.scheme, plain_host(parts.hostname or ""), parts.port or DEFAULT_PORTS[parts.scheme])
         except (KeyError, ValueError):
             return None
 
@@ -41,7 +40,7 @@ def build_request(origin: Origin, method: str, target: str, fields: Iterable[tup
     else:  # written for a proxy, which would take its own headers off
         path, query = urlsplit(target)[2:4]
         headers = {key: value for key, value in headers.items() if not key.startswith("proxy-")}
-    port = None if origin.port == _DEFAULT_PORTS.get(origin.scheme) else origin.port
+    port = None if origin.port == DEFAULT_PORTS.get(origin.scheme) else origin.port
     return Request(method.upper(), origin.host, path or "/", query, headers, body, origin.scheme, port)
 
 

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from indoubt.core.http import Outcome, Request
+from indoubt.core.http import DEFAULT_PORTS, Outcome, Request
 from indoubt.wire.handler import Handler, handler_for, plain_host
 from indoubt.wire.messages import Arrival, Origin, arrival, build_request, refused, reset, wait_for_reply
 from indoubt.wire.patch import Patch
@@ -141,7 +141,7 @@ def _stand_in(core: Any, pool: Any, url: Any) -> _StandInConnection | None:
     scheme = _SCHEMES.get(url.scheme)
     if scheme is None or pool._uds is not None:
         return None
-    origin = Origin(scheme, plain_host(url.host), url.port or (443 if scheme == "https" else 80))
+    origin = Origin(scheme, plain_host(url.host), url.port or DEFAULT_PORTS[scheme])
     handler = handler_for(origin.host, origin.port)
     return None if handler is None else _StandInConnection(core, pool, handler, origin)
 

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from operator import itemgetter
 from typing import Any
 
-from indoubt.core.http import Outcome, Request
+from indoubt.core.http import DEFAULT_PORTS, Outcome, Request
 from indoubt.wire.handler import Handler, handler_for, plain_host
 from indoubt.wire.messages import Origin, arrival, build_request
 from indoubt.wire.on_httpcore import first_try, read_timeout, why_unwritable, written
 from indoubt.wire.patch import Patch
 from indoubt.wire.shortcut import are_untouched, handing_down, is_plain_success
 
-_PORTS = {"http": 80, "https": 443}
 _POOLS = ("ConnectionPool", "AsyncConnectionPool")  # not a proxy's
 _COOKIE_HEADERS = frozenset({b"set-cookie", b"set-cookie2"})
 _NAME = itemgetter(1)  # httpx keeps a header as its name, its name in lower case, and its value
@@ -22,7 +21,7 @@ def patches(httpx: Any) -> list[Patch]:
         url = request.url
         if not (
             type(request.stream) is httpx.ByteStream
-            and url.scheme in _PORTS
+            and url.scheme in DEFAULT_PORTS
             and "target" not in request.extensions
             and type(pool).__name__ in _POOLS
             and are_untouched([getattr(type(pool), method)])
@@ -30,7 +29,7 @@ def patches(httpx: Any) -> list[Patch]:
             and pool._uds is None
         ):
             return None
-        origin = Origin(url.scheme, plain_host(url.raw_host), url.port or _PORTS[url.scheme])
+        origin = Origin(url.scheme, plain_host(url.raw_host), url.port or DEFAULT_PORTS[url.scheme])
         handler = handler_for(origin.host, origin.port)
         fields = [written(name, value) for _, name, value in request.headers._list]
         if handler is None or None in fields:

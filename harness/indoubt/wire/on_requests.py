@@ -9,7 +9,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from indoubt.core.http import Outcome, Request
+from indoubt.core.http import DEFAULT_PORTS, Outcome, Request, port_of
 from indoubt.wire.handler import handler_for
 from indoubt.wire.messages import Origin, arrival, build_request
 from indoubt.wire.patch import Patch
@@ -51,7 +51,7 @@ def patches(requests: Any) -> list[Patch]:
     def wrap_send(original: Callable[..., Any]) -> Callable[..., Any]:
         def send(self: Any, request: Any, *args: Any, **options: Any) -> Any:
             plain = type(self) is adapter_class and not args and _are_plain(options) and _plain_request(request)
-            handler = plain and handler_for(plain.host, 443 if plain.scheme == "https" else 80)
+            handler = plain and handler_for(plain.host, port_of(plain))
             if not (plain and handler and is_stock(self, plain.scheme)):
                 return original(self, request, *args, **options)
             timeout = options.get("timeout")
@@ -87,7 +87,7 @@ def _plain_request(prepared: Any) -> Request | None:
     for name, value in fields:
         if not (type(name) is type(value) is str and value != _SKIP_HEADER and _is_plain_header(name, value)):
             return None
-    origin = Origin(scheme, host, 443 if scheme == "https" else 80)
+    origin = Origin(scheme, host, DEFAULT_PORTS[scheme])
     request = build_request(origin, prepared.method, target, fields, body)
     headers = request.headers
     is_whole = "user-agent" in headers and "accept-encoding" in headers and headers["host"] == host

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from indoubt.core.http import Reply, Request
+from indoubt.core.http import Reply, Request, port_of
 from indoubt.engine.replay.business import Business
 from indoubt.engine.replay.documents import arguments_of, document_of, key_of
 from indoubt.engine.replay.options import Options, any_matches
@@ -90,7 +90,7 @@ def is_read(request: Request, options: Options) -> bool:
 
 
 def origin_of(request: Request) -> Origin:
-    return request.host, request.port or (443 if request.scheme == "https" else 80)
+    return request.host, port_of(request)
 
 
 def route_of(request: Request) -> str:
