@@ -16,8 +16,8 @@ import stripe
 
 from benchmarks.speed.measuring import Row, best_of, cpu_s, seconds_each, throwaway_python, wall_s
 from indoubt import World
+from indoubt.adapters.http import intercept
 from indoubt.core.http import Outcome, Reply
-from indoubt.wire import intercept
 
 URL = "https://api.stripe.com/v1/customers"
 KEY = "sk_test_12345"

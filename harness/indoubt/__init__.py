@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from indoubt.audit.chain import AuditChain
     from indoubt.core.effect import Match
     from indoubt.core.errors import GaveUp, HarnessError, UsageError
-    from indoubt.engine.command import command
+    from indoubt.external.command import command
     from indoubt.recording.recorder import record
     from indoubt.world import World
 
@@ -24,7 +24,7 @@ _HOMES = {
     "Match": "indoubt.core.effect",
     "UsageError": "indoubt.core.errors",
     "World": "indoubt.world",
-    "command": "indoubt.engine.command",
+    "command": "indoubt.external.command",
     "record": "indoubt.recording.recorder",
 }
 

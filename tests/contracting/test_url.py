@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from contracting.editing import body_of, edited, reply_of
-from indoubt.contract import transports
+from indoubt.tools.contract import transports
 
 READ, CREATE = "GET /v1/refunds/{refund}", "POST /v1/refunds"
 

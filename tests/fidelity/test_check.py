@@ -10,12 +10,12 @@ import pytest
 from click.testing import CliRunner
 
 from indoubt.cli.main import main
-from indoubt.fidelity import catalog
 from indoubt.recording import load, placeholders
 from indoubt.recording.ids import IdMap
 from indoubt.recording.model import Exchange, Recording
 from indoubt.recording.saving import save
 from indoubt.service import Reply, Request
+from indoubt.tools.fidelity import catalog
 from indoubt_fakes.stripe import Stripe
 
 ROOT = Path(__file__).parents[2]

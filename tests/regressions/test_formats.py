@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from indoubt.cli.main import main
 from indoubt.core.errors import BadInput
 from indoubt.core.schedule import parse
-from indoubt.regression.discrepancies import Hints, read_discrepancies
-from indoubt.regression.folder import text_of
-from indoubt.regression.reading import read_scenario
-from indoubt.regression.recognition import is_ours
-from indoubt.regression.scenario import Case, Scenario
+from indoubt.tools.regression.discrepancies import Hints, read_discrepancies
+from indoubt.tools.regression.folder import text_of
+from indoubt.tools.regression.reading import read_scenario
+from indoubt.tools.regression.recognition import is_ours
+from indoubt.tools.regression.scenario import Case, Scenario
 
 CLEAN = """version: 1
 test: tests/test_a.py::test_a

@@ -13,8 +13,8 @@ import requests
 import trio
 import urllib3
 
+from indoubt.adapters.http import is_loopback
 from indoubt.core.http import Outcome, Reply
-from indoubt.wire import is_loopback
 
 OK = Outcome("reply", Reply(200, {"X-Request-Id": "r1"}, b"0123456789"))
 

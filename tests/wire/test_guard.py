@@ -9,7 +9,7 @@ from socket import getaddrinfo
 import pytest
 import requests
 
-from indoubt.wire import guard, intercept, is_loopback
+from indoubt.adapters.http import guard, intercept, is_loopback
 from wire.server import serving
 from wire.stacks import OK, Script
 

@@ -19,9 +19,9 @@ import trustme
 import urllib3
 import vcr
 
+from indoubt.adapters.http import intercept
+from indoubt.adapters.http.install import _patches_of
 from indoubt.core.http import Outcome
-from indoubt.wire import intercept
-from indoubt.wire.install import _patches_of
 from wire.server import serving
 from wire.stacks import OK, STACKS, Script
 
@@ -55,7 +55,7 @@ def test_the_innermost_handler_answers():
 LATE_IMPORTS = """
 import sys
 from indoubt.core.http import Outcome, Reply
-from indoubt.wire import intercept
+from indoubt.adapters.http import intercept
 
 class Handler:
     def intercepts(self, host, port): return True

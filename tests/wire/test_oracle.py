@@ -5,8 +5,8 @@ import socket
 import httpx
 import pytest
 
+from indoubt.adapters.http import intercept
 from indoubt.core.http import Outcome, Reply
-from indoubt.wire import intercept
 from wire.server import serving
 from wire.stacks import OK, STACKS, Script
 

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
+from indoubt.adapters.http import intercept
 from indoubt.core.http import Outcome, Reply
-from indoubt.wire import intercept
 from wire.stacks import Script
 
 THING = {"id": "x1"}

@@ -16,9 +16,9 @@ import urllib3
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from indoubt.adapters.http import intercept
+from indoubt.adapters.http.patch import original_of
 from indoubt.core.http import Outcome, Reply
-from indoubt.wire import intercept
-from indoubt.wire.patch import original_of
 from wire.stacks import OK, LongWayAdapter, Script
 
 URL = "https://api.vendor.invalid/v1"

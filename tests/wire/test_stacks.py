@@ -13,8 +13,8 @@ import pytest
 import requests
 import urllib3
 
+from indoubt.adapters.http import intercept
 from indoubt.core.http import DEFAULT_TIMEOUT_S, Outcome, Reply
-from indoubt.wire import intercept
 from wire.server import serving
 from wire.stacks import ASYNC_STACKS, OK, STACKS, Script
 

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import click
 
-from indoubt.contract import accepting, checking, completing, learning, pending, rewriting, validation
-from indoubt.contract.findings import Finding, Report
-from indoubt.contract.model import Contract
-from indoubt.contract.session import Options
 from indoubt.core.errors import BadInput, UsageError
+from indoubt.tools.contract import accepting, checking, completing, learning, pending, rewriting, validation
+from indoubt.tools.contract.findings import Finding, Report
+from indoubt.tools.contract.model import Contract
+from indoubt.tools.contract.session import Options
 
 _PATH = click.Path(path_type=Path)
 _Command = TypeVar("_Command", bound=Callable[..., Any])

@@ -12,11 +12,11 @@ import click
 
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.engine.services import installed, installed_class
-from indoubt.fidelity import catalog
-from indoubt.fidelity.check import check as check_recordings
-from indoubt.fidelity.page import share
-from indoubt.fidelity.results import Report, Result, tally
 from indoubt.service import Service
+from indoubt.tools.fidelity import catalog
+from indoubt.tools.fidelity.check import check as check_recordings
+from indoubt.tools.fidelity.page import share
+from indoubt.tools.fidelity.results import Report, Result, tally
 
 _MOST_DIFFERENCES, _MOST_EXCHANGES = 8, 30
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")

@@ -11,9 +11,9 @@ from typing import Any, TextIO
 import click
 
 from indoubt.core.errors import BadInput, UsageError
-from indoubt.reconcile.mapping import OPTIONS, SIDE_OPTIONS, Plan, plan_from, repeats
-from indoubt.reconcile.mapping_file import read_mapping
-from indoubt.reconcile.sources import INSTALL
+from indoubt.tools.reconcile.mapping import OPTIONS, SIDE_OPTIONS, Plan, plan_from, repeats
+from indoubt.tools.reconcile.mapping_file import read_mapping
+from indoubt.tools.reconcile.sources import INSTALL
 
 _LARGE_BYTES = 10_000_000
 _FILE = click.Path(path_type=Path)
@@ -54,8 +54,8 @@ def command(
     plan = _plan(mapping, {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, ())})
     if find_spec("polars") is None:
         raise UsageError(f"indoubt reconcile needs polars; {INSTALL}")
-    from indoubt.reconcile import output as writers
-    from indoubt.reconcile.run import paused_collector, reconcile
+    from indoubt.tools.reconcile import output as writers
+    from indoubt.tools.reconcile.run import paused_collector, reconcile
 
     large = ours.stat().st_size + theirs.stat().st_size > _LARGE_BYTES
     try:

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from indoubt.core.errors import BadInput, UsageError, near_misses
-from indoubt.regression.scenario import TYPES
+from indoubt.tools.regression.scenario import TYPES
 
 if TYPE_CHECKING:
-    from indoubt.regression.adding import Request
-    from indoubt.regression.discrepancies import Discrepancy
+    from indoubt.tools.regression.adding import Request
+    from indoubt.tools.regression.discrepancies import Discrepancy
 
 _JSON_VERSION = 1
 _MOST_KEYS = 5
@@ -48,9 +48,9 @@ def add(file: Path, pytest_args: tuple[str, ...], test: str, as_json: bool, **fl
 
     FILE is the output of `indoubt reconcile --json`, or your own job's rows as JSON, JSON Lines, CSV or Excel.
     """
-    from indoubt.regression.adding import Request
-    from indoubt.regression.discrepancies import Hints, read_discrepancies
     from indoubt.report.masking import Mask
+    from indoubt.tools.regression.adding import Request
+    from indoubt.tools.regression.discrepancies import Hints, read_discrepancies
 
     if flags["xfail"] is not None and flags["xfail"].strip().lower() in ("", "true", "yes", "on", "no", "off"):
         raise UsageError("--xfail takes the bug's ticket, as in --xfail PAY-123")
@@ -97,7 +97,7 @@ def _chosen(file: Path, rows: "list[Discrepancy]", only: tuple[str, ...]) -> "li
 
 
 def _in_pytest(request: "Request", test: str, options: list[str]) -> list[dict[str, Any]]:
-    from indoubt.regression.adding import ANSWER, EXCHANGE, REQUEST
+    from indoubt.tools.regression.adding import ANSWER, EXCHANGE, REQUEST
 
     if not os.path.exists(path := test.partition("::")[0]):
         raise UsageError(f"--test: there is no file {path}; write it as in tests/test_refund.py::test_refund")

@@ -44,16 +44,16 @@ def command(
     import asyncio
 
     from indoubt.core.settings import load_settings
-    from indoubt.engine import handover
     from indoubt.engine.services import installed
+    from indoubt.external import child_env
 
-    handover.need_extra("indoubt serve", "aiohttp", "trustme")
-    from indoubt.serve.control import JSON_VERSION
-    from indoubt.serve.server import Options, serve
+    child_env.need_extra("indoubt serve", "aiohttp", "trustme")
+    from indoubt.external.serve.control import JSON_VERSION
+    from indoubt.external.serve.server import Options, serve
 
     with _listen(host, port) as listener, tempfile.TemporaryDirectory(prefix="indoubt-") as folder:
         url, fakes = _url(listener), sorted(installed())
-        variables = handover.variables(url, Path(folder), fakes, load_settings().allow_hosts, os.environ)
+        variables = child_env.variables(url, Path(folder), fakes, load_settings().allow_hosts, os.environ)
         if env_file:
             _write_exports(env_file, variables)
         ready = json.dumps({"version": JSON_VERSION, "url": url, "environment": variables})
@@ -62,7 +62,7 @@ def command(
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    from indoubt.wire import is_loopback
+    from indoubt.adapters.http import is_loopback
 
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:

@@ -7,11 +7,11 @@ import click
 
 from indoubt.core.errors import UsageError
 from indoubt.engine.link import Halt
-from indoubt.engine.replay.options import Options, project_options
 from indoubt.redact import mask_credentials
-from indoubt.shadow.grouping import as_data, as_lines
-from indoubt.shadow.loading import function_named, recordings_in
-from indoubt.shadow.running import Subject, sealed_run, shadow
+from indoubt.replay.options import Options, project_options
+from indoubt.tools.shadow.grouping import as_data, as_lines
+from indoubt.tools.shadow.loading import function_named, recordings_in
+from indoubt.tools.shadow.running import Subject, sealed_run, shadow
 
 _FUNCTION = "MODULE:FUNCTION"
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.engine.director import Director, Endless
-from indoubt.runtime.fork import Parent
+from indoubt.process.fork import Parent
 from indoubt.runtime.scheduler import Abort, Scheduler, Stuck
 
 

@@ -11,12 +11,12 @@ from typing import Any, NoReturn
 from indoubt.core.errors import HarnessError
 from indoubt.core.places import describe, raised_at
 from indoubt.core.verdict import Forks, Plan, Violation
-from indoubt.engine import processes
 from indoubt.engine.lanes import Lane, Lanes
 from indoubt.engine.link import Halt, Link
-from indoubt.runtime import company, entropy, fork, loops, watchdog
+from indoubt.process import children, fork
+from indoubt.runtime import entropy, foreign_threads, loops, watchdog
+from indoubt.runtime.resources import Resource
 from indoubt.runtime.scheduler import Abort, Stuck
-from indoubt.runtime.stores import Store
 
 
 class Crash(Abort):
@@ -36,7 +36,7 @@ class _Ending:
 class Rounds:
     def __init__(self, link: Link, plan: Plan) -> None:
         self.link, self._plan, self._scheduler = link, plan, link.scheduler
-        self.stores: list[Store] = []
+        self.stores: list[Resource] = []
         self.lanes: Lanes | None = None
         self.forks = plan.forks or Forks()
         self.again = False
@@ -158,7 +158,7 @@ class Rounds:
 
     def _play_forked(self, lanes: list[Lane]) -> _Ending:
         scheduler = self._scheduler
-        others = company.strangers([scheduler.main.thread])
+        others = foreign_threads.strangers([scheduler.main.thread])
         for store in self.stores:
             store.before_fork()
         scheduler.serving_child = True
@@ -166,7 +166,7 @@ class Rounds:
             ending: _Ending = fork.in_child(lambda parent: self._be_child(parent, lanes, others), self.link.answer)
         finally:
             scheduler.serving_child = False
-        processes.kill_all(ending.strays)
+        children.kill_all(ending.strays)
         for store, kept in zip(self.stores, ending.kept, strict=True):
             store.restore(kept)
         for lane in lanes:

@@ -4,6 +4,11 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any
 
+from indoubt.adapters.databases import stores
+from indoubt.adapters.http import intercept
+from indoubt.checks.duplicates import repeats_in_baseline
+from indoubt.checks.judge import judge
+from indoubt.checks.rules import Case, Rules
 from indoubt.core import places
 from indoubt.core.errors import GaveUp, HarnessError, UsageError
 from indoubt.core.history import Abandoned, Attempt, Note
@@ -18,14 +23,9 @@ from indoubt.engine.rounds import Rounds
 from indoubt.engine.services import Services
 from indoubt.engine.settling import Settler
 from indoubt.engine.stage import Stage
-from indoubt.invariants.duplicates import repeats_in_baseline
-from indoubt.invariants.judge import judge
-from indoubt.invariants.rules import Case, Rules
 from indoubt.llm.telemetry import muted
 from indoubt.runtime.clock import Clock
-from indoubt.runtime.databases import stores
 from indoubt.runtime.virtual import virtual
-from indoubt.wire import intercept
 
 __tracebackhide__ = True  # a job's own exception passes through here
 

@@ -5,11 +5,11 @@ from fnmatch import fnmatchcase
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
+from indoubt.checks.rules import Rules
 from indoubt.core.errors import HarnessError, UsageError, near_misses
 from indoubt.core.http import Request, port_of
 from indoubt.core.schedule import POINT_NAME
 from indoubt.engine.journal import Journal
-from indoubt.invariants.rules import Rules
 from indoubt.service.base import Service
 from indoubt.service.call import Call, UnknownRoute
 from indoubt.service.driver import Driver

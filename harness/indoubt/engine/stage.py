@@ -6,6 +6,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, NoReturn, TypeVar
 
+from indoubt.adapters.http import is_loopback
 from indoubt.core import places
 from indoubt.core.http import Outcome, Request
 from indoubt.engine.lanes import Lane
@@ -16,7 +17,6 @@ from indoubt.runtime import loops
 from indoubt.runtime.points import LocalPoint
 from indoubt.runtime.scheduler import Actor, local
 from indoubt.runtime.scheduler import lane as current_lane
-from indoubt.wire import is_loopback
 
 _SLEEPS_OF_A_BACK_OFF = 3  # a timeout, the wait before the next try, and one to spare
 _Result = TypeVar("_Result")

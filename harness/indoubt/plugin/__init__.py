@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from indoubt.regression.scenario import Scenario
+    from indoubt.tools.regression.scenario import Scenario
     from indoubt.world import World
 
 WORLD_FIXTURE = "indoubt_world"

@@ -19,12 +19,12 @@ from indoubt.plugin.borrowing import ignore_xfail
 from indoubt.plugin.exploring import Exploration, id_from_root
 from indoubt.plugin.options import options_of, settings_of
 from indoubt.plugin.reruns import Reruns
-from indoubt.regression.adding import ANSWER, EXCHANGE, REQUEST, Request, Subject, add
-from indoubt.regression.discrepancies import Discrepancy
-from indoubt.regression.hunting import Hunter
-from indoubt.regression.scenario import FOLDER
 from indoubt.runtime import real
 from indoubt.search.findings import Findings
+from indoubt.tools.regression.adding import ANSWER, EXCHANGE, REQUEST, Request, Subject, add
+from indoubt.tools.regression.discrepancies import Discrepancy
+from indoubt.tools.regression.hunting import Hunter
+from indoubt.tools.regression.scenario import FOLDER
 
 
 @pytest.hookimpl(tryfirst=True)

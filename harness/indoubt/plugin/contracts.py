@@ -11,9 +11,9 @@ from indoubt.core.config import project_table
 from indoubt.core.errors import BadInput, HarnessError, UsageError
 
 if TYPE_CHECKING:
-    from indoubt.contract.in_world import Contracts
-    from indoubt.contract.model import Contract
     from indoubt.engine.run import Run
+    from indoubt.tools.contract.in_world import Contracts
+    from indoubt.tools.contract.model import Contract
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _MARK = re.compile(rb"""(^|[{,])\s*["']?x-indoubt["']?\s*:""", re.MULTILINE)
@@ -58,8 +58,8 @@ def load(config: pytest.Config) -> None:
         return
     loaded = None
     if paths := _contract_files(config):
-        from indoubt.contract import validation
-        from indoubt.contract.in_world import Contracts
+        from indoubt.tools.contract import validation
+        from indoubt.tools.contract.in_world import Contracts
 
         loaded = Contracts([validation.load(path) for path in paths])
     config.stash[_LOADED] = loaded
@@ -76,7 +76,7 @@ def collect(path: Path, parent: pytest.Collector) -> pytest.Collector | None:
 
 class ContractFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        from indoubt.contract import validation
+        from indoubt.tools.contract import validation
 
         try:
             contract = validation.load(self.path)
@@ -102,8 +102,8 @@ class ContractTest(pytest.Item):
         self._contract, self._target, self._problem = contract, target or {}, problem
 
     def runtest(self) -> None:
-        from indoubt.contract import checking
-        from indoubt.contract.session import Options
+        from indoubt.tools.contract import checking
+        from indoubt.tools.contract.session import Options
 
         if self._contract is None:
             pytest.fail(self._problem, pytrace=False)
@@ -122,8 +122,8 @@ class ContractTest(pytest.Item):
             pytest.skip(report.warnings[0])
 
     def _offline_target(self, contract: "Contract") -> str:
-        from indoubt.contract.checking import is_url
-        from indoubt.contract.transports import has_fake
+        from indoubt.tools.contract.checking import is_url
+        from indoubt.tools.contract.transports import has_fake
 
         target: str = self._target["target"]
         if is_url(target):

@@ -20,12 +20,12 @@ from indoubt.plugin.options import options_of, settings_of
 from indoubt.plugin.progress import Progress
 from indoubt.plugin.reruns import Reruns
 from indoubt.plugin.shards import line_to_ledger
+from indoubt.process.fork import CAN_FORK
 from indoubt.report.data import search_data
 from indoubt.report.page_data import search_page
 from indoubt.report.summary import coverage
 from indoubt.report.terminal import Repeat, error_text, failures_text
 from indoubt.runtime import real
-from indoubt.runtime.fork import CAN_FORK
 from indoubt.search.explorer import Search, difference
 from indoubt.search.findings import Failure, Findings
 from indoubt.search.sharing import WHOLE
@@ -152,8 +152,8 @@ class Exploration:
         self._report()
 
     def _save(self) -> None:
-        from indoubt.regression.saving import save
-        from indoubt.regression.scenario import FOLDER
+        from indoubt.tools.regression.saving import save
+        from indoubt.tools.regression.scenario import FOLDER
 
         config, notes = self._item.config, self._findings.notes
         for failure in self._findings.failures.values():

@@ -11,7 +11,7 @@ from indoubt.core.places import describe, raised_at
 from indoubt.core.verdict import Plan, Verdict
 from indoubt.plugin import internals
 from indoubt.plugin.one_run import ASSIGNMENT, Assignment
-from indoubt.runtime import fork
+from indoubt.process import fork
 
 
 class Reruns:

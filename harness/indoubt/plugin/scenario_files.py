@@ -14,8 +14,8 @@ import pytest
 
 from indoubt.core.errors import BadInput, near_misses
 from indoubt.plugin import HAS_SCENARIOS, SCENARIO, WORLD_FIXTURE, borrowing, without_shard
-from indoubt.regression.recognition import has_our_name, is_ours, our_files
-from indoubt.regression.scenario import FOLDER, Scenario
+from indoubt.tools.regression.recognition import has_our_name, is_ours, our_files
+from indoubt.tools.regression.scenario import FOLDER, Scenario
 
 Children = Callable[[pytest.Collector], Sequence[pytest.Item | pytest.Collector]]
 
@@ -39,7 +39,7 @@ def _printable(text: str) -> str:
 
 class ScenarioFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        from indoubt.regression.reading import read_scenario
+        from indoubt.tools.regression.reading import read_scenario
 
         try:
             scenario = read_scenario(self.path)

@@ -10,11 +10,11 @@ from indoubt.core.verdict import Plan
 from indoubt.plugin import SCENARIO
 from indoubt.plugin.exploring import Exploration, in_place_of_body
 from indoubt.plugin.one_run import fail
-from indoubt.regression.replaying import replay
-from indoubt.regression.scenario import Case
 from indoubt.report.masking import Mask
 from indoubt.search.explorer import Search
 from indoubt.search.findings import Failure, Findings
+from indoubt.tools.regression.replaying import replay
+from indoubt.tools.regression.scenario import Case
 
 
 class Regression(Exploration):

@@ -49,7 +49,7 @@ class Recorder:
         self._journal: BinaryIO | None = None
         self._pid = os.getpid()
         self._held_bytes = 0
-        self._open_calls: dict[int, taps.Call] = {}
+        self._open_calls: dict[int, taps.TappedCall] = {}
 
     def __enter__(self) -> Self:
         with self._guarded():
@@ -95,7 +95,7 @@ class Recorder:
             self._recording.webhooks.append(webhook)
             self._write(jsonl.webhook_line(redact_webhook(webhook, self._strict)))
 
-    def began(self, call: taps.Call, request: Request, gaps: tuple[Gap, ...]) -> int | None:
+    def began(self, call: taps.TappedCall, request: Request, gaps: tuple[Gap, ...]) -> int | None:
         with self._guarded():
             if self._active:
                 exchange = Exchange(request, None, time.time(), "no reply", gaps)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from indoubt.checks.stakes import stake
 from indoubt.core.effect import Effect
 from indoubt.core.history import Abandoned, Attempt, Call, Ended, History, Local, Note, Strike, Voided, all_steps
 from indoubt.core.objects import Change
-from indoubt.invariants.stakes import stake
 
 _ENDINGS = {
     "refused": "no connection",

@@ -24,7 +24,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from indoubt.runtime import company, real
+from indoubt.runtime import foreign_threads, real
 from indoubt.runtime.clock import Clock
 
 MOST_JUMPS = 30_000
@@ -291,7 +291,10 @@ class Scheduler:
             self._idle_since, self._quiet_looks = real.monotonic(), 0
         if nearest is None and not self.paused and not self.in_round:
             return True  # outside a job, a wait with no end is the test's own business
-        threads, processes = company.strangers([actor.thread for actor in self.actors]), company.children()
+        threads, processes = (
+            foreign_threads.strangers([actor.thread for actor in self.actors]),
+            foreign_threads.children(),
+        )
         on_socket = any(actor.on_socket or actor.away for actor in self.actors)
         if not (threads or processes or on_socket):
             # The last stranger may have done its work and ended since our attempts, so try again before giving up.
@@ -304,12 +307,12 @@ class Scheduler:
         if waited_s < self._patience_s(nearest, on_socket, bool(threads)):
             self._quiet_looks = 0
             return True
-        if any(map(company.is_running, [thread.native_id for thread in threads] + processes)):
+        if any(map(foreign_threads.is_running, [thread.native_id for thread in threads] + processes)):
             self._quiet_looks = 0
             return True
         # One quiet look is not enough: a thread may have finished between our last attempts and the look.
         self._quiet_looks += 1
-        return bool(threads) and self._quiet_looks < (2 if company.can_see_work() else 30)
+        return bool(threads) and self._quiet_looks < (2 if foreign_threads.can_see_work() else 30)
 
     def _patience_s(self, nearest: Actor | None, on_socket: bool, has_strangers: bool) -> float:
         """How long to wait for work that cannot be seen, such as a real server that is thinking."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from indoubt.runtime import company, real
+from indoubt.runtime import foreign_threads, real
 from indoubt.runtime.scheduler import INTERRUPT, Actor, Scheduler, Stuck, local
 
 _LOOK_S = 0.05
@@ -43,7 +43,7 @@ def watch() -> None:
         _watching_pid[:] = [os.getpid()]
         actor, local.actor = local.actor, None
         try:
-            threading.Thread(target=_keep_watch, name=company.WATCHDOG_NAME, daemon=True).start()
+            threading.Thread(target=_keep_watch, name=foreign_threads.WATCHDOG_NAME, daemon=True).start()
         finally:
             local.actor = actor
 
@@ -76,9 +76,9 @@ class _Watch:
         if moved:
             self._stalled_s, self._blocked_s, self._cpu_s = 0, 0, None
             return
-        before_s, self._cpu_s = self._cpu_s, company.cpu_s(holder.thread.native_id)
+        before_s, self._cpu_s = self._cpu_s, foreign_threads.cpu_s(holder.thread.native_id)
         worked_s = self._cpu_s - before_s if same_turn and before_s is not None and self._cpu_s else None
-        at_work = bool(worked_s) or company.is_running(holder.thread.native_id)
+        at_work = bool(worked_s) or foreign_threads.is_running(holder.thread.native_id)
         if _excused(holder):
             return
         # On a busy machine a job that is working gets less than real time, and is charged only for what it got.

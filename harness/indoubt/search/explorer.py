@@ -11,7 +11,7 @@ from indoubt.search.board import Ask, Board
 from indoubt.search.findings import Failure, Findings
 from indoubt.search.options import Options
 from indoubt.search.ordering import Frontier, MostNovelFirst
-from indoubt.search.parents import Parent
+from indoubt.search.prefixes import Prefix
 from indoubt.search.runner import Runner, Unjudgeable
 from indoubt.search.sharing import WHOLE, Shard
 from indoubt.search.shrinking import shrink
@@ -42,7 +42,7 @@ class Search:
         self.findings = Findings()
         self.runner = Runner(run)
         self.plan = plan
-        self.order: Callable[[Parent, list[Parent]], Frontier] = MostNovelFirst
+        self.order: Callable[[Prefix, list[Prefix]], Frontier] = MostNovelFirst
         self.ledger: Ask | None = None  # the line to the other shards, which know this search by `name`
         self.name = ""
         self.baselines: list[History] = []  # two runs with no fault

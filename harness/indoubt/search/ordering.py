@@ -16,9 +16,9 @@ from typing import Protocol
 
 from indoubt.core.schedule import OUTLAST, Fault
 from indoubt.core.verdict import Offer
-from indoubt.search.parents import Parent
+from indoubt.search.prefixes import Prefix
 
-Combination = tuple[Parent, Offer]
+Combination = tuple[Prefix, Offer]
 _Traits = list[tuple[Hashable, float]]
 
 # Faults that leave the caller and the service in the same state, and how often each family is behind a real bug.
@@ -40,7 +40,7 @@ class Frontier(Protocol):
 
     def pop(self) -> Combination: ...
 
-    def add(self, parent: Parent, offer: Offer) -> None: ...
+    def add(self, parent: Prefix, offer: Offer) -> None: ...
 
 
 class Listed:
@@ -53,14 +53,14 @@ class Listed:
     def pop(self) -> Combination:
         return self._left.popleft()
 
-    def add(self, parent: Parent, offer: Offer) -> None:
+    def add(self, parent: Prefix, offer: Offer) -> None:
         self._left.appendleft((parent, offer))
 
 
 class InTurn:
     """A frontier that makes each combination only when it is due."""
 
-    def __init__(self, parents: list[Parent]) -> None:
+    def __init__(self, parents: list[Prefix]) -> None:
         self._coming = ((parent, offer) for parent in parents for offer in parent.offers)
         self._left = sum(len(parent.offers) for parent in parents)
         self._added: list[Combination] = []
@@ -72,7 +72,7 @@ class InTurn:
         self._left -= 1
         return self._added.pop() if self._added else next(self._coming)
 
-    def add(self, parent: Parent, offer: Offer) -> None:
+    def add(self, parent: Prefix, offer: Offer) -> None:
         self._left += 1
         self._added.append((parent, offer))
 
@@ -87,12 +87,12 @@ class _Likeness:
 
 
 class MostNovelFirst:
-    def __init__(self, baseline: Parent, parents: list[Parent]) -> None:
+    def __init__(self, baseline: Prefix, parents: list[Prefix]) -> None:
         self._usual = set(baseline.sites.values())
         self._numbers: dict[Hashable, int] = {}  # of the traits
         self._uses: list[int] = []  # by number
         self._likenesses: dict[Hashable, _Likeness] = {}
-        self._heap: list[tuple[float, int, Parent, Offer, _Likeness]] = []
+        self._heap: list[tuple[float, int, Prefix, Offer, _Likeness]] = []
         self._added = self._popped = 0
         for parent in parents:
             for offer in parent.offers:
@@ -101,7 +101,7 @@ class MostNovelFirst:
     def __len__(self) -> int:
         return len(self._heap)
 
-    def add(self, parent: Parent, offer: Offer) -> None:
+    def add(self, parent: Prefix, offer: Offer) -> None:
         self._added += 1
         likeness = self._likeness(parent, offer.fault)
         heapq.heappush(self._heap, (-self._worth(likeness), self._added, parent, offer, likeness))
@@ -125,7 +125,7 @@ class MostNovelFirst:
             likeness.as_of = self._popped
         return likeness.worth
 
-    def _likeness(self, parent: Parent, fault: Fault) -> _Likeness:
+    def _likeness(self, parent: Prefix, fault: Fault) -> _Likeness:
         traits = tuple(self._traits(parent, fault))
         if traits not in self._likenesses:
             numbered = [(self._numbers.setdefault(trait, len(self._numbers)), weight) for trait, weight in traits]
@@ -133,7 +133,7 @@ class MostNovelFirst:
             self._likenesses[traits] = _Likeness(numbered)
         return self._likenesses[traits]
 
-    def _traits(self, parent: Parent, fault: Fault) -> _Traits:
+    def _traits(self, parent: Prefix, fault: Fault) -> _Traits:
         first, reaction = parent.schedule[-1], parent.reaction
         here, there = parent.sites[fault.place], parent.sites[first.place]
         family, cause, kills = _family(fault), _family(first), _kills(fault)
@@ -174,7 +174,7 @@ class MostNovelFirst:
             prior *= 0.7 if reaction == "handled" else 0.25
         return [((trait, once), weight * prior) for trait, weight in traits]
 
-    def _brings_new_events(self, parent: Parent) -> bool:
+    def _brings_new_events(self, parent: Prefix) -> bool:
         return any(place.startswith("webhook.") and site not in self._usual for place, site in parent.sites.items())
 
 

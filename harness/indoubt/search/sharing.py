@@ -10,7 +10,7 @@ from collections.abc import Hashable
 
 from indoubt.core.schedule import Fault
 from indoubt.core.verdict import Offer
-from indoubt.search.parents import Parent
+from indoubt.search.prefixes import Prefix
 
 Shard = tuple[int, int]  # which, of how many
 WHOLE: Shard = (0, 1)
@@ -28,24 +28,24 @@ class Share:
         self._index, self._shards = shard
         self._resends: dict[Hashable, bool] = {}
 
-    def owns(self, parent: Parent, fault: Fault) -> bool:
+    def owns(self, parent: Prefix, fault: Fault) -> bool:
         if self._shards == 1:
             return True
         text = f"{parent.schedule} {fault.place} {fault.name} {fault.arg}"  # the same however often it strikes
         return zlib.crc32(text.encode()) % self._shards == self._index
 
-    def count(self, parents: list[Parent]) -> int:
+    def count(self, parents: list[Prefix]) -> int:
         return sum(self.owns(parent, offer.fault) for parent in parents for offer in parent.offers)
 
-    def resends(self, parent: Parent, fault: Fault) -> bool | None:
+    def resends(self, parent: Prefix, fault: Fault) -> bool | None:
         """Whether the same line of code resent after this fault before. It spares trying another shard's run."""
         return self._resends.get(_situation(parent, fault))
 
-    def learn(self, parent: Parent, fault: Fault, *, resent: bool) -> None:
+    def learn(self, parent: Prefix, fault: Fault, *, resent: bool) -> None:
         self._resends[_situation(parent, fault)] = resent
 
 
-def _situation(parent: Parent, fault: Fault) -> Hashable:
+def _situation(parent: Prefix, fault: Fault) -> Hashable:
     """A client has fewer tries left for a send that is itself a resend."""
     earlier = 0
     while f"{fault.point}#{fault.n - earlier}" in parent.resends:

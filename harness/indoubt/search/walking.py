@@ -15,7 +15,7 @@ from indoubt.search.board import Board, joined
 from indoubt.search.findings import Depth, Findings
 from indoubt.search.options import Options
 from indoubt.search.ordering import Frontier, InTurn
-from indoubt.search.parents import Parent, Sites, parent_of
+from indoubt.search.prefixes import Prefix, Sites, parent_of
 from indoubt.search.sharing import WHOLE, Shard, Share, singles_of
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class _Walk:
                 return
             whole = depth.complete
 
-    def _run_ahead(self, board: Board, parents: list[Parent], spare_budget: float) -> None:
+    def _run_ahead(self, board: Board, parents: list[Prefix], spare_budget: float) -> None:
         """Makes the runs of a depth that no other shard has begun, so that none has to wait its turn."""
         frontier = InTurn(parents)
         # Each offer can add one run. Where the budget might not cover those, only the order says which are made.
@@ -119,7 +119,7 @@ class _Walk:
             depth.offered += owned
         return verdict
 
-    def _plan(self, parent: Parent, offer: Offer) -> Plan:
+    def _plan(self, parent: Prefix, offer: Offer) -> Plan:
         offering = len(parent.schedule) + 1 < self._max_faults
         return self._search.plan_with(parent.schedule, parent.forks, offer, offering=offering)
 

@@ -5,6 +5,6 @@ calls from another's. Each tap sits below its library's retries, so a resend is 
 once and stay; outside a `record` block each costs one look at a context variable.
 """
 
-from indoubt.recording.taps.call import Call, enter, leave
+from indoubt.recording.taps.call import TappedCall, enter, leave
 
-__all__ = ["Call", "enter", "leave"]
+__all__ = ["TappedCall", "enter", "leave"]

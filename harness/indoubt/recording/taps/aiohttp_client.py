@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from indoubt.recording.taps.call import Call, listening, wrap
+from indoubt.recording.taps.call import TappedCall, listening, wrap
 
 
 def install() -> None:
@@ -37,7 +37,7 @@ def _tracer() -> Any:
 
 async def _headers_sent(_: Any, trace: Any, sent: Any) -> None:
     if listening():
-        trace.sent, trace.body, trace.call = sent, bytearray(), Call()
+        trace.sent, trace.body, trace.call = sent, bytearray(), TappedCall()
         _begin_if_sent(trace)
 
 
@@ -53,7 +53,7 @@ def _begin_if_sent(trace: Any) -> None:
         _begin(trace)
 
 
-def _begin(trace: Any) -> Call | None:
+def _begin(trace: Any) -> TappedCall | None:
     if sent := getattr(trace, "sent", None):
         trace.call.begin(sent.method, str(sent.url), list(sent.headers.items()), bytes(trace.body))
         trace.sent = None

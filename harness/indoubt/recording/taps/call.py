@@ -84,7 +84,7 @@ def _as_listener(recorders: tuple["Recorder", ...], work: Any, /, *args: Any, **
         _recorders.reset(token)
 
 
-class Call:
+class TappedCall:
     """Taps hand over raw parts. All parsing happens here, where a failure stops the recording and nothing else."""
 
     def __init__(self) -> None:

@@ -6,14 +6,14 @@ from typing import Any
 
 from indoubt.recording import limits
 from indoubt.recording.bodies import unchunk
-from indoubt.recording.taps.call import Call, listening, wrap
+from indoubt.recording.taps.call import TappedCall, listening, wrap
 
 
 @dataclass(slots=True)
 class _Sending:
     method: str
     target: str
-    call: Call
+    call: TappedCall
     sent: bytearray = field(default_factory=bytearray)
     seen_whole: bool = True
 
@@ -25,7 +25,7 @@ def install() -> None:
 
 
 def _putrequest(original: Any, connection: Any, /, method: str, url: str, *args: Any, **kwargs: Any) -> Any:
-    connection._indoubt_sending = _Sending(method, url, Call()) if listening() else None
+    connection._indoubt_sending = _Sending(method, url, TappedCall()) if listening() else None
     return original(connection, method, url, *args, **kwargs)
 
 
@@ -84,7 +84,7 @@ def _getresponse(original: Any, connection: Any, /, *args: Any, **kwargs: Any) -
 class _Tee:
     """Copies what the application reads, as it reads it, so a stream stays a stream."""
 
-    def __init__(self, file: Any, call: Call) -> None:
+    def __init__(self, file: Any, call: TappedCall) -> None:
         self._file = file
         self._call = call
         self._at_eof = False

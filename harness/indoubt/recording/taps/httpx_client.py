@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from indoubt.recording.taps.call import Call, listening, wrap
+from indoubt.recording.taps.call import TappedCall, listening, wrap
 
 
 def install() -> None:
@@ -18,14 +18,14 @@ def install() -> None:
         wrap(library.AsyncHTTPTransport, "handle_async_request", _handle_async)
 
 
-def _begin(request: Any) -> Call:
-    call = Call()
+def _begin(request: Any) -> TappedCall:
+    call = TappedCall()
     # A streamed upload can be read only once, and that once is the application's.
     call.begin(request.method, str(request.url), request.headers.raw, getattr(request, "_content", None))
     return call
 
 
-def _watch(response: Any, call: Call) -> Any:
+def _watch(response: Any, call: TappedCall) -> Any:
     call.head(response.status_code, response.headers.raw)
     if hasattr(response, "_content"):
         call.data(response.content)
@@ -65,7 +65,7 @@ def _tee_class(library_name: str) -> type:
 
 
 class _Tee:
-    def __init__(self, stream: Any, call: Call) -> None:
+    def __init__(self, stream: Any, call: TappedCall) -> None:
         self._stream = stream
         self._call = call
 

@@ -1,0 +1,63 @@
+"""The database libraries that a world hooks into, each only once the user has imported it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from indoubt.adapters.sql.hub import Hub
+from indoubt.runtime.imports import after_import
+from indoubt.runtime.patching import Patch, applied
+from indoubt.runtime.points import Points
+from indoubt.runtime.resources import Resource
+from indoubt.runtime.scheduler import Scheduler
+
+# Each module of ours has `patches(library)`.
+_LIBRARIES = {
+    "sqlite3": "on_sqlite",
+    "aiosqlite": "on_aiosqlite",
+    "psycopg": "on_psycopg",
+    "psycopg_pool": "on_psycopg_pool",
+    "psycopg2": "on_psycopg2",
+    "sqlalchemy": "on_sqlalchemy",
+    "sqlalchemy.orm": "on_sqlalchemy",
+    "django.db.backends.base.base": "on_django",
+}
+
+
+def stores(scheduler: Scheduler, points: Points) -> list[Resource]:
+    return [_Databases(scheduler, points)]
+
+
+class _Databases(Hub):
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        with ExitStack() as undo:
+
+            def hook(name: str) -> None:
+                # A test's MagicMock in sys.modules has nothing to patch.
+                if isinstance(library := sys.modules.get(name), ModuleType):
+                    ours, patches = _hooks_for(name, library)
+                    undo.enter_context(applied(patches))
+                    self.libraries.append(ours)
+
+            for name in _LIBRARIES:
+                hook(name)
+            undo.enter_context(after_import(_LIBRARIES, hook))
+            Hub.current = self
+            try:
+                yield
+            finally:
+                try:
+                    self.close()
+                finally:
+                    Hub.current = None
+
+
+@cache
+def _hooks_for(name: str, library: ModuleType) -> tuple[Any, list[Patch]]:
+    ours = import_module(f"indoubt.adapters.sql.{_LIBRARIES[name]}")
+    return ours, ours.patches(library)

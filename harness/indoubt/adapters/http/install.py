@@ -1,0 +1,75 @@
+"""Puts the patches in and takes them out, for the libraries that the user has imported or goes on to import."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from indoubt.adapters.http import (
+    certificates,
+    guard,
+    on_aiohttp,
+    on_http_client,
+    on_httpcore,
+    on_httpx,
+    on_requests,
+    on_urllib3,
+)
+from indoubt.adapters.http.handler import Handler, open_handlers
+from indoubt.adapters.http.patch import Patch
+from indoubt.runtime.imports import after_import
+
+_LIBRARIES: dict[str, Callable[[Any], list[Patch]]] = {
+    "socket": guard.patches,
+    "ssl": certificates.patches,
+    "http.client": on_http_client.patches,
+    "urllib3": on_urllib3.patches,
+    "requests": on_requests.patches,
+    "httpx": on_httpx.patches,
+    "httpcore": on_httpcore.patches,
+    "httpcore2": on_httpcore.patches,
+    "aiohttp": on_aiohttp.patches,
+}
+_applied: list[Patch] = []
+_watching = ExitStack()
+
+
+@contextmanager
+def intercept(handler: Handler) -> Iterator[None]:
+    """Hands all HTTP traffic of this process to `handler`. When nested, the innermost handler answers."""
+    open_handlers.append(handler)
+    try:
+        if len(open_handlers) == 1:
+            _install()
+        yield
+    finally:
+        del open_handlers[max(i for i, other in enumerate(open_handlers) if other is handler)]
+        if not open_handlers:
+            _uninstall()
+
+
+def _install() -> None:
+    _watching.enter_context(after_import(_LIBRARIES, lambda name: _patch(name, sys.modules[name])))
+    for name in _LIBRARIES:
+        if (module := sys.modules.get(name)) is not None:
+            _patch(name, module)
+
+
+def _uninstall() -> None:
+    while _applied:
+        _applied.pop().undo()
+    _watching.close()
+
+
+def _patch(name: str, module: ModuleType) -> None:
+    for patch in _patches_of(name, module):
+        _applied.append(patch)
+        patch.apply()
+
+
+@cache
+def _patches_of(name: str, module: ModuleType) -> list[Patch]:
+    # A test's MagicMock in sys.modules has nothing to patch.
+    return _LIBRARIES[name](module) if isinstance(module, ModuleType) else []

@@ -1,0 +1,86 @@
+"""httpx: the short cut past httpcore (see `shortcut`), and no search for cookies in a reply that sets none."""
+
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any
+
+from indoubt.adapters.http.handler import Handler, handler_for, plain_host
+from indoubt.adapters.http.messages import Origin, arrival, build_request
+from indoubt.adapters.http.on_httpcore import first_try, read_timeout, why_unwritable, written
+from indoubt.adapters.http.patch import Patch
+from indoubt.adapters.http.shortcut import are_untouched, handing_down, is_plain_success
+from indoubt.core.http import DEFAULT_PORTS, Outcome, Request
+
+_POOLS = ("ConnectionPool", "AsyncConnectionPool")  # not a proxy's
+_COOKIE_HEADERS = frozenset({b"set-cookie", b"set-cookie2"})
+_NAME = itemgetter(1)  # httpx keeps a header as its name, its name in lower case, and its value
+
+
+def patches(httpx: Any) -> list[Patch]:
+    def plain(pool: Any, method: str, request: Any) -> tuple[Handler, Request] | None:
+        url = request.url
+        if not (
+            type(request.stream) is httpx.ByteStream
+            and url.scheme in DEFAULT_PORTS
+            and "target" not in request.extensions
+            and type(pool).__name__ in _POOLS
+            and are_untouched([getattr(type(pool), method)])
+            and method not in vars(pool)
+            and pool._uds is None
+        ):
+            return None
+        origin = Origin(url.scheme, plain_host(url.raw_host), url.port or DEFAULT_PORTS[url.scheme])
+        handler = handler_for(origin.host, origin.port)
+        fields = [written(name, value) for _, name, value in request.headers._list]
+        if handler is None or None in fields:
+            return None
+        target, body = url.raw_path.decode("latin-1"), b"".join(request.stream)
+        sent = build_request(origin, request.method, target, filter(None, fields), body)
+        return None if why_unwritable(sent) else (handler, sent)
+
+    def response(outcome: Outcome, request: Any) -> Any:
+        arrived = arrival(outcome, request.method)
+        extensions = {"http_version": b"HTTP/1.1", "reason_phrase": arrived.reason}
+        stream = httpx.ByteStream(arrived.body)
+        return httpx.Response(arrived.status, headers=arrived.headers, stream=stream, extensions=extensions)
+
+    def wrap_handle(original: Callable[..., Any]) -> Callable[..., Any]:
+        def handle_request(self: Any, request: Any) -> Any:
+            if (found := plain(self._pool, "handle_request", request)) is None:
+                return original(self, request)
+            handler, sent = found
+            if is_plain_success(outcome := handler.send(sent, read_timeout(request))):
+                return response(outcome, request)
+            with handing_down(outcome):
+                return original(self, request)
+
+        return handle_request if are_untouched([original]) else original
+
+    def wrap_handle_async(original: Callable[..., Any]) -> Callable[..., Any]:
+        async def handle_async_request(self: Any, request: Any) -> Any:
+            if (found := plain(self._pool, "handle_async_request", request)) is None:
+                return await original(self, request)
+            handler, sent = found
+            if is_plain_success(outcome := await first_try(self._pool, handler, sent, read_timeout(request))):
+                return response(outcome, request)
+            with handing_down(outcome):
+                return await original(self, request)
+
+        return handle_async_request if are_untouched([original]) else original
+
+    return [
+        Patch(httpx.HTTPTransport, "handle_request", wrap_handle),
+        Patch(httpx.AsyncHTTPTransport, "handle_async_request", wrap_handle_async),
+        Patch(httpx.Cookies, "extract_cookies", _only_when_set),
+    ]
+
+
+def _only_when_set(original: Callable[..., None]) -> Callable[..., None]:
+    """httpx2 makes this check by itself. A jar of the user's own still sees every reply."""
+    from http.cookiejar import CookieJar
+
+    def extract_cookies(self: Any, response: Any) -> None:
+        if type(self.jar) is not CookieJar or not _COOKIE_HEADERS.isdisjoint(map(_NAME, response.headers._list)):
+            original(self, response)
+
+    return extract_cookies

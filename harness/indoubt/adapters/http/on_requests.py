@@ -1,0 +1,143 @@
+"""requests: the short cut past urllib3 (see `shortcut`), and no look at the proxy variables."""
+
+import io
+import logging
+import os
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+from indoubt.adapters.http.handler import handler_for
+from indoubt.adapters.http.messages import Origin, arrival, build_request
+from indoubt.adapters.http.patch import Patch
+from indoubt.adapters.http.shortcut import are_untouched, handing_down, is_plain_success
+from indoubt.core.http import DEFAULT_PORTS, Outcome, Request, port_of
+
+# What urllib3 sends as it stands. It would quote, refuse or add to anything else.
+_PLAIN_URL = re.compile(
+    r"(https?)://([a-z0-9-]+(?:\.[a-z0-9-]+)*)(/(?!/)(?:[\w.~!$&'()*+,;=:@/?-]|%[0-9A-F]{2})*)", re.A
+)
+_PLAIN_HEADER = re.compile(r"[\w-]+:[!-~](?:[ -~]*[!-~])?", re.A)
+_PLAIN_METHODS = frozenset({"GET", "POST", "PUT", "PATCH", "DELETE"})
+_SKIP_HEADER = "@@@SKIP_HEADER@@@"
+
+_ADAPTER_STEPS = attrgetter("add_headers", "cert_verify", "request_url")
+_POOL_STEPS = attrgetter("urlopen", "_make_request")
+_CONNECTION_STEPS = attrgetter("request", "putrequest", "putheader", "endheaders", "send", "getresponse", "connect")
+_urllib3_log = logging.getLogger("urllib3.connectionpool")
+
+
+def patches(requests: Any) -> list[Patch]:
+    import http.client
+
+    import urllib3
+
+    adapter_class = requests.adapters.HTTPAdapter
+
+    def is_stock(adapter: Any, scheme: str) -> bool:
+        if type(adapter.poolmanager) is not urllib3.PoolManager or adapter._pool_block:
+            return False
+        pool_class: Any = adapter.poolmanager.pool_classes_by_scheme[scheme]
+        steps = (
+            *_ADAPTER_STEPS(adapter_class),
+            *_POOL_STEPS(pool_class),
+            *_CONNECTION_STEPS(pool_class.ConnectionCls),
+            *_CONNECTION_STEPS(http.client.HTTPConnection),
+        )
+        return are_untouched(steps) and not _urllib3_log.isEnabledFor(logging.DEBUG)
+
+    def wrap_send(original: Callable[..., Any]) -> Callable[..., Any]:
+        def send(self: Any, request: Any, *args: Any, **options: Any) -> Any:
+            plain = type(self) is adapter_class and not args and _are_plain(options) and _plain_request(request)
+            handler = plain and handler_for(plain.host, port_of(plain))
+            if not (plain and handler and is_stock(self, plain.scheme)):
+                return original(self, request, *args, **options)
+            timeout = options.get("timeout")
+            outcome = handler.send(plain, timeout[1] if type(timeout) is tuple else timeout)
+            if not _is_final(outcome, self.max_retries):
+                with handing_down(outcome):
+                    return original(self, request, **options)
+            return self.build_response(request, _raw_response(urllib3, outcome, plain, self.max_retries))
+
+        return send if are_untouched([original]) else original
+
+    found = [Patch(requests.utils, "should_bypass_proxies", _bypass_when_intercepted)]
+    return found if vars(urllib3)["__version__"].startswith("1.") else [*found, Patch(adapter_class, "send", wrap_send)]
+
+
+def _are_plain(options: dict[str, Any]) -> bool:
+    timeout, verify = options.get("timeout"), options.get("verify", True)
+    limits = timeout if type(timeout) is tuple and len(timeout) == 2 else (timeout,)
+    return (
+        not (options.get("stream") or options.get("cert") or options.get("proxies"))
+        and all(each is None or (type(each) in (int, float) and each > 0) for each in limits)
+        and (type(verify) is bool or (type(verify) is str and os.path.exists(verify)))
+    )
+
+
+def _plain_request(prepared: Any) -> Request | None:
+    url = _PLAIN_URL.fullmatch(prepared.url) if type(prepared.url) is str else None
+    body = prepared.body.encode() if type(prepared.body) is str and prepared.body.isascii() else prepared.body or b""
+    if url is None or type(body) is not bytes or prepared.method not in _PLAIN_METHODS:
+        return None
+    scheme, host, target = url.groups()
+    fields = [("host", host), *prepared.headers.items()]
+    for name, value in fields:
+        if not (type(name) is type(value) is str and value != _SKIP_HEADER and _is_plain_header(name, value)):
+            return None
+    origin = Origin(scheme, host, DEFAULT_PORTS[scheme])
+    request = build_request(origin, prepared.method, target, fields, body)
+    headers = request.headers
+    is_whole = "user-agent" in headers and "accept-encoding" in headers and headers["host"] == host
+    stated = headers.get("content-length", "0" if prepared.method == "GET" and prepared.body is None else None)
+    return request if is_whole and stated == str(len(body)) and "transfer-encoding" not in headers else None
+
+
+@lru_cache(maxsize=1024)
+def _is_plain_header(name: str, value: str) -> bool:
+    return ":" not in name and _PLAIN_HEADER.fullmatch(f"{name}:{value}") is not None
+
+
+def _is_final(outcome: Outcome, retries: Any) -> bool:
+    """Whether urllib3 would pass the reply up as it is. requests reads cookies from a layer that is skipped."""
+    reply = outcome.reply
+    return (
+        reply is not None
+        and is_plain_success(outcome)
+        and type(retries).__module__.startswith("urllib3.")
+        and reply.status not in getattr(retries, "status_forcelist", ())
+        and not any(name.lower().startswith("set-cookie") for name in reply.headers)
+    )
+
+
+def _raw_response(urllib3: Any, outcome: Outcome, sent: Request, retries: Any) -> Any:
+    arrived = arrival(outcome, sent.method)
+    headers = urllib3.HTTPHeaderDict()
+    for name, value in arrived.headers:
+        headers.add(name.decode("latin-1"), value.decode("latin-1"))
+    raw = urllib3.HTTPResponse(
+        io.BytesIO(arrived.body),
+        headers,
+        arrived.status,
+        version=11,
+        reason=arrived.reason.decode(),
+        preload_content=False,
+        decode_content=False,
+        retries=retries,
+        request_method=sent.method,
+        request_url=f"{sent.path}?{sent.query}" if sent.query else sent.path,
+    )
+    raw.version_string = "HTTP/1.1"
+    return raw
+
+
+def _bypass_when_intercepted(original: Callable[..., Any]) -> Callable[..., Any]:
+    """The proxy variables cannot change a verdict, and scanning for them is much of what a call costs."""
+
+    def should_bypass_proxies(url: Any, no_proxy: Any) -> Any:
+        origin = Origin.of_url(url) if isinstance(url, str) else None
+        return bool(origin and handler_for(origin.host, origin.port)) or original(url, no_proxy)
+
+    return should_bypass_proxies

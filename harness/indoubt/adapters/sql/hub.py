@@ -1,0 +1,259 @@
+"""A world's database sessions: their statements as points, their turns, and their part in forks and crashes."""
+
+import ctypes
+import gc
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, NoReturn, TypeVar, cast
+
+from indoubt.adapters.sql.housekeeping import is_housekeeping
+from indoubt.adapters.sql.sessions import Session
+from indoubt.adapters.sql.waiting import wait_async
+from indoubt.adapters.statements import COMMIT, Statement
+from indoubt.core.errors import HarnessError
+from indoubt.runtime import loops
+from indoubt.runtime.points import Points
+from indoubt.runtime.scheduler import Abort, Scheduler, lane, local
+
+_Result = TypeVar("_Result")
+_Session = TypeVar("_Session", bound=Session)
+_Part = TypeVar("_Part")
+_SHARED = "a database connection that another job is using"
+_SHARED_WAIT_S = 3600.0
+
+
+class _Kept(NamedTuple):
+    refusal: str | None
+    sessions: list[tuple[int, type[Session], Any]]
+    after: list[Callable[[], None]]
+
+
+class Hub:
+    current: "Hub | None" = None
+
+    def __init__(self, scheduler: Scheduler, points: Points) -> None:
+        self.scheduler, self.points = scheduler, points
+        self.libraries: list[Any] = []  # our `on_*` modules that are in force
+        self.in_child = False
+        self._sessions: dict[int, Session] = {}
+        self._parts: dict[Callable[..., Any], Any] = {}
+        self._refusal: str | None = None
+        self._thread_of: dict[object, int] = {}
+        self._collected_for: set[object] = set()
+
+    def part(self, make: Callable[["Hub"], _Part]) -> _Part:
+        """A library's own state for this world, made on first use. It hears of the events that it has methods for."""
+        if make not in self._parts:
+            self._parts[make] = make(self)
+        part: _Part = self._parts[make]
+        return part
+
+    def _tell(self, event: str) -> list[Any]:
+        return [getattr(part, event)() for part in list(self._parts.values()) if hasattr(part, event)]
+
+    def session(self, connection: Any, kind: type[_Session], *, new: bool = False) -> _Session:
+        session = self._sessions.get(id(connection))
+        if not isinstance(session, kind) or session.connection() is not connection:
+            session = self._sessions[id(connection)] = kind(connection)
+            session.made_in, session.inherited = lane.get() if new else None, self.in_child and not new
+        if not session.touched:
+            session.touched = True
+            if session.inherited and session.is_open:
+                session.inherit()
+        return session
+
+    def session_of(self, connection: Any) -> Session | None:
+        """For a connection of any driver. None if we do not know the driver."""
+        for library in self.libraries:
+            if hasattr(library, "session_of") and (session := library.session_of(self, connection)):
+                assert isinstance(session, Session)
+                return session
+        return None
+
+    def sessions(self) -> list[Session]:
+        for key, session in list(self._sessions.items()):
+            if not session.is_open:
+                self._sessions.pop(key, None)
+        return list(self._sessions.values())
+
+    def in_transaction(self) -> bool:
+        return any(session.in_transaction for session in self.sessions())
+
+    def attempt(self) -> object:
+        """Who is running, or None outside a job."""
+        return (lane.get() or True) if self.points.in_job() else None
+
+    def refuse(self, message: str) -> NoReturn:
+        """Ends the run with an error that no `except` of the user's can lose."""
+        if not self.scheduler.in_round:
+            raise HarnessError(message)
+        self._refusal = self._refusal or message
+        self.scheduler.abort(stop := Abort(message))
+        raise stop
+
+    def collect_after(self, session: Session) -> None:
+        """A connection that a finished attempt dropped may sit in a reference cycle, with its locks."""
+        user = session.user
+        if user and not getattr(user, "running", False) and user not in self._collected_for:
+            self._collected_for.add(user)
+            gc.collect()
+
+    # Statements.
+
+    def execute(
+        self, session: Session, statement: Statement, act: Callable[[], _Result], *, commits: bool = False
+    ) -> _Result:
+        def in_turn() -> _Result:
+            self.take_turn(session)
+            with self._noted(session, statement):
+                return cast(_Result, None) if self._is_spared(session, statement) else act()
+
+        if not self._is_point(session, statement):
+            return in_turn()
+        return self.points.local(
+            statement.point(autocommit=commits or session.commits_now), in_turn, session.store_error
+        )
+
+    async def aexecute(self, session: Session, statement: Statement, act: Callable[[], Awaitable[_Result]]) -> _Result:
+        async def in_turn() -> _Result:
+            if self._must_wait(session):
+                await wait_async(self.scheduler, lambda: self._is_free(session), _SHARED_WAIT_S, _SHARED)
+            with self._noted(session, statement):
+                return cast(_Result, None) if self._is_spared(session, statement) else await act()
+
+        if not self._is_point(session, statement):
+            return await in_turn()
+        return await self.points.alocal(statement.point(autocommit=session.commits_now), in_turn, session.store_error)
+
+    def commit_within(self, session: Session, act: Callable[[], _Result]) -> _Result:
+        """The point for a commit that the test's own transaction swallows."""
+
+        def commit() -> _Result:
+            result = act()
+            session.keep()
+            return result
+
+        return (
+            commit()
+            if is_housekeeping()
+            else self.points.local(COMMIT.point(autocommit=False), commit, session.store_error)
+        )
+
+    def _is_spared(self, session: Session, statement: Statement) -> bool:
+        return self.points.in_job() and session.is_open and session.spares_arrangement(statement)
+
+    def _is_point(self, session: Session, statement: Statement) -> bool:
+        if not (statement.is_point and self.points.in_job() and session.is_open):
+            return False
+        return (statement is not COMMIT or session.in_transaction) and not is_housekeeping()
+
+    @contextmanager
+    def _noted(self, session: Session, statement: Statement) -> Iterator[None]:
+        attempt, ok = self.attempt(), False
+        if attempt and session.is_open:
+            session.user, self._thread_of[attempt] = attempt, threading.get_ident()
+            session.before(statement)
+        session.sending = True
+        try:
+            yield
+            ok = True
+        finally:
+            session.sending = False
+            session.after(statement, attempt, ok=ok)
+
+    def take_turn(self, session: Session) -> None:
+        """Jobs that share a connection would share its transaction, and one's rollback would undo the other."""
+        if not self._must_wait(session):
+            return
+        if loops.running_loop() and self._thread_of.get(session.holder) == threading.get_ident():
+            return  # the holder is a task of the loop that this call blocks
+        self.scheduler.wait(lambda: self._is_free(session), _SHARED_WAIT_S, _SHARED, sleeping=True)
+
+    def _must_wait(self, session: Session) -> bool:
+        if local.actor is None or self._is_free(session) or self.scheduler.aborting or not self.points.in_job():
+            return False
+        if session.wrapped_by:
+            self.refuse(
+                "two jobs overlap while one has a transaction open, and the transaction that wraps this test gives "
+                f"them one connection between them. {session.wrapped_by}"
+            )
+        return True
+
+    def _is_free(self, session: Session) -> bool:
+        holder = session.holder or (session.user if session.advisory or session.sending else None)
+        return holder is lane.get() or not getattr(holder, "running", False)
+
+    # Rounds.
+
+    def begin_round(self) -> None:
+        for session in self._sessions.values():
+            session.begin_round()
+        for library in self.libraries:
+            if hasattr(library, "PART"):
+                self.part(library.PART)
+        self._tell("begin_round")
+
+    def attempt_failed(self, attempt: object) -> None:
+        """A traceback can keep a failed attempt's own connection, and its locks, until the collector runs."""
+        for session in self.sessions():
+            if session.made_in is attempt and session.owner is attempt:
+                session.drop_leaked()
+
+    def end_round(self, *, crashed: bool) -> None:
+        self._tell("stop")
+        for session in self.sessions():
+            if crashed:
+                session.crash()
+            session.end_round()
+        self._tell("end_round")
+        refusal, self._refusal = self._refusal, None
+        if refusal:
+            raise HarnessError(refusal)
+
+    def close(self) -> None:
+        """What a job left open would block the fixtures' teardown, or the next run."""
+        self._tell("stop")
+        for session in self.sessions():
+            if session.rollback_owed and session.in_transaction:
+                session.run("ROLLBACK")
+            session.drop_leaked()
+            session.unlock()
+        self._tell("end_round")
+        self._tell("close")
+
+    # Forks.
+
+    def before_fork(self) -> None:
+        self._tell("before_fork")
+        try:
+            for session in self.sessions():
+                session.before_fork()
+        except HarnessError:
+            self.end_round(crashed=False)
+            raise
+
+    def after_fork(self) -> None:
+        self.in_child = True
+        for session in self._sessions.values():
+            session.inherited, session.touched = True, False
+        self._tell("after_fork")
+
+    def at_death(self) -> _Kept:
+        self._tell("stop")
+        touched = [(address, each) for address, each in self._sessions.items() if each.touched]
+        for _, session in touched:
+            if session.is_open:
+                session.crash()
+        kept = [(address, type(each), each.keepsake()) for address, each in touched if each.inherited]
+        return _Kept(self._refusal, kept, [step for steps in self._tell("at_death") for step in steps])
+
+    def restore(self, kept: _Kept) -> None:
+        for address, kind, keepsake in kept.sessions:
+            # The child was a copy of this process, so its object is at the same address here.
+            self.session(ctypes.cast(address, ctypes.py_object).value, kind).revive(keepsake)
+        for step in kept.after:
+            step()
+        if kept.refusal:
+            self.end_round(crashed=True)
+            raise HarnessError(kept.refusal)

@@ -1,0 +1,274 @@
+"""psycopg 3, sync and async."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+import psycopg
+from psycopg import pq, waiting
+from psycopg.sql import Composable
+
+from indoubt.adapters.sql.hooks import hook
+from indoubt.adapters.sql.hub import Hub
+from indoubt.adapters.sql.postgres import PostgresSession, Rows, conninfo_of
+from indoubt.adapters.sql.postgres_locks import Locks, scheduled
+from indoubt.adapters.sql.waiting import keeping_baton
+from indoubt.adapters.statements import BEGIN, COMMIT, ROLLBACK, Statement, parse
+from indoubt.runtime.patching import Patch
+from indoubt.runtime.scheduler import local
+
+_SAVEPOINT = Statement("savepoint")
+_RELEASE = Statement("release")
+
+
+def _rows(pgconn: Any, sql: str) -> Rows | None:
+    try:
+        with keeping_baton():
+            result = pgconn.exec_(sql.encode())
+    except psycopg.Error:
+        return None
+    if result.status not in (pq.ExecStatus.COMMAND_OK, pq.ExecStatus.TUPLES_OK):
+        return None
+    return [
+        [(result.get_value(row, column) or b"").decode(errors="replace") for column in range(result.nfields)]
+        for row in range(result.ntuples)
+    ]
+
+
+class _Line:
+    def __init__(self, conninfo: str) -> None:
+        self._pgconn = pq.PGconn.connect(conninfo.encode(errors="surrogateescape"))
+
+    def ask(self, sql: str) -> Rows:
+        return _rows(self._pgconn, sql) or []
+
+    def close(self) -> None:
+        self._pgconn.finish()
+
+
+class PsycopgSession(PostgresSession):
+    open_line = _Line
+
+    def __init__(self, connection: Any) -> None:
+        super().__init__(connection)
+        if self.is_open:
+            self._identify()
+
+    def _identify(self) -> None:
+        pgconn = self.connection().pgconn
+        self.pid, self.socket = pgconn.backend_pid, pgconn.socket
+        options = {each.keyword.decode(): each.val.decode(errors="surrogateescape") for each in pgconn.info if each.val}
+        self.conninfo, self.may_time_out = conninfo_of(options), "_timeout" in options.get("options", "")
+
+    @property
+    def is_open(self) -> bool:
+        return (connection := self.connection()) is not None and not connection.closed
+
+    @property
+    def status(self) -> int:
+        return int(self.connection().pgconn.transaction_status)
+
+    @property
+    def is_mid_exchange(self) -> bool:
+        return super().is_mid_exchange or bool(self.connection().pgconn.pipeline_status)
+
+    @property
+    def autocommit(self) -> bool:
+        return bool(self.connection().autocommit)
+
+    @property
+    def encrypted(self) -> bool:
+        return bool(self.connection().pgconn.ssl_in_use)
+
+    def run(self, sql: str) -> Rows | None:
+        if self.is_mid_exchange:
+            return None
+        if sql.startswith("ROLLBACK"):
+            self.connection()._prepared.clear()
+        return _rows(self.connection().pgconn, sql)
+
+    def store_error(self) -> Exception:
+        return psycopg.errors.IoError("could not write to file: Input/output error")
+
+    def as_deadlock(self, error: BaseException | None, message: str) -> BaseException | None:
+        return psycopg.errors.DeadlockDetected(message) if isinstance(error, psycopg.errors.QueryCanceled) else error
+
+    def resume(self, *, reconnect: bool) -> None:
+        connection = self.connection()
+        # The child prepared statements under the names that the parent will choose next.
+        ask = "SELECT name FROM pg_prepared_statements WHERE left(name, 5) = '_pg3_'"
+        for (name,) in [] if reconnect else self.run(ask) or []:
+            self.run(f"DEALLOCATE {name}")
+        if reconnect or connection.closed:
+            connection.pgconn.reset()
+            connection.pgconn.nonblocking = 1
+            self._identify()
+        connection._prepared.clear()
+        connection._prepared._to_flush.clear()
+
+
+def session_of(hub: Hub, connection: Any) -> PsycopgSession | None:
+    is_ours = isinstance(connection, psycopg.Connection | psycopg.AsyncConnection)
+    return hub.session(connection, PsycopgSession) if is_ours else None
+
+
+def _made(hub: Hub, original: Any, connection: Any, *args: Any, **kwargs: Any) -> None:
+    original(connection, *args, **kwargs)
+    hub.session(connection, PsycopgSession, new=True)
+
+
+def _close(hub: Hub, original: Any, connection: Any) -> Any:
+    returns_to_pool = getattr(getattr(connection, "_pool", None), "close_returns", False)
+    if hub.in_child and not (connection.closed or returns_to_pool):
+        session = hub.session(connection, PsycopgSession)
+        if session.inherited:
+            session.detach()
+    return original(connection)
+
+
+def _is_ours(session: PsycopgSession, steps: Any, options: dict[str, Any]) -> bool:
+    """A wait for notifications is for no statement, and is left to the driver."""
+    listens = getattr(steps, "__name__", "") == "notifies" or options.get("timeout") is not None
+    return scheduled(session) and session.is_open and not listens
+
+
+def _wait(hub: Hub, original: Any, connection: Any, steps: Any, *args: Any, **options: Any) -> Any:
+    session = hub.session(connection, PsycopgSession)
+    if _is_ours(session, steps, options):
+        return hub.part(Locks).wait(session, steps)
+    return original(connection, steps, *args, **options)
+
+
+async def _wait_async(hub: Hub, original: Any, connection: Any, steps: Any, *args: Any, **options: Any) -> Any:
+    session = hub.session(connection, PsycopgSession)
+    if not _is_ours(session, steps, options):
+        return await original(connection, steps, *args, **options)
+    return await hub.part(Locks).wait_async(session, steps)
+
+
+def _connecting(blocking: Callable[..., Any]) -> Callable[..., Any]:
+    """An event loop that waited for the socket would let the server's speed decide what runs next."""
+
+    async def connect(hub: Hub, original: Any, *args: Any, **kwargs: Any) -> Any:
+        if local.actor is None:
+            return await original(*args, **kwargs)
+        with keeping_baton():
+            return blocking(*args, **kwargs)
+
+    return connect
+
+
+def _connect(hub: Hub, original: Any, *args: Any, **kwargs: Any) -> Any:
+    with keeping_baton():
+        return original(*args, **kwargs)
+
+
+def _statement(query: Any, cursor: Any) -> Statement:
+    if isinstance(query, Composable):
+        query = query.as_bytes(cursor)
+    if isinstance(query, bytes):
+        query = query.decode(errors="replace")
+    return parse(query if isinstance(query, str) else "?".join(getattr(query, "strings", ())))
+
+
+def _execute(hub: Hub, original: Any, cursor: Any, query: Any, *args: Any, **kwargs: Any) -> Any:
+    session = hub.session(cursor.connection, PsycopgSession)
+    return hub.execute(session, _statement(query, cursor), lambda: original(cursor, query, *args, **kwargs))
+
+
+async def _aexecute(hub: Hub, original: Any, cursor: Any, query: Any, *args: Any, **kwargs: Any) -> Any:
+    await asyncio.sleep(0)  # other tasks run during a real round trip
+    session = hub.session(cursor.connection, PsycopgSession)
+    return await hub.aexecute(session, _statement(query, cursor), lambda: original(cursor, query, *args, **kwargs))
+
+
+def _sender(hub: Hub, connection: Any) -> Callable[..., Any]:
+    return hub.aexecute if isinstance(connection, psycopg.AsyncConnection) else hub.execute
+
+
+def _ending(statement: Statement) -> Callable[..., Any]:
+    def end(hub: Hub, original: Any, connection: Any) -> Any:
+        session = hub.session(connection, PsycopgSession)
+        return _sender(hub, connection)(session, statement, lambda: original(connection))
+
+    return end
+
+
+def _enter(hub: Hub, original: Any, block: Any) -> Any:
+    session = hub.session(block.connection, PsycopgSession)
+    nested = session.is_open and session.in_transaction
+    # Only the test's transaction makes this block a savepoint. In production it is the job's whole transaction.
+    block._indoubt_stands_in = nested and session.owner is None and not session.marked and hub.points.in_job()
+    statement = BEGIN if block._indoubt_stands_in or not nested else _SAVEPOINT
+    return _sender(hub, block.connection)(session, statement, lambda: original(block))
+
+
+def _leaving(block: Any, error: BaseException | None) -> tuple[Statement, bool]:
+    """The block's last statement, and whether the block stands in for a transaction."""
+    stands_in = getattr(block, "_indoubt_stands_in", False)
+    if not (stands_in or block._outer_transaction):
+        return _RELEASE, False
+    return _RELEASE if error or block.force_rollback else COMMIT, stands_in
+
+
+def _exit(hub: Hub, original: Any, block: Any, *raised: Any) -> Any:
+    session, (statement, stands_in) = hub.session(block.connection, PsycopgSession), _leaving(block, raised[1])
+    left: list[bool] = []
+
+    def leave() -> Any:
+        left.append(True)
+        swallowed = original(block, *raised)
+        if stands_in:
+            session.keep()
+        return swallowed
+
+    try:
+        return hub.execute(session, statement, leave)
+    except BaseException as error:
+        if not left:
+            original(block, type(error), error, None)
+        raise
+
+
+async def _aexit(hub: Hub, original: Any, block: Any, *raised: Any) -> Any:
+    session, (statement, stands_in) = hub.session(block.connection, PsycopgSession), _leaving(block, raised[1])
+    left: list[bool] = []
+
+    async def leave() -> Any:
+        left.append(True)
+        swallowed = await original(block, *raised)
+        if stands_in:
+            session.keep()
+        return swallowed
+
+    try:
+        return await hub.aexecute(session, statement, leave)
+    except BaseException as error:
+        if not left:
+            await original(block, type(error), error, None)
+        raise
+
+
+def patches(library: Any) -> list[Patch]:
+    found: list[Patch] = [
+        hook(psycopg.BaseConnection, "__init__", _made),
+        hook(psycopg.Connection, "wait", _wait),
+        hook(psycopg.AsyncConnection, "wait", _wait_async),
+        hook(psycopg.Transaction, "__enter__", _enter),
+        hook(psycopg.Transaction, "__exit__", _exit),
+        hook(psycopg.AsyncTransaction, "__aenter__", _enter),
+        hook(psycopg.AsyncTransaction, "__aexit__", _aexit),
+    ]
+    for connection in (psycopg.Connection, psycopg.AsyncConnection):
+        found += [hook(connection, "commit", _ending(COMMIT)), hook(connection, "rollback", _ending(ROLLBACK))]
+        found.append(hook(connection, "close", _close))
+    found += [hook(psycopg.Cursor, name, _execute) for name in ("execute", "executemany")]
+    found += [hook(psycopg.AsyncCursor, name, _aexecute) for name in ("execute", "executemany")]
+    found += [hook(psycopg.ServerCursor, "execute", _execute), hook(psycopg.AsyncServerCursor, "execute", _aexecute)]
+    for name in ("wait_conn", "wait_connect"):  # the second is newer
+        if hasattr(waiting, f"{name}_async"):
+            found += [
+                hook(waiting, f"{name}_async", _connecting(getattr(waiting, name))),
+                hook(waiting, name, _connect),
+            ]
+    return found

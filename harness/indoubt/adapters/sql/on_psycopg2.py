@@ -1,0 +1,258 @@
+"""psycopg2, whose waits come to us through the callback that it offers to coroutine libraries."""
+
+import ctypes
+import select
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import psycopg2
+from psycopg2 import errors, extensions
+
+from indoubt.adapters.sql.hooks import hook
+from indoubt.adapters.sql.hub import Hub
+from indoubt.adapters.sql.postgres import IDLE, PostgresSession, Rows, conninfo_of
+from indoubt.adapters.sql.postgres_locks import READ, WRITE, Locks, Steps, scheduled
+from indoubt.adapters.sql.waiting import keeping_baton
+from indoubt.adapters.statements import COMMIT, ROLLBACK, Statement, parse
+from indoubt.runtime.patching import Patch, SetMethod
+
+_Connection, _Cursor = extensions.connection, extensions.cursor
+_rollback, _close, _execute = _Connection.rollback, _Connection.close, _Cursor.execute
+_CONNECTED = (extensions.STATUS_READY, extensions.STATUS_BEGIN, extensions.STATUS_PREPARED)
+_SUCCEEDED = (1, 2)  # libpq's result statuses for a command and for rows
+
+
+@cache
+def _libpq() -> Any:
+    """The driver's own copy. The driver would start a transaction of its own around a statement of ours."""
+    library = ctypes.CDLL(psycopg2._psycopg.__file__)
+    pointer, text, number = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_int
+    for name, result, *arguments in (
+        ("PQconnectdb", pointer, text),
+        ("PQexec", pointer, pointer, text),
+        ("PQgetvalue", text, pointer, number, number),
+        *((name, number, pointer) for name in ("PQresultStatus", "PQntuples", "PQnfields")),
+        *((name, None, pointer) for name in ("PQclear", "PQfinish", "PQreset")),
+    ):
+        function = getattr(library, str(name))
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+def _rows(pgconn: int, sql: str) -> Rows | None:
+    pq = _libpq()
+    with keeping_baton():
+        result = pq.PQexec(pgconn, sql.encode())
+    try:
+        if pq.PQresultStatus(result) not in _SUCCEEDED:
+            return None
+        return [
+            [pq.PQgetvalue(result, row, column).decode(errors="replace") for column in range(pq.PQnfields(result))]
+            for row in range(pq.PQntuples(result))
+        ]
+    finally:
+        pq.PQclear(result)
+
+
+class _Line:
+    def __init__(self, conninfo: str) -> None:
+        self._pgconn = _libpq().PQconnectdb(conninfo.encode())
+
+    def ask(self, sql: str) -> Rows:
+        return _rows(self._pgconn, sql) or []
+
+    def close(self) -> None:
+        _libpq().PQfinish(self._pgconn)
+
+
+@contextmanager
+def _blocking() -> Iterator[None]:
+    extensions.set_wait_callback(None)
+    try:
+        with keeping_baton():
+            yield
+    finally:
+        extensions.set_wait_callback(_wait if Hub.current else None)
+
+
+class Psycopg2Session(PostgresSession):
+    open_line = _Line
+
+    def __init__(self, connection: Any) -> None:
+        super().__init__(connection)
+        self.interruption: BaseException | None = None  # raised from the callback, it would close the connection
+        if self.is_open:
+            self._identify()
+
+    def _identify(self) -> None:
+        connection = self.connection()
+        self.pid, self.socket = connection.get_backend_pid(), connection.fileno()
+        options = {**connection.get_dsn_parameters(), "password": connection.info.password}
+        self.conninfo = conninfo_of({name: value for name, value in options.items() if value})
+        self.may_time_out = "_timeout" in options.get("options", "")
+
+    @property
+    def is_open(self) -> bool:
+        return (connection := self.connection()) is not None and not connection.closed
+
+    @property
+    def status(self) -> int:
+        return int(self.connection().get_transaction_status())
+
+    @property
+    def autocommit(self) -> bool:
+        return bool(self.connection().autocommit)
+
+    @property
+    def encrypted(self) -> bool:
+        return bool(self.connection().info.ssl_in_use)
+
+    def run(self, sql: str) -> Rows | None:
+        if self.is_mid_exchange:
+            return None
+        connection = self.connection()
+        rows = _rows(connection.pgconn_ptr, sql)
+        if self.sending:  # a dying job's thread has the driver's mutex
+            return rows
+        # The driver has its own idea of whether it has begun a transaction.
+        begun = connection.status == extensions.STATUS_BEGIN
+        if begun and self.status == IDLE:
+            with _blocking():
+                _rollback(connection)
+        elif sql == "BEGIN" and not begun:
+            with _blocking():
+                _execute(_Cursor(connection), "SELECT 1")
+        return rows
+
+    def store_error(self) -> Exception:
+        error: Exception = errors.IoError("could not write to file: Input/output error")
+        return error
+
+    def as_deadlock(self, error: BaseException | None, message: str) -> BaseException | None:
+        deadlock: Exception = errors.DeadlockDetected(message)
+        deadlock.__setstate__({"pgcode": "40P01", "pgerror": message})
+        return deadlock
+
+    def resume(self, *, reconnect: bool) -> None:
+        if reconnect:
+            _libpq().PQreset(self.connection().pgconn_ptr)
+            self._identify()
+        self.run("SELECT 1")
+        if self.in_transaction and self.connection().status != extensions.STATUS_BEGIN and not self.autocommit:
+            self.run("BEGIN")
+
+
+def session_of(hub: Hub, connection: Any) -> Psycopg2Session | None:
+    is_ours = isinstance(connection, _Connection) and not connection.async_
+    return hub.session(connection, Psycopg2Session) if is_ours else None
+
+
+def _steps(connection: Any) -> Steps:
+    while (state := connection.poll()) != extensions.POLL_OK:
+        yield READ if state == extensions.POLL_READ else WRITE
+
+
+def _wait(connection: Any) -> None:
+    hub = Hub.current
+    session = session_of(hub, connection) if hub and connection.status in _CONNECTED else None
+    if hub and session and scheduled(session):
+        try:
+            hub.part(Locks).wait(session, _steps(connection))
+        except BaseException as error:
+            if session.is_mid_exchange or not session.is_open or not session.sending:
+                raise
+            session.interruption = error
+        return
+    for needs in _steps(connection):
+        poll = select.poll()
+        poll.register(connection.fileno(), select.POLLIN if needs == READ else select.POLLOUT)
+        poll.poll()
+
+
+def _send(connection: Any, statement: Statement, act: Callable[[], Any]) -> Any:
+    hub = Hub.current
+    if hub is None or (session := session_of(hub, connection)) is None:
+        return act()
+
+    def send() -> Any:
+        try:
+            return act()
+        finally:
+            interruption, session.interruption = session.interruption, None
+            if interruption:
+                raise interruption from None
+
+    return hub.execute(session, statement, send)
+
+
+def _executing(original: Callable[..., Any]) -> Callable[..., Any]:
+    def execute(cursor: Any, query: Any, *args: Any, **kwargs: Any) -> Any:
+        text = query.as_string(cursor) if hasattr(query, "as_string") else query
+        statement = parse(text.decode(errors="replace") if isinstance(text, bytes) else str(text))
+        return _send(cursor.connection, statement, lambda: original(cursor, query, *args, **kwargs))
+
+    return execute
+
+
+def _ending(original: Callable[..., Any], statement: Statement) -> Callable[..., Any]:
+    return lambda connection: _send(connection, statement, lambda: original(connection))
+
+
+def _without_callback(original: Callable[..., Any]) -> Callable[..., Any]:
+    """For what the driver refuses to do while a callback is set."""
+
+    def call(owner: Any, *args: Any, **kwargs: Any) -> Any:
+        def act() -> Any:
+            with _blocking():
+                return original(owner, *args, **kwargs)
+
+        return _send(getattr(owner, "connection", owner), Statement("copy"), act)
+
+    return call
+
+
+def _closing(connection: Any) -> None:
+    hub = Hub.current
+    if hub and hub.in_child and (session := session_of(hub, connection)) and session.inherited and session.is_open:
+        session.detach()
+    _close(connection)
+
+
+def _connect(hub: Hub, original: Any, *args: Any, **kwargs: Any) -> Any:
+    with keeping_baton():
+        connection = original(*args, **kwargs)
+    if not connection.async_:
+        # A subclass may have sent a statement already, and been taken for the parent's.
+        session = hub.session(connection, Psycopg2Session, new=True)
+        session.made_in, session.inherited = hub.attempt(), False
+    return connection
+
+
+class _Callback:
+    def apply(self) -> None:
+        self._outer = extensions.get_wait_callback()
+        extensions.set_wait_callback(_wait)
+
+    def undo(self) -> None:
+        extensions.set_wait_callback(self._outer)
+
+
+def patches(library: Any) -> list[Patch]:
+    return [
+        _Callback(),
+        hook(library, "_connect", _connect),
+        SetMethod(
+            _Cursor,
+            **{name: _executing(getattr(_Cursor, name)) for name in ("execute", "executemany")},
+            **{name: _without_callback(getattr(_Cursor, name)) for name in ("copy_from", "copy_to", "copy_expert")},
+        ),
+        SetMethod(
+            _Connection,
+            commit=_ending(_Connection.commit, COMMIT),
+            rollback=_ending(_rollback, ROLLBACK),
+            lobject=_without_callback(_Connection.lobject),
+            close=_closing,
+        ),
+    ]

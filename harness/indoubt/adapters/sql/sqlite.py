@@ -1,0 +1,281 @@
+"""An SQLite connection in races and crashes.
+
+A child can use its parent's connection to a file as long as no transaction is open at the fork. What the file does not
+carry back to the parent travels another way: an in-memory database as an image, and work inside the test's own
+transaction as the statements that did it.
+"""
+
+import gc
+import os
+import sqlite3
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from indoubt.adapters.sql.hub import Hub
+from indoubt.adapters.sql.sessions import Session
+from indoubt.adapters.sql.sqlite_internals import connect, is_reading, share_between_threads
+from indoubt.core.errors import HarnessError
+from indoubt.runtime import foreign_threads
+from indoubt.runtime.scheduler import local
+
+new_cursor = sqlite3.Connection.cursor
+EXECUTES = {name: getattr(sqlite3.Cursor, name) for name in ("execute", "executemany", "executescript")}
+_LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED_SHAREDCACHE)
+
+
+class Sent(NamedTuple):
+    method: str
+    sql: str
+    args: tuple[Any, ...] = ()
+
+
+class SqliteSession(Session):
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.log: list[Sent] = []  # what the jobs did in the open transaction
+        self._reopen: list[Sent] = []
+        self._busy_timeout_ms: int | None = None  # the user's, while ours is in force
+        self._shares_transaction = False  # with the parent
+        super().__init__(connection)
+
+    @property
+    def is_open(self) -> bool:
+        try:
+            return (connection := self.connection()) is not None and isinstance(connection.in_transaction, bool)
+        except sqlite3.ProgrammingError:
+            return False
+
+    @property
+    def in_transaction(self) -> bool:
+        return bool(self.connection().in_transaction)
+
+    @property
+    def autocommit(self) -> bool:
+        mode = getattr(self.connection(), "autocommit", -1)  # Python 3.12 and later
+        return self.connection().isolation_level is None if mode == -1 else bool(mode)
+
+    @property
+    def in_memory(self) -> bool:
+        return not self.file
+
+    @property
+    def file(self) -> object:
+        return self._ask("PRAGMA database_list")[0][2]
+
+    def store_error(self) -> Exception:
+        return sqlite3.OperationalError("disk I/O error")
+
+    def run(self, sql: str) -> object:
+        rows = self._ask(sql)
+        if sql == "ROLLBACK" and getattr(self.connection(), "autocommit", None) is False:
+            self._ask("BEGIN")  # such a connection is always in a transaction
+        self.note(Sent("execute", sql))
+        return rows
+
+    def _ask(self, sql: str) -> list[Any]:
+        share_between_threads(self.connection())
+        cursor = new_cursor(self.connection())
+        cursor.row_factory = None
+        rows: list[Any] = EXECUTES["execute"](cursor, sql).fetchall()
+        return rows
+
+    def note(self, sent: Sent) -> None:
+        if self.is_open and self.in_transaction:
+            self.log.append(sent._replace(args=tuple(map(_snapshot, sent.args))))
+        else:
+            self.log, self._shares_transaction = [], False
+
+    def _replay(self, log: list[Sent]) -> None:
+        share_between_threads(self.connection())
+        for method, sql, args in log:
+            EXECUTES[method](new_cursor(self.connection()), sql, *args).fetchall()
+
+    def when_unlocked(self, hub: Hub, act: Callable[[], Any], *, sets_timeout: bool) -> Any:
+        """Waits in the scheduler, not in SQLite, for a lock that a paused job holds."""
+        if local.actor is None or not self.is_open or (self._busy_timeout_ms is None and _is_alone(hub)):
+            return act()
+        if sets_timeout:
+            self._restore_timeout()
+            return act()
+        if self._busy_timeout_ms is None:
+            self._busy_timeout_ms = self._ask("PRAGMA busy_timeout")[0][0]
+            self._ask("PRAGMA busy_timeout = 0")
+        outcome: list[Any] = []
+
+        def attempt() -> bool:
+            try:
+                outcome.append(act())
+            except sqlite3.OperationalError as error:
+                if getattr(error, "sqlite_errorcode", None) not in _LOCKED:
+                    raise
+                for other in hub.sessions():
+                    if other.owner:
+                        hub.collect_after(other)
+            return bool(outcome)
+
+        timeout_s = (self._busy_timeout_ms or 0) / 1000
+        if attempt() or hub.scheduler.wait(attempt, timeout_s, "an SQLite lock", sleeping=True):
+            return outcome[0]
+        return act()
+
+    def clear_way(self, hub: Hub) -> None:
+        """What jobs left open gives way to a write of the test's, which may be emptying its tables."""
+        for other in hub.sessions() if self.is_open else ():
+            if (
+                other.owner
+                and other is not self
+                and isinstance(other, SqliteSession)
+                and other.file == (self.file or None)
+            ):
+                other.drop_leaked()
+
+    def _restore_timeout(self) -> None:
+        if self._busy_timeout_ms is not None:
+            self._ask(f"PRAGMA busy_timeout = {self._busy_timeout_ms}")
+            self._busy_timeout_ms = None
+
+    def end_round(self) -> None:
+        super().end_round()
+        self._restore_timeout()
+        self._reopen = []
+        if self.owner is None:
+            self.log = []
+
+    def before_fork(self) -> None:
+        """Two processes cannot both end a transaction on a file."""
+        if not self.in_transaction and is_reading(self.connection()) and not self.in_memory:
+            gc.collect()
+            if self.is_open and is_reading(self.connection()):
+                raise HarnessError(
+                    "a half-read SQLite cursor holds a lock that the process of a crashing job cannot share. Read it "
+                    "with fetchall(), or close it, before the job runs."
+                )
+        if not (self.is_open and self.in_transaction) or self.wrapped_by or self.in_memory:
+            return
+        if self.owner is not None:  # leaked by a job: the child opens it again, and may yet commit it
+            self._reopen, self.log = self.log, []
+            self._ask("ROLLBACK")
+        elif not _is_joined(self.connection()):
+            self._ask("COMMIT")
+        if not self.in_transaction and getattr(self.connection(), "autocommit", None) is False:
+            self._ask("BEGIN")
+
+    def inherit(self) -> None:
+        if self._reopen:
+            if not self.in_transaction and not self._reopen[0].sql.lstrip().lower().startswith("begin"):
+                self._ask("BEGIN")
+            self._replay(self._reopen)
+        elif self.in_transaction and self.owner is None:
+            self._share_transaction()
+
+    def wrap(self, advice: str) -> None:
+        if self.inherited and not self.in_transaction:
+            self._share_transaction()
+        super().wrap(advice)
+
+    def _share_transaction(self) -> None:
+        self.log, self._shares_transaction = [], True
+        self._ask("PRAGMA cache_spill = OFF")  # the child's pages must never reach the file
+
+    def keepsake(self) -> list[Sent] | bytes | None:
+        if self._shares_transaction:
+            return self.log
+        return image_of(self.connection()) if self.is_open and self.in_memory else None
+
+    def revive(self, keepsake: list[Sent] | bytes | None) -> None:
+        if isinstance(keepsake, list):
+            self._replay(keepsake)
+        elif keepsake is not None:
+            if self.in_transaction:
+                self._ask("ROLLBACK")
+            share_between_threads(self.connection())
+            load_image(keepsake, self.connection())
+            if getattr(self.connection(), "autocommit", None) is False:
+                self._ask("BEGIN")
+
+
+class Files:
+    """The connections that no hook has seen, and the in-memory databases that several connections share."""
+
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self.shared_uris: set[str] = set()
+
+    def before_fork(self) -> None:
+        if _may_be_writing():
+            for each in gc.get_objects():
+                if issubclass(type(each), sqlite3.Connection):
+                    self._hub.session(each, SqliteSession)
+
+    def at_death(self) -> list[Callable[[], None]]:
+        steps: list[Callable[[], None]] = []
+        for uri in self.shared_uris:
+            with closing(connect(uri, uri=True)) as connection:
+                if image := image_of(connection):
+                    steps.append(partial(_load_shared, image, uri))
+        return steps
+
+
+def image_of(connection: sqlite3.Connection) -> bytes | None:
+    share_between_threads(connection)
+    with suppress(sqlite3.OperationalError):  # an empty database has no image
+        return connection.serialize()
+    return None
+
+
+def load_image(image: bytes, target: sqlite3.Connection) -> None:
+    with closing(connect(":memory:")) as source:
+        source.deserialize(image)
+        source.backup(target, progress=_fail_if_locked)
+
+
+def _fail_if_locked(status: int, remaining: int, total: int) -> None:
+    if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):  # `backup` would try again for ever
+        raise sqlite3.OperationalError("an in-memory database is locked, so what a crashed job committed is lost")
+
+
+def _load_shared(image: bytes, uri: str) -> None:
+    with closing(connect(uri, uri=True)) as target:
+        load_image(image, target)
+
+
+def _snapshot(value: Any) -> Any:
+    """Parameters as they are now, in a form that can be pickled."""
+    if isinstance(value, Mapping):
+        return {name: _snapshot(each) for name, each in value.items()}
+    if type(value) in (list, tuple, sqlite3.Row):
+        return [_snapshot(each) for each in value]
+    return bytes(value) if isinstance(value, memoryview) else value
+
+
+def _is_alone(hub: Hub) -> bool:
+    """Whether only another process, or a thread that we do not run, could hold a lock."""
+    scheduler = hub.scheduler
+    if len(scheduler.actors) > 1 or scheduler.paused:
+        return False
+    sessions = hub.sessions()
+    return len(sessions) == 1 or not any(each.in_transaction for each in sessions) or bool(_strangers(hub))
+
+
+def _strangers(hub: Hub) -> list[Any]:
+    return foreign_threads.strangers([actor.thread for actor in hub.scheduler.actors])
+
+
+def _may_be_writing() -> bool:
+    """Saves a walk of the heap: a write transaction on a file keeps its journal open."""
+    try:
+        descriptors = os.listdir("/proc/self/fd")
+    except OSError:
+        return True
+    for descriptor in descriptors:
+        with suppress(OSError):
+            if os.readlink(f"/proc/self/fd/{descriptor}").endswith(("-journal", "-wal")):
+                return True
+    return False
+
+
+def _is_joined(connection: sqlite3.Connection) -> bool:
+    hooks = sys.modules.get("indoubt.adapters.sql.on_sqlalchemy")
+    return hooks is not None and bool(hooks.has_sessions_bound_to(connection))

@@ -1,0 +1,109 @@
+"""No effect stands more often than in the baseline, or more than once if the baseline lacks it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+
+from indoubt.checks.rules import Case, Rules
+from indoubt.checks.sameness import Identities
+from indoubt.checks.stakes import stake, times
+from indoubt.core.effect import Effect
+from indoubt.core.history import History
+from indoubt.core.verdict import Violation
+
+
+class _Standing:
+    """The effects that stand at the end of a run, grouped by their loose identities."""
+
+    def __init__(self, history: History, rules: Rules) -> None:
+        self.identities = Identities(history, rules)
+        self.groups: dict[Hashable, list[Effect]] = defaultdict(list)
+        for effect in history.of(Effect):
+            if effect.stands and not rules.kind(effect.kind).repeatable and not _exempt(effect, rules):
+                self.groups[self.identities.of(effect, loose=True)].append(effect)
+
+    def exactly_alike(self, effects: Iterable[Effect]) -> list[list[Effect]]:
+        return list(_by(self.identities.of, effects).values())
+
+
+def check(case: Case) -> Iterator[Violation]:
+    if case.baseline is None:
+        return
+    usual, now = _Standing(case.baseline, case.rules), _Standing(case.history, case.rules)
+    for loose, group in now.groups.items():
+        if len(group) > 1:
+            yield from _judge(_without_leftovers(group, case.baseline), usual.groups.get(loose, []), now, usual)
+
+
+def _judge(alike: list[Effect], in_baseline: list[Effect], now: _Standing, usual: _Standing) -> Iterator[Violation]:
+    if not in_baseline:
+        repeated = (each for each in now.exactly_alike(alike) if len(each) > 1)
+        yield from (_violation(each, 0) for each in repeated if not _are_about_twins(each, now, usual))
+    elif len(alike) > len(in_baseline):
+        yield _violation(alike, len(in_baseline))
+    else:
+        # No more than usual in all, but one can stand twice where another is missing.
+        allowed = max(map(len, usual.exactly_alike(in_baseline)))
+        found = [_violation(each, allowed) for each in now.exactly_alike(alike) if len(each) > allowed]
+        yield from found or _copies(alike, in_baseline, now, usual)
+
+
+def _copies(alike: list[Effect], in_baseline: list[Effect], now: _Standing, usual: _Standing) -> Iterator[Violation]:
+    """Of two charges to one customer, the first made twice and the second not at all."""
+    counts = Counter(map(usual.identities.in_full, in_baseline))
+    for look, copies in _by(now.identities.in_full, alike).items():
+        if len(copies) > counts[look] > 0:
+            yield _violation(copies, counts[look])
+
+
+def _without_leftovers(group: list[Effect], baseline: History) -> list[Effect]:
+    """What the test arranged and a job failed to undo is no duplicate, unless that job went on to replace it."""
+    if all(effect.job for effect in group):
+        return group
+    makers = {effect.job for effect in group if effect.job}
+    left_over = {
+        str(effect.get("id"))
+        for effect in baseline.of(Effect)
+        if effect.job is None
+        and effect.kind == group[0].kind
+        and not effect.stands
+        and makers.isdisjoint(undo.job for undo in effect.undone_by)
+    }
+    return [effect for effect in group if effect.job or str(effect.get("id")) not in left_over]
+
+
+def _are_about_twins(alike: list[Effect], now: _Standing, usual: _Standing) -> bool:
+    """One refund for each of two equal charges, where the baseline makes both charges too."""
+    subjects = [now.identities.subjects(effect) for effect in alike]
+    if len(set(subjects)) < len(alike):
+        return False
+    twins = Counter(now.identities.of_object(id_) for id_ in {id_ for each in subjects for id_ in each})
+    return all(count <= usual.identities.count_objects(look) for look, count in twins.items())
+
+
+def repeats_in_baseline(case: Case) -> Iterator[str]:
+    now = _Standing(case.history, case.rules)
+    for group in now.groups.values():
+        for alike in now.exactly_alike(effect for effect in group if effect.job):
+            if len(alike) > 1 and not any(each.match.matches(alike[0]) for each in case.rules.expectations):
+                yield (
+                    f"{alike[0].kind} stands {times(len(alike))} with no fault at all. If that is meant, say so with "
+                    "world.expect(..., times=) or world.allow_repeats()."
+                )
+
+
+def _by(key: Callable[[Effect], Hashable], effects: Iterable[Effect]) -> dict[Hashable, list[Effect]]:
+    groups = defaultdict(list)
+    for effect in effects:
+        groups[key(effect)].append(effect)
+    return groups
+
+
+def _exempt(effect: Effect, rules: Rules) -> bool:
+    # What stands only because its undo failed later is for `all_or_undone` to judge.
+    return bool(effect.undone_by) or any(match.matches(effect) for match in rules.repeats)
+
+
+def _violation(effects: list[Effect], usual: int) -> Violation:
+    against = f"{times(usual)} with no fault" if usual else "never with no fault"
+    message = f"{effects[0].kind} stands {times(len(effects))}, and {against}"
+    return Violation("duplicate-effect", message, tuple(effects), stake(each.fields for each in effects[usual or 1 :]))

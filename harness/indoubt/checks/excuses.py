@@ -1,0 +1,30 @@
+"""Two endings in which an expected effect is rightly missing though nobody was told."""
+
+from dataclasses import replace
+
+from indoubt.checks import approvals, sagas
+from indoubt.checks.rules import Case, Expectation
+from indoubt.checks.steps import overlap
+
+
+def with_excuses(case: Case) -> Case:
+    """The case with no lower bound on what a rolled-back saga or a voided approval accounts for."""
+    excused = [rule for rule in case.rules.expectations if _rolled_back(rule, case) or _lost_approval(rule, case)]
+    if not excused:
+        return case
+    expectations = [replace(rule, least=0) if rule in excused else rule for rule in case.rules.expectations]
+    return replace(case, rules=replace(case.rules, expectations=expectations))
+
+
+def _rolled_back(rule: Expectation, case: Case) -> bool:
+    return any(
+        any(overlap(member, rule.match) for member in group.members) and sagas.rolled_back(group, case)
+        for group in case.rules.safeguards.groups
+    )
+
+
+def _lost_approval(rule: Expectation, case: Case) -> bool:
+    """What follows from the refused effect, such as its receipt, is excused with it. Another approval's is not."""
+    void = approvals.voided(case.history)
+    own = [each for each in approvals.given(case.history) if overlap(approvals.terms(each).match, rule.match)]
+    return any(each in void for each in own) if own else bool(void)

@@ -1,0 +1,62 @@
+"""`world.expect`."""
+
+from collections.abc import Iterator
+
+from indoubt.checks.rules import Case, Expectation
+from indoubt.checks.stakes import stake, times
+from indoubt.core.effect import Effect
+from indoubt.core.verdict import Violation
+
+
+def check(case: Case) -> Iterator[Violation]:
+    standing = [effect for effect in case.history.of(Effect) if effect.stands]
+    yield from _unmatched(case, standing)
+    for rule in case.rules.expectations:
+        found = [effect for effect in standing if rule.match.matches(effect)]
+        if (_separate_acts(found) if rule.most else len(found)) > rule.most:
+            code = "duplicate-effect" if rule.most else "unexpected-effect"
+            wanted = "never" if rule.most == 0 else ("at most " if rule.least < rule.most else "") + times(rule.most)
+            message = f"{rule.match.kind} stands {times(len(found))}, expected {wanted}"
+            yield Violation(code, message, tuple(found), stake(each.fields for each in found[rule.most :]), rule.where)
+        elif len(found) < rule.least and case.complete and not case.excused:
+            yield from _lost(case, rule, found)
+
+
+def _separate_acts(effects: list[Effect]) -> int:
+    """The same overwrite again is no duplicate, nor is what stands only because its undo failed later."""
+    overwrites = {
+        repr([(name, value) for name, value in effect.fields.items() if name not in ("id", "metadata")])
+        for effect in effects
+        if effect.tier == "rewritable"
+    }
+    return len(overwrites) + sum(effect.tier != "rewritable" and not effect.undone_by for effect in effects)
+
+
+def _unmatched(case: Case, standing: list[Effect]) -> Iterator[Violation]:
+    expected = {rule.match.kind for rule in case.rules.expectations if rule.most}
+    for effect in standing:
+        is_judged = effect.job and effect.kind in expected and case.rules.kind(effect.kind).tier == "financial"
+        if is_judged and not any(rule.match.matches(effect) for rule in case.rules.expectations):
+            message = f"a job made a {effect.kind} that no expectation matches{_difference(case, effect)}"
+            yield Violation("unexpected-effect", message, (effect,), stake([effect.fields]))
+
+
+def _lost(case: Case, rule: Expectation, found: list[Effect]) -> Iterator[Violation]:
+    skipped = sum(effect.stands and rule.match.matches(effect) for effect in case.skipped_effects())
+    if len(found) + skipped >= rule.least:
+        return
+    happened = f"stands {times(len(found))}" if found else "does not stand"
+    message = f"{rule.match} {happened}, expected {times(rule.least)}{', and nobody was told' if case.faulted else ''}"
+    usual = [effect.fields for effect in (case.baseline or case.history).of(Effect) if rule.match.matches(effect)]
+    near = tuple(each for each in case.history.of(Effect) if each.kind == rule.match.kind)
+    yield Violation("lost-effect", message, near[-3:], stake(usual[len(found) : rule.least]), rule.where)
+
+
+def _difference(case: Case, effect: Effect) -> str:
+    differences = (
+        [(name, value) for name, value in rule.match.fields.items() if effect.get(name) != value]
+        for rule in case.rules.expectations
+        if rule.match.kind == effect.kind and rule.most
+    )
+    nearest = min(differences, key=len)
+    return ": " + ", ".join(f"{name} is {effect.get(name)!r}, not {value!r}" for name, value in nearest)

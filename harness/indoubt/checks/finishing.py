@@ -1,0 +1,27 @@
+"""A job does not give up once the faults are over."""
+
+from collections.abc import Iterator
+
+from indoubt.checks.rules import Case
+from indoubt.core.history import Abandoned, Attempt, Call
+from indoubt.core.verdict import Violation
+
+# After these the job may be right to stop for good.
+_LASTING = ("rejected", "fails_later", "enum_drift", "field_drift", "changed_after_approval", "approval_expired")
+
+
+def check(case: Case) -> Iterator[Violation]:
+    if case.struck(*_LASTING, "llm_strays") or case.escalated:
+        return
+    for abandoned in case.history.of(Abandoned):
+        attempt = abandoned.attempt
+        if abandoned.must_finish and not attempt.in_force and not _ran_out_of_time(attempt, case):
+            message = f"{attempt.label} gave up on attempt {attempt.number}, with no fault in force: {attempt.error}"
+            yield Violation("never-finished", message, where=attempt.where)
+
+
+def _ran_out_of_time(attempt: Attempt, case: Case) -> bool:
+    """Past its deadline a job has to stop. One whose write was refused is stuck for another reason."""
+    if not case.faulted or attempt.deadline_at is None or attempt.at <= attempt.deadline_at:
+        return False
+    return all(call.accepted for call in case.history.of(Call) if call.attempt is attempt and call.writes)

@@ -1,0 +1,115 @@
+"""The application's records agree with the vendor's."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from indoubt.checks.rules import Case, Mirror
+from indoubt.checks.stakes import stake
+from indoubt.core.errors import UsageError, near_misses
+from indoubt.core.history import Call, Observation
+from indoubt.core.objects import Change, Object
+from indoubt.core.verdict import Violation
+
+_ABSENT = object()
+Versions = list[tuple[int, Object]]  # each with the `seq` at which the vendor came to have it
+
+
+def check(case: Case) -> Iterator[Violation]:
+    for rule in case.rules.mirrors:
+        seen = case.history.observed(rule.source)
+        versions = _versions(case, rule)
+        problem = next(_wrong_records(rule, seen, versions), None)
+        if problem is None and seen and case.complete and not case.excused:
+            problem = next(_loose_ends(case, rule, seen[-1], versions), None)
+        if problem:
+            id_, message = problem
+            money = stake(version for _, version in versions.get(id_, [])[-1:])
+            yield Violation("diverged", f"{rule.type} {id_}: {message}", stake=money, where=rule.where)
+
+
+def _versions(case: Case, rule: Mirror) -> dict[str, Versions]:
+    view = getattr(case.rules.types.get(rule.type), "view", None)
+    versions: dict[str, Versions] = defaultdict(list)
+    for change in case.history.of(Change):
+        if change.ref[0] == rule.type and change.after is not None:
+            versions[change.ref[1]].append(
+                (change.seq, {**change.after, **view(change.after)} if view else change.after)
+            )
+    return dict(versions)
+
+
+def _wrong_records(rule: Mirror, seen: list[Observation], versions: dict[str, Versions]) -> Iterator[tuple[str, str]]:
+    reached: dict[tuple[str, str], int] = {}  # for each field, the earliest version that the record can be at
+    for observation in seen:
+        for id_, record in observation.value.items():
+            had = [version for seq, version in versions.get(id_, ()) if seq < observation.seq]
+            if not had:
+                if not observation.midway and not any(value in rule.unsure for value in record.values()):
+                    yield id_, f"the record {record!r} is of an object that the vendor never had"
+                continue
+            for name, value in record.items():
+                if value in rule.unsure:
+                    continue
+                values = _values(rule, had, name)
+                start = reached.get((id_, name), 0)
+                at = next((index for index in range(start, len(values)) if _same(values[index], value)), None)
+                if at is not None:
+                    reached[id_, name] = at
+                elif observation.midway:
+                    continue
+                elif any(_same(earlier, value) for earlier in values[:start]):
+                    yield id_, f"{name} stepped back from {values[start]!r} to {value!r}"
+                else:
+                    yield id_, f"the record has a {name} that the vendor never had: {_contrast(value, values[-1])}"
+
+
+def _loose_ends(
+    case: Case, rule: Mirror, last: Observation, versions: dict[str, Versions]
+) -> Iterator[tuple[str, str]]:
+    untold = ", and nobody was told" if case.faulted else ""
+    for id_, record in last.value.items():
+        for name, value in record.items():
+            now = _values(rule, [each for _, each in versions[id_]], name)[-1] if id_ in versions else _ABSENT
+            if value in rule.unsure and not _same(now, value):
+                yield id_, f"{name} is still {value!r} at the end{untold}"
+            elif id_ in versions and not _same(now, value):
+                yield id_, f"{name} is stale at the end{untold}: {_contrast(value, now)}"
+    refused = {call.seq for call in case.history.of(Call) if not call.accepted}
+    changes = [change for change in case.history.of(Change) if change.ref[0] == rule.type]
+    deleted = {change.ref for change in changes if change.after is None}
+    for change in changes:
+        is_a_jobs = change.before is None and change.job and change.call not in refused and change.ref not in deleted
+        if is_a_jobs and change.ref[1] not in last.value:
+            yield change.ref[1], f"{change.job} made it and there is no record of it{untold}"
+
+
+def _values(rule: Mirror, had: list[Object], name: str) -> list[Any]:
+    values = [_dig(version, name) for version in had]
+    if all(value is _ABSENT for value in values) and name.partition(".")[0] not in had[-1]:
+        raise UsageError(f"world.mirror: {rule.type} has no field {name!r}. {near_misses(name, had[-1])}")
+    return [None if value is _ABSENT else value for value in values]
+
+
+def _dig(version: Any, path: str) -> Any:
+    for name in path.split("."):
+        version = version.get(name, _ABSENT) if isinstance(version, dict) else _ABSENT
+    return version
+
+
+def _difference(vendors: Any, ours: Any) -> Any:
+    from deepdiff import DeepDiff
+
+    return DeepDiff(vendors, ours, ignore_order=True, report_repetition=True, ignore_numeric_type_changes=True)
+
+
+def _same(vendors: Any, ours: Any) -> bool:
+    if vendors == ours:
+        return True
+    return isinstance(vendors, list | dict) and isinstance(ours, list | dict) and not _difference(vendors, ours)
+
+
+def _contrast(ours: Any, vendors: Any) -> str:
+    if isinstance(vendors, list | dict) and isinstance(ours, list | dict):
+        return "from the vendor's to ours, " + " ".join(_difference(vendors, ours).pretty().splitlines()[:3])
+    return f"ours is {ours!r}, the vendor's is {vendors!r}"

@@ -1,0 +1,96 @@
+"""`world.require` and `world.all_or_undone`."""
+
+from collections.abc import Iterator
+
+from indoubt.checks.rules import Case
+from indoubt.checks.safeguard_rules import Group, Prerequisite
+from indoubt.checks.stakes import stake
+from indoubt.checks.steps import dig
+from indoubt.core.effect import Effect, Match
+from indoubt.core.history import History, job_steps
+from indoubt.core.verdict import Violation
+
+
+def check_order(case: Case) -> Iterator[Violation]:
+    effects = case.history.of(Effect)
+    for rule in case.rules.safeguards.prerequisites:
+        for later in (effect for effect in effects if effect.job and rule.later.matches(effect)):
+            fitting = [each for each in effects if rule.earlier.matches(each) and _agree(rule, later, each)]
+            # Just before it, because the later effect may be the very undoing of the earlier.
+            if not any(each.stood_at(later.seq - 1) for each in fitting):
+                same = f" with the same {' and '.join(rule.on)}" if rule.on else ""
+                was = "no longer stood" if any(each.seq < later.seq for each in fitting) else "had not happened"
+                message = f"{later.kind} was committed when {rule.earlier}{same} {was}"
+                yield Violation("missing-prerequisite", message, (later,), stake([later.fields]), rule.where)
+
+
+def _agree(rule: Prerequisite, later: Effect, earlier: Effect) -> bool:
+    pairs = ((dig(later.fields, ours), dig(earlier.fields, theirs)) for ours, theirs in rule.on.items())
+    return all(ours is not None and str(ours) == str(theirs) for ours, theirs in pairs)
+
+
+def check_groups(case: Case) -> Iterator[Violation]:
+    for group in case.rules.safeguards.groups if case.complete else ():
+        problem = _half_done(group, case, case.history)
+        if problem and not _handed_over(group, case):
+            message, left = problem
+            money = stake(each.fields for each in left)
+            yield Violation("uncompensated", f"{message}, and there is no escalation", left, money, group.where)
+
+
+def rolled_back(group: Group, case: Case) -> bool:
+    """Whether a fault made the group end with less standing than usual, and with nothing half done."""
+    members = _members(group, case, case.history)
+    if not case.faulted or _half_done(group, case, case.history):
+        return False
+    undone = any(not effect.stands for effects in members.values() for effect in effects)
+    # A saga that is stopped at its first step has nothing to undo.
+    stopped = not any(members.values()) and any(step.fault for step in job_steps(case.history))
+    return undone or stopped
+
+
+def _handed_over(group: Group, case: Case) -> bool:
+    if case.escalated:
+        return True
+    # Where the baseline itself ends half done, its own escalation is the one to look for.
+    loads = [seen for rule in case.rules.escalations for seen in case.history.observed(rule.source)[-1:]]
+    return (
+        case.baseline is not None and any(each.value for each in loads) and bool(_half_done(group, case, case.baseline))
+    )
+
+
+def _half_done(group: Group, case: Case, history: History) -> tuple[str, tuple[Effect, ...]] | None:
+    standing = {
+        member: [effect for effect in effects if effect.stands]
+        for member, effects in _members(group, case, history).items()
+    }
+    for effects in standing.values():
+        if len(effects) > 1 and (revived := tuple(effect for effect in effects if effect.undone_by)):
+            return f"the undoing of a surplus {revived[0].kind} failed later", revived
+    # A baseline with each member n times is n sagas, each of which may be undone by itself.
+    usual = {len(effects) for effects in _members(group, case, case.baseline).values()} if case.baseline else {1}
+    sagas = max(usual.pop(), 1) if len(usual) == 1 else 1
+    counts = {member: min(len(effects), sagas) for member, effects in standing.items()}
+    fewest = min(counts.values(), default=0)
+    ahead = [member for member, count in counts.items() if count > fewest]
+    if not ahead:
+        return None
+    behind = ", ".join(str(member) for member in counts if member not in ahead)
+    left = tuple(effect for member in ahead for effect in standing[member][fewest:])
+    return f"{', '.join(map(str, ahead))} stands without {behind}", left
+
+
+def _members(group: Group, case: Case, history: History) -> dict[Match, list[Effect]]:
+    """An arranged effect belongs to the group only if making that member is no job's work."""
+    members = {}
+    for member in group.members:
+        found = [effect for effect in history.of(Effect) if member.matches(effect)]
+        usual = [effect for effect in (case.baseline or history).of(Effect) if member.matches(effect)]
+        if not found or any(effect.job for effect in (*found, *usual)):
+            members[member] = [effect for effect in found if effect.job]
+        elif case.baseline or not case.faulted:
+            members[member] = found
+        elif any(member.kind in case.rules.safeguards.kinds_of(step.point) for step in job_steps(history)):
+            members[member] = []
+        # With faults by hand and no baseline there is no telling, so the member is left out.
+    return members

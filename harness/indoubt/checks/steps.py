@@ -1,0 +1,90 @@
+"""What jobs sent, seen the same way whether it was an HTTP call or an emitted effect."""
+
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from typing import Any
+
+from indoubt.checks.rules import Case
+from indoubt.core.effect import Effect, Match
+from indoubt.core.history import Call, History, Local, job_steps
+
+Step = Call | Local
+_NEVER_ARRIVED = ("connect_failed", "request_lost", "crash_before")
+
+
+def writes(history: History) -> list[Step]:
+    return [step for step in job_steps(history) if is_write(step)]
+
+
+def is_write(step: Step) -> bool:
+    """Asking a model and renewing a token are POSTs that change nothing of the user's."""
+    if isinstance(step, Local):
+        return bool(step.effects) or (step.fault is not None and step.fault.name == "request_lost")
+    return step.writes and not asks_model(step) and ".oauth" not in step.point
+
+
+def asks_model(step: Step) -> bool:
+    return step.point.startswith("llm.")
+
+
+def arrived(step: Step) -> bool:
+    return step.fault is None or step.fault.name not in _NEVER_ARRIVED
+
+
+def step_of(effect: Effect, history: History) -> Step | None:
+    step = None if effect.call is None else history[effect.call]
+    return step if isinstance(step, Call | Local) else None
+
+
+def same_request(one: Step, other: Step) -> bool:
+    if one.point != other.point:
+        return False
+    if isinstance(one, Call) and isinstance(other, Call):
+        return one.fingerprint == other.fingerprint
+    if one.effects and other.effects:
+        return arguments(one) == arguments(other)
+    # An emit that a fault stopped left no fields to compare.
+    return one.attempt is not None and other.attempt is not None and one.attempt.job == other.attempt.job
+
+
+def arguments(step: Step) -> dict[str, Any]:
+    if isinstance(step, Call):
+        return step.args
+    fields = step.effects[0].fields if step.effects else {}
+    return {name: value for name, value in fields.items() if not (name == "id" and str(value).startswith("emitted_"))}
+
+
+def kinds_of(step: Step, case: Case) -> tuple[str, ...]:
+    """What it committed, or else what it could have."""
+    if step.effects:
+        return tuple(dict.fromkeys(effect.kind for effect in step.effects))
+    return case.rules.safeguards.kinds_of(step.point) if isinstance(step, Call) else (step.point,)
+
+
+def is_at(step: Step, scope: Match) -> bool:
+    return not scope.fields and (step.point == scope.kind or fnmatchcase(step.point, scope.kind))
+
+
+def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Every simple value inside, with the name that it is nearest under."""
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from leaves(item, str(key))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from leaves(item, name)
+    elif value is not None:
+        yield name, value
+
+
+def dig(fields: Any, path: str) -> Any:
+    if isinstance(fields, Mapping) and path in fields:
+        return fields[path]
+    for name in path.split("."):
+        fields = fields.get(name) if isinstance(fields, Mapping) else None
+    return fields
+
+
+def overlap(one: Match, other: Match) -> bool:
+    """Whether one effect could match both."""
+    return one.kind == other.kind and all(other.fields.get(name, value) == value for name, value in one.fields.items())

@@ -1,0 +1,163 @@
+"""A world with no test and no jobs. Its clock is the machine's, plus whatever has been skipped."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+from indoubt.checks.rules import Rules
+from indoubt.core.effect import Effect, Match
+from indoubt.core.errors import UsageError, near_misses
+from indoubt.core.history import Call, Strike, Voided
+from indoubt.core.http import Outcome, Request
+from indoubt.core.schedule import Fault
+from indoubt.core.verdict import Plan
+from indoubt.engine.director import Director
+from indoubt.engine.journal import Journal
+from indoubt.engine.messages import Answer, Site
+from indoubt.engine.names import Names
+from indoubt.engine.services import Services, installed
+from indoubt.faults import transport
+from indoubt.faults.catalog import CRASHES, read_schedule
+from indoubt.redact import mask_credentials
+from indoubt.runtime import real
+from indoubt.runtime.clock import Clock
+from indoubt.service.call import Call as ServiceCall
+
+_FAULTS = (transport.NAMES - set(CRASHES)) | {
+    *("rejected", "fails_later", "stored_error", "stale_read", "short_page"),
+    *("enum_drift", "field_drift", "outside_edit"),
+}
+_OUTSIDE_ANY_JOB = Site(None, None)
+_LONGEST_SKIP_S = 10 * 366 * 86_400
+
+Json = dict[str, Any]
+
+
+class Sandbox:
+    def __init__(self, seed: int) -> None:
+        self._clock, self._looked_at = Clock(real.time()), real.monotonic()
+        self._journal, self._rules = Journal(self._clock, str(seed)), Rules()
+        self.services = Services(self._journal, self._rules)
+        self._director = Director(Plan(seed=str(seed)), self._journal, self.services)
+
+    def send(self, request: Request) -> Outcome:
+        self._catch_up()
+        answer = self._director.call(_OUTSIDE_ANY_JOB, request, None)
+        assert isinstance(answer, Answer)
+        outcome = answer.outcome
+        assert outcome is not None  # only a crash has none
+        return outcome
+
+    def status(self) -> Json:
+        self._catch_up()
+        waiting = self._director.nemesis.unfired(by_hand=True)
+        return {"now": _moment(self._clock.wall()), "fakes": sorted(installed()), "armed": list(map(str, waiting))}
+
+    def inject(self, schedule: object) -> None:
+        if not isinstance(schedule, str | list) or not (faults := read_schedule(schedule)):
+            raise UsageError('"schedule" is text such as "stripe.refunds.create#1:reply_lost"')
+        for fault in faults:
+            self._check(fault)
+        self._director.inject(faults)
+
+    def advance(self, seconds: object) -> None:
+        if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 <= seconds <= _LONGEST_SKIP_S:
+            raise UsageError(f'"seconds" is a number from 0 to {_LONGEST_SKIP_S} (ten years), not {seconds!r}')
+        if self._clock.wall() + seconds > real.time() + 10 * _LONGEST_SKIP_S:
+            raise UsageError("the clock cannot run more than a century ahead: reset first")
+        self._clock.advance(seconds)
+        self._catch_up()
+
+    def effects(self, kind: str | None, fields: dict[str, str], after: int) -> Iterator[Json]:
+        self._catch_up()
+        if kind is None and fields:
+            raise UsageError(f"name a kind to filter by {', '.join(fields)}, as in ?kind=stripe.refund.created")
+        if kind is not None:
+            Names(self.services, self._rules).match(Match(kind, **fields))
+            if kind not in self._rules.kinds:
+                raise UsageError(f"unknown effect kind {kind!r}. {near_misses(kind, self._rules.kinds)}")
+        return (
+            _effect(each)
+            for each in self._journal.history.of(Effect)
+            if each.seq > after and kind in (None, each.kind) and _has(each, fields)
+        )
+
+    def history(self, after: int) -> Iterator[Json]:
+        self._catch_up()
+        return filter(None, map(_entry, islice(self._journal.history, after + 1, None)))
+
+    def _catch_up(self) -> None:
+        now = real.monotonic()
+        self._clock.advance(now - self._looked_at)
+        self._looked_at = now
+        self._journal.catch_up()
+
+    def _check(self, fault: Fault) -> None:
+        """Nothing here would notice a fault that never fires, so one that cannot is refused."""
+        if fault.name not in _FAULTS:
+            raise UsageError(f"{fault}: {fault.name} needs a test's world. Here: {', '.join(sorted(_FAULTS))}.")
+        driver = self.services.owning(fault.point)
+        if driver is None:
+            raise UsageError(f"{fault}: a point starts with a fake's name. Known: {', '.join(sorted(installed()))}.")
+        points = {f"{driver.service.name}.{operation.name}": operation for operation in driver.service.operations()}
+        if fault.point not in points:
+            raise UsageError(f"{fault}: unknown point {fault.point!r}. {near_misses(fault.point, points)}")
+        operation = points[fault.point]
+        possible = driver.can(fault.name, ServiceCall(Request("POST", "", "/"), operation, {}))
+        if not possible or (fault.name == "rejected" and not operation.writes):
+            raise UsageError(f"{fault}: {fault.point} cannot produce {fault.name}")
+
+
+def _has(effect: Effect, fields: dict[str, str]) -> bool:
+    """A query string has only text."""
+    for name, wanted in fields.items():
+        value = effect.get(name)
+        spellings = [str(each) for each in (value if isinstance(value, list | tuple) else [value])]
+        if wanted not in spellings and (wanted, value) not in (("true", True), ("false", False), ("null", None)):
+            return False
+    return True
+
+
+def _moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+
+
+def _effect(effect: Effect) -> Json:
+    return {
+        "seq": effect.seq,
+        "at": _moment(effect.at),
+        "kind": effect.kind,
+        "fields": effect.fields,
+        "stands": effect.stands,
+        "call": effect.call,
+    }
+
+
+def _entry(entry: Any) -> Json | None:
+    if isinstance(entry, Effect):
+        return {"type": "effect", **_effect(entry)}
+    if isinstance(entry, Strike):
+        details: Json = {"type": "fault", "fault": str(entry.fault)}
+    elif isinstance(entry, Voided):
+        details = {"type": "failed", "effect": entry.effect.seq}
+    elif isinstance(entry, Call):
+        details = _call(entry)
+    else:
+        return None
+    return {"seq": entry.seq, "at": _moment(entry.at), **details}
+
+
+def _call(call: Call) -> Json:
+    return {
+        "type": "call",
+        "point": call.point,
+        "method": call.request.method,
+        "url": mask_credentials(call.request.url),
+        "key": call.key,
+        "fault": call.fault and call.fault.name,
+        "ending": call.ending,
+        "status": call.reply and call.reply.status,
+        "replayed": call.replayed,
+        "effects": [effect.seq for effect in call.effects],
+    }

@@ -1,0 +1,1 @@
+"""Forks, kills and ends processes."""

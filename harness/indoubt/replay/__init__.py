@@ -1,0 +1,36 @@
+"""`world.replay`: a recording becomes the state of the fakes, and the expectation that the run is held to.
+
+`study` works a recording out once, by `rehearsal` on spare fakes. In each run a `session` arranges the world,
+`following` keeps the fakes in step with it, a `tape` answers where there is no fake, and `comparing` judges `deeds`.
+"""
+
+import os
+from typing import Any
+
+from indoubt.core.errors import UsageError
+from indoubt.engine.run import Run
+from indoubt.recording.model import Recording
+from indoubt.replay.analysis import source_at
+from indoubt.replay.options import Options, project_options
+from indoubt.replay.session import Session, is_own
+
+
+def replay(run: Run, path: str | os.PathLike[str], **options: Any) -> Recording:
+    return begin(run, path, **options).recording()
+
+
+def begin(run: Run, path: str | os.PathLike[str], **given: Any) -> Session:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"world.replay takes the path of a recording, not {path!r}")
+    run.declare("replay")
+    if "resolve" in vars(run.services):
+        raise UsageError("a world replays one recording: give each its own test, with pytest.mark.parametrize")
+    options, source = Options.of(given, project_options()), source_at(path)
+    usual_start_s = run.plan.settings.start_time
+    start_s = source.recording.started_at or usual_start_s
+    if options.clock and source.recording.started_at:
+        # A search starts its runs weeks apart if the code remembers the latest time it saw.
+        run.clock.set(start_s + (run.plan.start_s or usual_start_s) - usual_start_s)
+    drivers = {origin: run.services.at(*origin, added_only=True) for origin in source.origins}
+    own_hosts = frozenset(origin for origin, driver in drivers.items() if driver and is_own(driver.service))
+    return Session(run, os.fspath(path), source.study(options, own_hosts, start_s))

@@ -1,0 +1,177 @@
+"""Keeps the fakes in step with the recording while a job runs.
+
+What existed before the job is arranged at once. An exchange that shows the job's own work waits until the job has done
+that work again, and then only adds what the vendor or an outsider had brought about in the meantime.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from indoubt.checks.rules import Rules
+from indoubt.core.http import Reply, Request
+from indoubt.core.objects import Change
+from indoubt.engine.journal import Acting, Journal
+from indoubt.engine.services import Services
+from indoubt.redact import is_pseudonym
+from indoubt.replay.business import Business
+from indoubt.replay.documents import document_of, id_of, intent_of, key_of, objects_in, text_of, without
+from indoubt.replay.pairing import Pairing
+from indoubt.replay.sends import Sent
+from indoubt.service import Call
+from indoubt.service.driver import Driver
+
+# After these the world has left the recording's path, and what came next in the recording no longer follows.
+DIVERTING = ("rejected", "fails_later", "outside_edit", "enum_drift", "field_drift", "stored_error")
+_MOST_COMPARED = 20
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    """A recorded call that a fake can answer."""
+
+    sent: Sent
+    service: str
+    point: str
+    writes: bool
+    fields: dict[str, Any]
+    target: str | None
+    needs: set["Step"] = field(default_factory=set)  # the writes whose work it shows
+    repeats: bool = False  # the same read came before
+
+    @property
+    def key(self) -> str:
+        return key_of([self.point, self.fields])
+
+
+@dataclass
+class Score:
+    """What a recording asks of the fakes."""
+
+    steps: list[Step] = field(default_factory=list)
+    upfront: list[tuple[str, Request, Reply]] = field(default_factory=list)
+    made: dict[str, Step] = field(default_factory=dict)  # by recorded id
+    by_key: dict[str, list[Step]] = field(default_factory=lambda: defaultdict(list))
+    by_point: dict[str, list[Step]] = field(default_factory=lambda: defaultdict(list))
+    by_pseudonym: dict[str, list[Step]] = field(default_factory=dict)  # reads that hold one, by point
+
+    def add(self, step: Step) -> None:
+        self.steps.append(step)
+        self.by_key[step.key].append(step)
+        self.by_point[step.point].append(step)
+        if not step.writes and is_pseudonym(step.key):
+            self.by_pseudonym.setdefault(step.point, []).append(step)
+
+
+class Follower:
+    def __init__(self, score: Score, business: Business, journal: Journal, services: Services, rules: Rules) -> None:
+        self.score, self._business, self._journal, self._services = score, business, journal, services
+        self.pairing = Pairing(journal, rules)
+        self.done: set[Step] = set()
+        self.on_write: Callable[[], None] = lambda: None
+        self._assumed: set[Step] = set()
+        self._first_undone: Counter[str] = Counter()
+
+    def arrange(self) -> None:
+        for service, request, reply in self.score.upfront:
+            self.assume(self._services.named(service), request, reply)
+
+    def assume(self, driver: Driver, request: Request, reply: Reply) -> None:
+        changes = len(self._journal.history.of(Change))
+        request, reply = self.pairing.ids.translate(request), self.pairing.ids.translate(reply)
+        with self._as_vendor():
+            driver.service.assume(request, reply)
+        self.pairing.note_invented(list(self._journal.history.of(Change)[changes:]), text_of(request) + text_of(reply))
+
+    @contextmanager
+    def _as_vendor(self) -> Iterator[None]:
+        outer = self._journal.acting
+        self._journal.acting = Acting("vendor") if outer.step else outer
+        try:
+            yield
+        finally:
+            self._journal.acting = outer
+
+    def fields_of(self, driver: Driver, call: Call) -> dict[str, Any]:
+        intent = self.pairing.back(intent_of(driver.fingerprint(call)))
+        fields: dict[str, Any] = self._business.fields(intent, wording=not call.operation.writes)
+        return fields
+
+    def as_recorded(self, driver: Driver, call: Call) -> Request | None:
+        """For a read by a constant of the code, such as an address, which the fake knows only by its pseudonym."""
+        point = f"{driver.service.name}.{call.operation.name}"
+        if call.operation.writes or point not in self.score.by_pseudonym:
+            return None
+        if key_of([point, fields := self.fields_of(driver, call)]) in self.score.by_key:
+            return None
+        step = next(
+            (each for each in self.score.by_pseudonym[point] if self._business.agree(each.fields, fields)), None
+        )
+        if step is None:
+            return None
+        recorded = self.pairing.ids.translate(step.sent.request)
+        return replace(call.request, path=recorded.path, query=recorded.query, body=recorded.body)
+
+    def serve(self, driver: Driver, call: Call, serve: Callable[[Call], Reply]) -> tuple[Reply, Step | None]:
+        """Returns the fake's answer, and the recorded call that this one stands for."""
+        step = self._step_for(f"{driver.service.name}.{call.operation.name}", self.fields_of(driver, call), call)
+        if step and (step.needs or step.repeats) and step.needs <= self.done and step not in self._assumed:
+            self._catch_up(driver, call, step)
+        answer = serve(call)
+        if step is None:
+            return answer, None
+        if not step.writes and step.needs <= self.done:
+            self.done.add(step)
+            if step.needs and step.sent.reply:
+                self.pairing.learn_from_read(step.sent.reply, answer)
+        elif step.writes and driver.service.succeeded(answer):
+            self.done.add(step)
+            if step.sent.reply and not call.trace.replayed:
+                self.pairing.learn_from_write(step.sent.request, step.sent.reply, answer)
+            self.on_write()
+        return answer, step
+
+    def _step_for(self, point: str, fields: dict[str, Any], call: Call) -> Step | None:
+        if same := self.score.by_key.get(key := key_of([point, fields])):
+            return self._undone(key, same, 1)[0]
+        alike = self.score.by_point.get(point, [])
+        if not call.operation.writes:
+            target = call.target and self.pairing.back(call.target[1], "id")
+            alike = [e for e in alike if (target and e.target == target) or self._business.agree(e.fields, fields)]
+            return next((each for each in alike if each not in self.done), alike[-1] if alike else None)
+        alike = list(dict.fromkeys([*self._undone(point, alike, _MOST_COMPARED), *alike[:_MOST_COMPARED]]))
+        agreeing = (each for each in alike if self._business.agree(each.fields, fields))
+        if len(alike) < 2 or (step := next(agreeing, None)) is not None:
+            return next(iter(alike), None) if len(alike) < 2 else step
+        return min(alike, key=lambda each: len(self._business.differences(each.fields, fields)))
+
+    def _undone(self, group: str, steps: list[Step], most: int) -> list[Step]:
+        while self._first_undone[group] < len(steps) and steps[self._first_undone[group]] in self.done:
+            self._first_undone[group] += 1
+        start = self._first_undone[group]
+        return [step for step in steps[start : start + most] if step not in self.done] or steps[-1:]
+
+    def _catch_up(self, driver: Driver, call: Call, step: Step) -> None:
+        reply = step.sent.reply
+        diverted = any(fault.name in DIVERTING for fault in self._journal.history.faults)
+        if reply is None or step.sent.unresolved or (diverted and not step.writes):
+            return
+        self._assumed.add(step)
+        if not step.writes:
+            reply = without(reply, lambda id_: id_ in self.score.made and id_ not in self.pairing.forward)
+        self.assume(driver, step.sent.request, reply)
+        if step.repeats and not step.needs:
+            self._move_status(driver, call, reply)
+
+    def _move_status(self, driver: Driver, call: Call, reply: Reply) -> None:
+        """The job polls an object that someone else moves on."""
+        if (editable := driver.editable(call)) is None:
+            return
+        ref, type_ = editable
+        shown = next((each for each in objects_in(document_of(reply)) if id_of(each) == ref[1]), {})
+        status = shown.get(type_.status_field)
+        if status and status != (driver.current(ref) or {}).get(type_.status_field):
+            with self._as_vendor():
+                driver.service.store.update(type_.name, ref[1], {type_.status_field: status})

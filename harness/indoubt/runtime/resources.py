@@ -1,0 +1,28 @@
+"""What the database hooks must do around attempts, forks and crashes."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+
+class Resource(Protocol):
+    def installed(self) -> AbstractContextManager[None]: ...
+
+    def begin_round(self) -> None: ...
+
+    def in_transaction(self) -> bool: ...
+
+    def attempt_failed(self, attempt: object) -> None: ...
+
+    def end_round(self, *, crashed: bool) -> None:
+        """Raises HarnessError if the round asked for something that its databases cannot do."""
+
+    def before_fork(self) -> None:
+        """In the parent."""
+
+    def after_fork(self) -> None:
+        """In the child."""
+
+    def at_death(self) -> Any:
+        """In the child. The parent's `restore` gets what this returns."""
+
+    def restore(self, kept: Any) -> None: ...

@@ -1,0 +1,1 @@
+"""Stands in for a service that has no fake of its own."""

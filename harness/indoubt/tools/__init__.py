@@ -1,0 +1,1 @@
+"""Holds the workflows beside the search: contracts, reconciliation, regression files, fidelity and shadow runs."""

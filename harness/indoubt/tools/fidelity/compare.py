@@ -1,0 +1,116 @@
+"""Compares a recorded reply with a fake's: status, field set, types and values.
+
+Every value is compared unless it is of a kind that no fake could know. Those are still compared by type, and counted.
+"""
+
+import json
+import re
+from collections import Counter
+from fnmatch import fnmatchcase
+from typing import Any
+from urllib.parse import unquote_plus
+
+from indoubt.core.http import Reply, Request
+from indoubt.recording.placeholders import PLACEHOLDER
+from indoubt.redact import mask_credentials
+from indoubt.tools.fidelity.results import Difference
+
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*|\w{3}, \d\d? \w{3} \d{4} \d\d:.*")
+_TIME_NAME = re.compile(r"(?:^|_)(?:at|on|by|date|time|timestamp|start|end|created|updated|expires|before|after)$")
+_REDACTED = re.compile(rf"{PLACEHOLDER.pattern}|REDACTED|\[FILTERED\]", re.IGNORECASE)
+_CODE_NAMES = ("code", "type", "name", "error")
+_TYPES = {dict: "an object", list: "a list", str: "text", int: "a number", float: "a number", bool: "a boolean"}
+_ABSENT = "absent"
+
+
+def is_redacted(text: str) -> bool:
+    return _REDACTED.search(text) is not None
+
+
+class Comparison:
+    """Both replies have the fake's ids. With `fields=False`, only the fields that both have are compared."""
+
+    def __init__(
+        self, request: Request, recorded: Reply, answer: Reply, varies: tuple[str, ...], *, fields: bool = True
+    ) -> None:
+        self.differences: list[Difference] = []
+        self.compared = 1
+        self.uncompared: Counter[str] = Counter()
+        self._sent = unquote_plus(f"{request.query} {request.body.decode(errors='replace')}")
+        self._varies, self._fields, self._is_error = varies, fields, recorded.status >= 400
+        if recorded.status != answer.status:
+            said = f"{answer.status} {_brief(_document(answer), 200)}" if answer.status >= 400 else str(answer.status)
+            self.differences.append(Difference("status", "status", str(recorded.status), said))
+        else:
+            self._compare(_document(recorded), _document(answer), "", {})
+
+    def _compare(self, recorded: Any, ours: Any, place: str, parent: dict[str, Any]) -> None:
+        if isinstance(recorded, dict) and isinstance(ours, dict):
+            self._objects(recorded, ours, place)
+        elif isinstance(recorded, list) and isinstance(ours, list):
+            if len(recorded) != len(ours):
+                self._differs(place, "length", f"{len(recorded)} items", f"{len(ours)} items")
+            for index, (one, other) in enumerate(zip(recorded, ours, strict=False)):
+                self._compare(one, other, f"{place}[{index}]", parent)
+        elif (same_type := _type(recorded) == _type(ours)) and recorded == ours:
+            self.compared += 1
+        elif isinstance(recorded, str) and is_redacted(recorded):
+            self.uncompared["redacted in the recording"] += 1
+        elif not same_type:
+            self._differs(place, "type", _brief(recorded), _brief(ours))
+        elif reason := self._excuse(recorded, ours, place, parent):
+            self.uncompared[reason] += 1
+        else:
+            self._differs(place, "value", _brief(recorded), _brief(ours))
+
+    def _objects(self, recorded: dict[str, Any], ours: dict[str, Any], place: str) -> None:
+        for name in {**recorded, **ours}:
+            here = f"{place}.{name}" if place else name
+            if name in recorded and name in ours:
+                self._compare(recorded[name], ours[name], here, recorded)
+            elif not self._fields:
+                self.uncompared["fields of a rebuilt request"] += 1
+            elif name in recorded:
+                self._differs(here, "missing", _brief(recorded[name]), _ABSENT)
+            else:
+                self._differs(here, "extra", _ABSENT, _brief(ours[name]))
+
+    def _excuse(self, recorded: Any, ours: Any, place: str, parent: dict[str, Any]) -> str | None:
+        path = re.sub(r"\[\d+\]", "", place)
+        name = path.rpartition(".")[2]
+        if any(fnmatchcase(f".{path}", f"*.{pattern}") for pattern in self._varies):
+            return "made up by the vendor"
+        if name in self._sent and str(ours) in self._sent and str(ours):
+            return None  # the caller chose it, so it must come back
+        if _is_time(recorded, name) and _is_time(ours, name):
+            return "times"
+        if all(str(each).startswith(("https://", "http://")) for each in (recorded, ours)):
+            return "links"
+        if self._is_error and name in ("message", "description") and any(map(parent.get, _CODE_NAMES)):
+            return "wording beside an error code"
+        return "bodies that are not JSON" if self._is_error and not place and isinstance(recorded, str) else None
+
+    def _differs(self, place: str, what: Any, recorded: str, fake: str) -> None:
+        self.differences.append(Difference(place or "body", what, recorded, fake))
+
+
+def _document(reply: Reply) -> Any:
+    try:
+        return json.loads(reply.body)
+    except ValueError:
+        return reply.body.decode(errors="replace")
+
+
+def _type(value: Any) -> str:
+    return _TYPES.get(type(value), "null")
+
+
+def _is_time(value: Any, name: str) -> bool:
+    if isinstance(value, str):
+        return _TIME.fullmatch(value) is not None
+    return isinstance(value, int | float) and value > 1e9 and _TIME_NAME.search(name) is not None
+
+
+def _brief(value: Any, most: int = 100) -> str:
+    text = mask_credentials(json.dumps(value))
+    return text if len(text) <= most else f"{text[: most - 3]}..."

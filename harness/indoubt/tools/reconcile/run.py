@@ -1,0 +1,89 @@
+"""Reads two exports and compares them."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from indoubt.core.errors import UsageError
+from indoubt.tools.reconcile.compare import NEAR_CUTOFF, OUTSIDE, TYPES, compare
+from indoubt.tools.reconcile.layout import Layout, is_status
+from indoubt.tools.reconcile.ledger import Ledger
+from indoubt.tools.reconcile.mapping import Plan
+from indoubt.tools.reconcile.result import Result
+from indoubt.tools.reconcile.table import Progress, Table
+
+
+def reconcile(ours_path: Path, theirs_path: Path, plan: Plan, progress: Progress = lambda text: None) -> Result:
+    # Both headers are checked before either file is read, so a mistyped column fails at once.
+    layouts = [Layout(Table(ours_path, plan.ours), plan), Layout(Table(theirs_path, plan.theirs), plan)]
+    if plan.seeks_stuck and all(layout.status is None for layout in layouts):
+        raise UsageError(
+            "neither file has a status column; name it with --ours-status-column or --theirs-status-column"
+        )
+    with paused_collector():
+        ours, theirs = (Ledger(layout, progress) for layout in layouts)
+    progress("comparing")
+    notes = _match_respelled_keys(ours, theirs)
+    _normalise(ours, theirs, plan)
+    comparison = compare(ours, theirs, plan)
+    for reason in (OUTSIDE, NEAR_CUTOFF):
+        excused = comparison.keys.filter(pl.col("type") == reason)
+        for ledger in (ours, theirs):
+            ledger.table.set_aside.add(reason, ledger.frame.join(excused, on="key", how="semi")["row"].sort())
+    notes = [*ours.notes, *theirs.notes, *notes, *comparison.notes]
+    notes += [f"{ledger.table.path} has no rows to compare" for ledger in (ours, theirs) if ledger.frame.is_empty()]
+    if min(ours.frame.height, theirs.frame.height) > 2 and not comparison.overlap:
+        notes.append("no key is in both files; check --key")
+    found = comparison.keys.filter(pl.col("type").is_in(TYPES))
+    return Result(plan, ours, theirs, found, comparison.matched, notes)
+
+
+@contextmanager
+def paused_collector() -> Iterator[None]:
+    """Rows are short-lived lists with no cycles, and looking for cycles among them costs as much as parsing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _normalise(ours: Ledger, theirs: Ledger, plan: Plan) -> None:
+    if plan.ours.money:
+        ours.settle_currencies(theirs.frame)
+        theirs.settle_currencies(ours.frame)
+    pairs = [(ours.precision(number), theirs.precision(number)) for number in range(len(plan.ours.fields))]
+    precisions = [max(a, b) if a and b else None for a, b in pairs]
+    # A preset's synonyms hold on both sides, so they can only make statuses agree.
+    statuses = ours.layout.preset.statuses | theirs.layout.preset.statuses
+    synonyms = [statuses if is_status(column) else {} for column in plan.ours.fields]
+    for ledger in (ours, theirs):
+        ledger.finish(precisions, synonyms)
+
+
+def _match_respelled_keys(ours: Ledger, theirs: Ledger) -> list[str]:
+    """Pairs keys that match nothing as written, and each other but for what a spreadsheet does: #1001, 1001.0, ORD-1.
+
+    Vendors' ids are case-sensitive, so two spellings that both mix cases stay apart.
+    """
+    bare = pl.col("key").str.replace(r"^['#]+", "").str.replace(r"^(\d+)\.0+$", "$1")
+
+    def unmatched(one: Ledger, other: Ledger) -> pl.DataFrame:
+        # Hashes take a fraction of the keys' memory. A collision only leaves a respelled key unmatched.
+        keys = one.frame.select("key").filter(~pl.col("key").hash().is_in(other.frame["key"].hash().implode())).unique()
+        return keys.with_columns(bare=bare, loose=bare.str.to_lowercase()).unique("loose", keep="none")
+
+    pairs = unmatched(ours, theirs).join(unmatched(theirs, ours), on="loose", suffix="_theirs")
+    a, b = pl.col("bare"), pl.col("bare_theirs")
+    one_case = [(side == side.str.to_lowercase()) | (side == side.str.to_uppercase()) for side in (a, b)]
+    pairs = pairs.filter((a == b) | one_case[0] | one_case[1]).sort("key")
+    if pairs.is_empty():
+        return []
+    theirs.frame = theirs.frame.with_columns(pl.col("key").replace(pairs["key_theirs"], pairs["key"]))
+    example = f"{pairs['key'][0]!r} and {pairs['key_theirs'][0]!r}"
+    return [f"keys matched although they are spelled differently: {pairs.height:,}, such as {example}"]

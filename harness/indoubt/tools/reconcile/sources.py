@@ -1,0 +1,201 @@
+"""Turns each file format into rows of text, the header somewhere among the first."""
+
+import codecs
+import csv
+import json
+import re
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from indoubt.audit.files import read_log
+from indoubt.core.errors import BadInput, UsageError, near_misses
+from indoubt.core.text import encoding_of
+from indoubt.tools.reconcile.mapping import Side
+
+Rows = Iterator[list[str]]
+# How well some first rows suit the mapping. It chooses among delimiters, sheets and tables.
+Fit = Callable[[list[list[str]]], tuple[int, int]]
+
+OPENING = 50
+INSTALL = "install it with: pip install 'pytest-indoubt[reconcile]'"
+
+
+@dataclass(frozen=True)
+class Source:
+    """`rows()` starts from the top. A `typed` format stores numbers as numbers; `keyed` ones have no header row."""
+
+    rows: Callable[[], Rows]
+    typed: bool = False
+    keyed: bool = False
+    note: str | None = None
+
+
+def open_source(path: Path, side: Side, fit: Fit) -> Source:
+    if path.exists() and not path.is_file():
+        raise BadInput(path, "not a regular file; an export is read twice, so save it first")
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    if head.startswith(b"SQLite format 3\0"):
+        return _sqlite(path, side, fit)
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return _workbook(path, side, fit)
+    text = head.decode(side.encoding or encoding_of(head) or "utf-8", "replace").lstrip("\ufeff")
+    if not text.strip():
+        raise BadInput(path, "the file is empty; an export with no rows still has a header")
+    if re.match(r'\s*(\{\s*["}]|\[\s*[{\]])', text):
+        return _json(path)
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        raise BadInput(path, f"not JSON records: it starts with {text.strip()[:20]!r}", "line 1")
+    if sum(char < "\t" for char in text[:1000]) > 3:
+        raise BadInput(path, "not CSV, TSV, Excel, JSON, JSON Lines or SQLite")
+    return _delimited(path, side, head, fit)
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else format(Decimal(repr(value)), "f")
+    if isinstance(value, datetime | date | time):
+        return str(value)
+    return value.hex() if isinstance(value, bytes) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _encoding(path: Path, head: bytes) -> tuple[str, str | None]:
+    if marked := encoding_of(head):
+        return marked, None
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    with path.open("rb") as file:
+        try:
+            while chunk := file.read(1 << 20):
+                decoder.decode(chunk)
+        except UnicodeDecodeError:
+            return _legacy(chunk), "is not UTF-8"
+    return "utf-8", None
+
+
+def _legacy(data: bytes) -> str:
+    """Western text has an accent here and there, too few to detect by. Other scripts have whole words of them."""
+    runs = re.findall(rb"[\x80-\xff]+", data)
+    if sum(map(len, runs)) < 2 * len(runs):
+        return "cp1252"
+    try:
+        from charset_normalizer import from_bytes
+    except ImportError:
+        raise UsageError(f"telling this file's encoding needs charset-normalizer; {INSTALL}") from None
+    pages = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "cp950"]
+    best = from_bytes(data[: data.rfind(b"\n") + 1] or data, cp_isolation=pages).best()
+    return best.encoding if best else "cp1252"
+
+
+def _delimited(path: Path, side: Side, head: bytes, fit: Fit) -> Source:
+    encoding, guessed = (side.encoding, None) if side.encoding else _encoding(path, head)
+    lines = re.split(r"\r\n|\r|\n", head.decode(encoding, "replace"))[:OPENING]
+    csv.field_size_limit(1 << 26)
+    delimiter = side.delimiter or max(
+        ",;\t|", key=lambda mark: fit([next(csv.reader([ln], delimiter=mark, skipinitialspace=True)) for ln in lines])
+    )
+    padded = any(re.search(r'" +$', line) for line in lines)
+
+    def rows() -> Rows:
+        with path.open(encoding=encoding, newline="") as file:
+            # Strict, because an unclosed quote would otherwise swallow the rows after it.
+            text = (line.rstrip(" \r\n") + "\n" for line in file) if padded else file
+            reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+            try:
+                yield from reader
+            except csv.Error as error:
+                cause = f"a quote here or earlier is not closed, or not doubled ({error})"
+                raise BadInput(path, cause, f"line {reader.line_num}") from None
+            except UnicodeError:
+                cause = f"not {encoding} text; name the encoding with --{side.name}-encoding"
+                raise BadInput(path, cause, f"after line {reader.line_num}") from None
+
+    return Source(rows, note=guessed and f"{guessed}, and is read as {encoding} (see --{side.name}-encoding)")
+
+
+def _only_best(path: Path, openings: dict[str, list[list[str]]], fit: Fit, what: str, option: str) -> str:
+    hits = {name: fit(rows)[0] for name, rows in openings.items() if rows}
+    best = [name for name, count in hits.items() if count == max(hits.values())]
+    if len(best) != 1:
+        raise BadInput(path, f"say which {what} to read with {option}. Found: {', '.join(best) or 'none with data'}")
+    return best[0]
+
+
+def _workbook(path: Path, side: Side, fit: Fit) -> Source:
+    try:
+        from python_calamine import CalamineError, CalamineWorkbook
+    except ImportError:
+        raise UsageError(f"reading Excel needs python-calamine; {INSTALL}") from None
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        names = [name for name in book.sheet_names if name.lower() == (side.sheet or name).lower()]
+        if side.sheet and not names:
+            raise BadInput(path, f"no sheet {side.sheet!r}. {near_misses(side.sheet, book.sheet_names)}")
+        sheets = {name: book.get_sheet_by_name(name) for name in names}
+    except CalamineError as error:
+        raise BadInput(path, f"not a workbook that can be read: {error}") from None
+
+    def rows(name: str) -> Rows:
+        return (list(map(as_text, row)) for row in sheets[name].iter_rows()) if sheets[name].height else iter(())
+
+    openings = {name: list(islice(rows(name), OPENING)) for name in sheets}
+    chosen = _only_best(path, openings, fit, "sheet", f"--{side.name}-sheet")
+    note = f"has {len(sheets)} sheets; {chosen!r} is read" if len(sheets) > 1 else None
+    return Source(lambda: rows(chosen), typed=True, note=note)
+
+
+def _sqlite(path: Path, side: Side, fit: Fit) -> Source:
+    def rows(query: str) -> Rows:
+        try:
+            with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+                cursor = database.execute(query)
+                yield [column[0] for column in cursor.description or ()]
+                yield from (list(map(as_text, row)) for row in cursor)
+        except sqlite3.Error as error:
+            raise BadInput(path, f"SQLite says: {error}") from None
+
+    listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"
+    whole = {name: 'SELECT * FROM "{}"'.format(name.replace('"', '""')) for (name,) in islice(rows(listing), 1, None)}
+    given = side.query
+    if given is None:
+        headers = {name: [next(rows(query))] for name, query in whole.items()}
+        given = _only_best(path, headers, fit, "table", f"--{side.name}-query")
+    elif given not in whole and len(given.split()) == 1:
+        raise BadInput(path, f"no table {given!r}. {near_misses(given, whole)}")
+    return Source(lambda: rows(whole.get(given, given)), typed=True, keyed=True)
+
+
+def _json(path: Path) -> Source:
+    def records() -> Iterator[dict[str, str]]:
+        for number, entry in enumerate(read_log(path), 1):
+            if entry.record is None:
+                raise BadInput(path, entry.damage, entry.place or f"record {number}")
+            yield dict(_flat(entry.record.items()))
+
+    names = list(dict.fromkeys(name for record in records() for name in record))
+
+    def rows() -> Rows:
+        yield names
+        yield from ([record.get(name, "") for name in names] for record in records())
+
+    return Source(rows, typed=True, keyed=True)
+
+
+def _flat(items: Iterable[tuple[str, Any]], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in items:
+        if isinstance(value, dict):
+            yield from _flat(value.items(), f"{prefix}{name}.")
+        else:
+            # JSON can spell half a surrogate pair, which is not text.
+            yield prefix + name, as_text(value).encode("utf-8", "replace").decode()

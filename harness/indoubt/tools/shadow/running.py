@@ -1,0 +1,128 @@
+"""Runs a job over one recording, in a world of its own."""
+
+import contextlib
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from indoubt.core import places
+from indoubt.core.errors import BadInput, HarnessError, UsageError
+from indoubt.core.history import Call
+from indoubt.core.settings import load_settings
+from indoubt.core.verdict import Plan
+from indoubt.engine.link import Halt
+from indoubt.engine.run import Run
+from indoubt.replay import begin
+from indoubt.replay.comparing import Finding
+from indoubt.replay.session import Session
+from indoubt.world import World
+
+Status = Literal["same", "different", "inconclusive", "unreadable"]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The code under test."""
+
+    job: Callable[..., Any] | None
+    webhooks: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    setup: Callable[[World], object] | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Result:
+    path: Path
+    findings: list[Finding] = field(default_factory=list)
+    doubt: str | None = None  # why the recording cannot decide
+    bad_input: str | None = None
+    recorded_duplicates: list[str] = field(default_factory=list)
+
+    @property
+    def status(self) -> Status:
+        if self.bad_input:
+            return "unreadable"
+        return "different" if self.findings else "inconclusive" if self.doubt else "same"
+
+
+@contextlib.contextmanager
+def sealed_run() -> Iterator[Run]:
+    """No host is let through, whatever the project allows its tests. What the job prints stays out of the report."""
+    settings = replace(load_settings(), allow_hosts=())
+    plan = Plan(settings=settings, seed=str(settings.seed))
+    with contextlib.closing(Run(plan)) as run, contextlib.redirect_stdout(sys.stderr):
+        yield run
+
+
+def shadow(path: Path, subject: Subject) -> Result:
+    with sealed_run() as run:
+        world = World._of(run)
+        _set_up(subject, world)
+        try:
+            session = begin(run, path, **subject.options)
+        except BadInput as error:
+            return Result(path, bad_input=str(error))
+        for service, handler in subject.webhooks.items():
+            world.webhooks(service, handler)
+        result = Result(path, recorded_duplicates=session.recorded_duplicates())
+        _judge(result, session, run, _play(subject, session, world))
+        return result
+
+
+def _set_up(subject: Subject, world: World) -> None:
+    try:
+        if subject.setup:
+            subject.setup(world)
+    except (Exception, Halt) as error:
+        raise UsageError(f"--setup failed at {places.raised_at(error)}: {places.describe(error)}") from None
+
+
+def _play(subject: Subject, session: Session, world: World) -> BaseException | None:
+    """Returns what the job raised."""
+    recording = session.recording()
+    is_started_by_webhook = recording.input is None and any(each.after == 0 for each in recording.webhooks)
+    try:
+        if subject.job and not (is_started_by_webhook and subject.webhooks):
+            world.run(subject.job, *([recording.input] if _takes_an_argument(subject.job) else []))
+        world.settle()
+    except Halt:
+        return None
+    except (Exception, SystemExit) as error:
+        return error
+    return None
+
+
+def _takes_an_argument(job: Callable[..., Any]) -> bool:
+    try:
+        return bool(inspect.signature(job).parameters)
+    except ValueError:
+        return True
+
+
+def _judge(result: Result, session: Session, run: Run, error: BaseException | None) -> None:
+    if run.link.error:
+        result.doubt = run.link.error.removeprefix("inconclusive: ")
+    elif run.rounds.stuck:
+        result.findings.append(Finding("never-finished", "job", run.rounds.stuck.message))
+    elif error and not (_follows_a_refusal(run) and session.study.holds_a_refusal):
+        result.findings.append(_raised(error))
+    if not session.study.sends and session.study.recording.provenance.format != "recorder":
+        result.doubt = result.doubt or "the recording holds no calls to compare with"
+    try:
+        result.findings += session.findings(run.case(complete=not (result.doubt or result.findings)))
+    except HarnessError as doubt:
+        result.doubt = result.doubt or str(doubt).removeprefix("inconclusive: ")
+
+
+def _follows_a_refusal(run: Run) -> bool:
+    """A declined card ended the recorded task with an exception too."""
+    return any(not call.accepted for call in run.journal.history.of(Call) if call.attempt)
+
+
+def _raised(error: BaseException) -> Finding:
+    place = places.raised_at(error)
+    message = f"the job raised {places.describe(error)}{f' at {place}' if place else ''}"
+    return Finding("raised", type(error).__name__, message)

@@ -1,0 +1,268 @@
+"""The face that users hold. It checks arguments and delegates."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from indoubt.adapters.methods import make_point
+from indoubt.core.effect import Effect, Match
+from indoubt.core.errors import HarnessError, UsageError, near_misses
+from indoubt.core.history import History
+from indoubt.core.places import name_of
+from indoubt.core.plain import plain
+from indoubt.core.schedule import POINT_NAME, Fault
+from indoubt.core.settings import load_settings
+from indoubt.core.verdict import Plan
+from indoubt.engine.attempts import Job, Policy
+from indoubt.engine.post import Subscription
+from indoubt.engine.run import Run
+from indoubt.engine.services import installed
+from indoubt.engine.targets import Target
+from indoubt.faults.catalog import read_schedule
+from indoubt.redact import mask_credentials
+from indoubt.service import Service
+from indoubt.world.clock import WorldClock
+from indoubt.world.declarations import need_callable, need_count
+from indoubt.world.safeguards import Safeguards, in_seconds, need_amount
+
+if TYPE_CHECKING:
+    from indoubt.llm.model import Model
+    from indoubt.recording.model import Recording
+    from indoubt_fakes.easypost import EasyPost
+    from indoubt_fakes.resend import Resend
+    from indoubt_fakes.shopify import Shopify
+    from indoubt_fakes.slack import Slack
+    from indoubt_fakes.stripe import Stripe
+    from indoubt_fakes.twilio import Twilio
+    from indoubt_fakes.zendesk import Zendesk
+
+_Service = TypeVar("_Service", bound=Service)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class World(Safeguards):
+    """The fake services, the virtual clock and the history of one run. Use the `world` fixture, or `with World():`."""
+
+    easypost: "EasyPost"
+    llm: "Model"
+    resend: "Resend"
+    shopify: "Shopify"
+    slack: "Slack"
+    stripe: "Stripe"
+    twilio: "Twilio"
+    zendesk: "Zendesk"
+
+    def __init__(self, *, seed: int | None = None) -> None:
+        self._seed = seed
+        self._opened: Run | None = None
+
+    @classmethod
+    def _of(cls, run: Run) -> Self:
+        world = cls()
+        world._opened = run
+        return world
+
+    @property
+    def _run(self) -> Run:
+        if self._opened is None:
+            raise UsageError("this world is not open yet: use it as `with indoubt.World() as world:`")
+        return self._opened
+
+    def __enter__(self) -> Self:
+        settings = load_settings()
+        self._opened = Run(Plan(settings=settings, seed=str(settings.seed if self._seed is None else self._seed)))
+        return self
+
+    def __exit__(self, type_: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        run = self._run
+        try:
+            if error is not None and (not run.halted or isinstance(error, KeyboardInterrupt)):
+                return
+            verdict = run.conclude(None)
+        finally:
+            run.close()
+        if verdict.error:
+            raise HarnessError(mask_credentials(verdict.error)) from None
+        if verdict.violations:
+            broken = "\n".join(f"{violation.code}: {violation.message}" for violation in verdict.violations)
+            raise AssertionError(mask_credentials(f"{broken}\n{verdict.history!r}")) from None
+        for warning in verdict.warnings:
+            warnings.warn(warning, stacklevel=2)
+
+    # The services.
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Service:
+            if name.startswith("_") or not self._run.services.has(name):
+                known = [*installed(), *(each for each in dir(self) if not each.startswith("_"))]
+                raise AttributeError(f"the world has no {name!r}. {near_misses(name, known)}")
+            if self._run.link.parent is None:
+                self._run.journal.catch_up()
+            return self._run.services.named(name).service
+
+    def add(self, service: _Service) -> _Service:
+        """Adds a fake of the user's own. One with a shipped fake's name takes its place."""
+        self._run.services.add(service)
+        return service
+
+    def mount(self, host: str, app: Any, effects: Any = None) -> Service:
+        """Serves a WSGI app, an ASGI app or a respx router at a host. By default each accepted write is an effect."""
+        from indoubt.standins.mounted import mounted
+
+        return self.add(mounted(host, app, effects))
+
+    def replay(self, path: str | os.PathLike[str], **options: Any) -> "Recording":
+        """Arranges the world from a recording, and returns it."""
+        from indoubt.replay import replay
+
+        return replay(self._run, path, **options)
+
+    def webhooks(self, service: Service | str, target: Any, *, path: str | None = None) -> None:
+        """Delivers the service's later events to a callable, a WSGI or ASGI app, or a loopback URL.
+
+        `path` is the app's route, or the whole URL to sign for. Without it, the route is found by its name.
+        """
+        run = self._run
+        driver = run.services.named(service.name if isinstance(service, Service) else str(service))
+        receiver = Target(driver.service.name, target, path)
+        run.rounds.note_loop()
+        run.director.post.subscriptions.append(
+            Subscription(len(run.settler.targets), driver, receiver.label, receiver.url_for)
+        )
+        run.settler.targets.append(receiver)
+
+    # Jobs.
+
+    def run(
+        self,
+        job: Callable[..., Any],
+        /,
+        *args: Any,
+        attempts: int | None = None,
+        resume: Callable[..., Any] | None = None,
+        ok: Callable[[Any], object] | None = None,
+        must_finish: bool = True,
+        settle: bool = True,
+        deadline_s: float | None = None,
+        tenant: str | None = None,
+    ) -> Any:
+        """Runs a sync or async callable as a queue would, settles, and returns its first good result."""
+        __tracebackhide__ = True
+        need_callable(job, "a job")
+        need_callable(resume or job, "resume")
+        work = Job(name_of(job), partial(job, *args), partial(resume or job, *args))
+        return self._drive("run", [work], Policy(attempts, ok, must_finish, settle, deadline_s, tenant))[0]
+
+    async def arun(self, job: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+        """`run`, for async tests. An async job runs on the test's own loop."""
+        __tracebackhide__ = True
+        return self.run(job, *args, **options)
+
+    def race(
+        self,
+        *jobs: Callable[[], Any],
+        attempts: int | None = None,
+        ok: Callable[[Any], object] | None = None,
+        must_finish: bool = True,
+        settle: bool = True,
+        deadline_s: float | None = None,
+        tenant: str | None = None,
+    ) -> list[Any]:
+        """`run` for jobs that overlap. Returns their results. It works in async tests too, without `await`."""
+        __tracebackhide__ = True
+        if len(jobs) < 2:
+            raise UsageError("world.race takes two or more jobs")
+        for job in jobs:
+            need_callable(job, "each job of a race (give it arguments with functools.partial)")
+        work = [Job(name_of(job), job, job) for job in jobs]
+        return self._drive("race", work, Policy(attempts, ok, must_finish, settle, deadline_s, tenant))
+
+    def _drive(self, name: str, jobs: list[Job], policy: Policy) -> list[Any]:
+        __tracebackhide__ = True
+        need_count(policy.attempts, "attempts", least=1)
+        need_callable(policy.ok or bool, "ok")
+        policy = replace(policy, deadline_s=need_amount(in_seconds(policy.deadline_s), "deadline_s"))
+        run = self._run
+        run.must_be_outside_job(name)
+        results: list[Any] = run.drive(partial(run.queue.run, jobs, policy))
+        return results
+
+    def recovery(self, job: _Function) -> _Function:
+        """The application's periodic sweep, which each settle runs."""
+        need_callable(job, "a recovery")
+        self._run.rounds.note_loop()
+        self._run.settler.recoveries.append(job)
+        return job
+
+    def on_restart(self, fn: _Function) -> _Function:
+        """Rebuilds the application's memory after each crash or restart."""
+        need_callable(fn, "on_restart")
+        run = self._run
+        run.declare("on_restart")
+        run.restarts.append(fn)
+        run.queue.restart = run.restart
+        return fn
+
+    def settle(self) -> None:
+        """Advances time until late commits, async outcomes and webhooks are done."""
+        __tracebackhide__ = True
+        self._run.must_be_outside_job("settle")
+        self._run.drive(self._run.settler.settle)
+
+    # Points and faults.
+
+    def emit(self, kind: str, /, *, undoes: str | Match | None = None, **fields: Any) -> None:
+        """Records an effect from a stub of a tool that is not HTTP. It is a point.
+
+        With `undoes`, the latest standing effect that matches stops standing.
+        """
+        if not isinstance(kind, str) or not POINT_NAME.fullmatch(kind):
+            raise UsageError(f"an effect kind is text with no spaces, commas or '#', not {kind!r}")
+        self._run.stage.emit(kind, plain(fields) | ({} if undoes is None else {"undoes": self._match(undoes)}))
+
+    def point(self, obj: object, method: str) -> None:
+        """Makes a local call of an instance, a class or a module a point, named `Class.method`."""
+        make_point(self._run.stage, obj, method, self._run.undo)
+
+    def inject(self, schedule: str | Iterable[Fault | str]) -> None:
+        """Arms faults by hand, in or out of a job. One that never fires fails the test."""
+        self._run.link.ask("inject", read_schedule(schedule))
+
+    # What happened.
+
+    def effects(self, kind: str | Match | None = None, **fields: Any) -> list[Effect]:
+        """Every matching effect so far, whether or not it still `stands`."""
+        found = self.history.effects
+        if kind is None:
+            return [effect for effect in found if Match(effect.kind, **fields).matches(effect)]
+        match = self._match(kind, fields)
+        return [effect for effect in found if match.matches(effect)]
+
+    @property
+    def history(self) -> History:
+        link = self._run.link
+        history: History = link.ask("snapshot") if link.parent else link.director.snapshot()
+        return history
+
+    @property
+    def faults(self) -> list[Fault]:
+        return self.history.faults
+
+    @property
+    def told(self) -> bool:
+        """Whether a person would hear: a job gave up with an error, or there is a new escalation."""
+        return self._run.case().told
+
+    @property
+    def clock(self) -> WorldClock:
+        return WorldClock(self._run)
+
+    @property
+    def case(self) -> Mapping[str, Any]:
+        """The data of the regression file being run; otherwise empty."""
+        return self._run.plan.case
