@@ -3,7 +3,7 @@
 import re
 from difflib import get_close_matches
 
-from indoubt.adapters.statements import POINT_NAMES
+from indoubt.adapters.sql.statements import POINT_NAMES
 from indoubt.checks.rules import Rules
 from indoubt.core.effect import Effect, Match
 from indoubt.core.errors import UsageError, near_misses

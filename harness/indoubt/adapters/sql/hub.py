@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 from indoubt.adapters.sql.housekeeping import is_housekeeping
 from indoubt.adapters.sql.sessions import Session
+from indoubt.adapters.sql.statements import COMMIT, Statement
 from indoubt.adapters.sql.waiting import wait_async
-from indoubt.adapters.statements import COMMIT, Statement
 from indoubt.core.errors import HarnessError
 from indoubt.runtime import loops
 from indoubt.runtime.points import Points
@@ -228,10 +228,14 @@ class Hub:
         self._tell("before_fork")
         try:
             for session in self.sessions():
-                session.before_fork()
+                session.before_fork(self._is_joined)
         except HarnessError:
             self.end_round(crashed=False)
             raise
+
+    def _is_joined(self, connection: Any) -> bool:
+        orms = dict.fromkeys(each for each in self.libraries if hasattr(each, "has_sessions_bound_to"))
+        return any(orm.has_sessions_bound_to(connection) for orm in orms)
 
     def after_fork(self) -> None:
         self.in_child = True

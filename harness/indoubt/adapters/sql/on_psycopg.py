@@ -12,8 +12,8 @@ from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.postgres import PostgresSession, Rows, conninfo_of
 from indoubt.adapters.sql.postgres_locks import Locks, scheduled
+from indoubt.adapters.sql.statements import BEGIN, COMMIT, ROLLBACK, Statement, parse
 from indoubt.adapters.sql.waiting import keeping_baton
-from indoubt.adapters.statements import BEGIN, COMMIT, ROLLBACK, Statement, parse
 from indoubt.runtime.patching import Patch
 from indoubt.runtime.scheduler import local
 

@@ -14,8 +14,8 @@ from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.postgres import IDLE, PostgresSession, Rows, conninfo_of
 from indoubt.adapters.sql.postgres_locks import READ, WRITE, Locks, Steps, scheduled
+from indoubt.adapters.sql.statements import COMMIT, ROLLBACK, Statement, parse
 from indoubt.adapters.sql.waiting import keeping_baton
-from indoubt.adapters.statements import COMMIT, ROLLBACK, Statement, parse
 from indoubt.runtime.patching import Patch, SetMethod
 
 _Connection, _Cursor = extensions.connection, extensions.cursor

@@ -8,7 +8,7 @@ from typing import Any
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.sqlite import EXECUTES, Files, Sent, SqliteSession, new_cursor
 from indoubt.adapters.sql.sqlite_internals import clock_patches, connect, share_between_threads
-from indoubt.adapters.statements import COMMIT, ROLLBACK, Statement, parse
+from indoubt.adapters.sql.statements import COMMIT, ROLLBACK, Statement, parse
 from indoubt.runtime import real
 from indoubt.runtime.patching import Patch, Redirect, SetMethod
 from indoubt.runtime.scheduler import local

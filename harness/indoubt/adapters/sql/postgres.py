@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.sessions import Session
-from indoubt.adapters.statements import Statement
+from indoubt.adapters.sql.statements import Statement
 
 IDLE, ACTIVE, IN_TRANSACTION, IN_ERROR = range(4)  # libpq's transaction statuses
 Rows = list[list[str]]

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from indoubt.adapters.statements import ROLLBACK, Statement
+from indoubt.adapters.sql.statements import ROLLBACK, Statement
 
 
 class Session(ABC):
@@ -57,8 +57,8 @@ class Session(ABC):
     def has_written(self) -> bool:
         return self.in_transaction
 
-    def before_fork(self) -> None:  # noqa: B027
-        pass
+    def before_fork(self, is_joined: Callable[[Any], bool]) -> None:  # noqa: B027
+        """`is_joined` says whether an ORM's sessions are bound to the test's transaction on a connection."""
 
     def inherit(self) -> None:  # noqa: B027
         """In a child, before its first use of the parent's connection."""
@@ -104,19 +104,29 @@ class Session(ABC):
         if not (self.is_open and self.in_transaction):
             self._forget_transaction()
         elif attempt is None:
-            if not statement.only_reads:
-                self.owner = None
+            self._after_tests(statement)
         elif self.commits_each:
-            if not ok:
-                self.undo()  # as in production, a failed statement leaves the connection usable
-            elif not statement.only_reads:
-                self.marked = False
+            self._after_wrapped_autocommit(statement, ok=ok)
         else:
-            self.owner = None if self.borrowed else attempt
-            if not (ok and (statement.only_reads or statement.ends)):
-                self.holder = attempt
-            if ok and statement.savepoint:
-                self._note_savepoint(statement.verb, statement.savepoint)
+            self._after_jobs(statement, attempt, ok=ok)
+
+    def _after_tests(self, statement: Statement) -> None:
+        """A write of the test's makes the open transaction its own."""
+        if not statement.only_reads:
+            self.owner = None
+
+    def _after_wrapped_autocommit(self, statement: Statement, *, ok: bool) -> None:
+        if not ok:
+            self.undo()  # as in production, a failed statement leaves the connection usable
+        elif not statement.only_reads:
+            self.marked = False
+
+    def _after_jobs(self, statement: Statement, attempt: object, *, ok: bool) -> None:
+        self.owner = None if self.borrowed else attempt
+        if not (ok and (statement.only_reads or statement.ends)):
+            self.holder = attempt
+        if ok and statement.savepoint:
+            self._note_savepoint(statement.verb, statement.savepoint)
 
     def _note_savepoint(self, verb: str, name: str) -> None:
         if verb == "savepoint":

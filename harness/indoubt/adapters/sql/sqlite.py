@@ -8,7 +8,6 @@ transaction as the statements that did it.
 import gc
 import os
 import sqlite3
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from functools import partial
@@ -143,7 +142,7 @@ class SqliteSession(Session):
         if self.owner is None:
             self.log = []
 
-    def before_fork(self) -> None:
+    def before_fork(self, is_joined: Callable[[Any], bool]) -> None:
         """Two processes cannot both end a transaction on a file."""
         if not self.in_transaction and is_reading(self.connection()) and not self.in_memory:
             gc.collect()
@@ -157,7 +156,7 @@ class SqliteSession(Session):
         if self.owner is not None:  # leaked by a job: the child opens it again, and may yet commit it
             self._reopen, self.log = self.log, []
             self._ask("ROLLBACK")
-        elif not _is_joined(self.connection()):
+        elif not is_joined(self.connection()):
             self._ask("COMMIT")
         if not self.in_transaction and getattr(self.connection(), "autocommit", None) is False:
             self._ask("BEGIN")
@@ -274,8 +273,3 @@ def _may_be_writing() -> bool:
             if os.readlink(f"/proc/self/fd/{descriptor}").endswith(("-journal", "-wal")):
                 return True
     return False
-
-
-def _is_joined(connection: sqlite3.Connection) -> bool:
-    hooks = sys.modules.get("indoubt.adapters.sql.on_sqlalchemy")
-    return hooks is not None and bool(hooks.has_sessions_bound_to(connection))
