@@ -1,4 +1,4 @@
-"""How much a file may hold. docs/recording-format.md states the same figures."""
+"""How much a file may hold. docs/limits.md states the same figures."""
 
 MIB = 1 << 20
 FILE_BYTES = 1024 * MIB
