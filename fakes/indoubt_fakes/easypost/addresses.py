@@ -1,20 +1,16 @@
 """Addresses, their verification, and end shippers."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object, route
 from indoubt_fakes.easypost import carriers, errors, params
+from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.paging import listing
 from indoubt_fakes.easypost.shapes import keep, need, new, touch
-
-if TYPE_CHECKING:
-    from indoubt_fakes.easypost.service import EasyPost
 
 _POSTAL = ("name", "company", "street1", "street2", "city", "state", "zip", "country", "phone", "email")
 _OTHER = ("carrier_facility", "federal_tax_id", "state_tax_id")
 
 
-def build(service: "EasyPost", given: Object, options: Object | None = None) -> Object:
+def build(service: Account, given: Object, options: Object | None = None) -> Object:
     """The address that `given` names or describes, not stored yet. `options` may ask for verification."""
     if given.get("id"):
         return need(service, "address", given["id"])
@@ -30,7 +26,7 @@ def build(service: "EasyPost", given: Object, options: Object | None = None) -> 
     return address
 
 
-def corrections(service: "EasyPost", address: Object, *, strict: bool = False) -> Object:
+def corrections(service: Account, address: Object, *, strict: bool = False) -> Object:
     found = service._directory.get(carriers.place(address)) or carriers.default_lookup(address)
     delivery = found["verifications"].get("delivery", {})
     if delivery.get("success", True):
@@ -47,53 +43,53 @@ def just_verified(address: Object) -> Object:
 
 
 @route("POST", "/v2/addresses", "addresses.create", status=201)
-def create(service: "EasyPost", call: Call) -> Object:
+def create(service: Account, call: Call) -> Object:
     return just_verified(keep(service, build(service, params.wrapped(call.args, "address"), call.args)))
 
 
 @route("POST", "/v2/addresses/create_and_verify", "addresses.create_and_verify")
-def create_and_verify(service: "EasyPost", call: Call) -> Object:
+def create_and_verify(service: Account, call: Call) -> Object:
     address = build(service, params.wrapped(call.args, "address"), {**call.args, "verify_strict": True})
     return {"address": just_verified(keep(service, address))}
 
 
 @route("GET", "/v2/addresses/{id}/verify", "addresses.verify", subject="address")
-def verify(service: "EasyPost", call: Call) -> Object:
+def verify(service: Account, call: Call) -> Object:
     address = need(service, "address", call.params["id"])
     return {"address": just_verified(address | corrections(service, address, strict=True))}
 
 
 @route("GET", "/v2/addresses/{id}", "addresses.retrieve", subject="address")
-def retrieve(service: "EasyPost", call: Call) -> Object:
+def retrieve(service: Account, call: Call) -> Object:
     return need(service, "address", call.params["id"])
 
 
 @route("GET", "/v2/addresses", "addresses.list")
-def list_(service: "EasyPost", call: Call) -> Object:
+def list_(service: Account, call: Call) -> Object:
     return listing(service, call, "address", "addresses")
 
 
-def _end_shipper(service: "EasyPost", call: Call) -> Object:
+def _end_shipper(service: Account, call: Call) -> Object:
     address = build(service, params.wrapped(call.args, "address"), {"verify_strict": True})
     return {name: address[name] for name in _POSTAL} | {"street2": address["street2"] or ""}
 
 
 @route("POST", "/v2/end_shippers", "end_shippers.create", status=201)
-def create_end_shipper(service: "EasyPost", call: Call) -> Object:
+def create_end_shipper(service: Account, call: Call) -> Object:
     return keep(service, new(service, "EndShipper", _end_shipper(service, call)))
 
 
 @route("PUT", "/v2/end_shippers/{id}", "end_shippers.update", subject="end_shipper")
-def update_end_shipper(service: "EasyPost", call: Call) -> Object:
+def update_end_shipper(service: Account, call: Call) -> Object:
     id_ = need(service, "end_shipper", call.params["id"])["id"]
     return touch(service, "end_shipper", id_, **_end_shipper(service, call))
 
 
 @route("GET", "/v2/end_shippers/{id}", "end_shippers.retrieve", subject="end_shipper")
-def retrieve_end_shipper(service: "EasyPost", call: Call) -> Object:
+def retrieve_end_shipper(service: Account, call: Call) -> Object:
     return need(service, "end_shipper", call.params["id"])
 
 
 @route("GET", "/v2/end_shippers", "end_shippers.list")
-def list_end_shippers(service: "EasyPost", call: Call) -> Object:
+def list_end_shippers(service: Account, call: Call) -> Object:
     return listing(service, call, "end_shipper", "end_shippers")

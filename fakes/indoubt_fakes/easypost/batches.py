@@ -1,15 +1,12 @@
 """Batches. Their labels are committed by the call that buys them, and the batch reports them a moment later."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object, route
 from indoubt_fakes.easypost import labels, params, shipments, webhooks
+from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.paging import listing
 from indoubt_fakes.easypost.shapes import keep, need, new, public, touch
-
-if TYPE_CHECKING:
-    from indoubt_fakes.easypost.service import EasyPost
 
 SETTLED = {"creating": "created", "purchasing": "purchased"}  # where a batch at work ends up
 _COUNTED = ("created", "queued_for_purchase", "creation_failed", "postage_purchased", "postage_purchase_failed")
@@ -24,25 +21,25 @@ def _summary(members: list[Object]) -> Object:
     return {"shipments": rows, "status": {status: counts[status] for status in _COUNTED}}
 
 
-def _members(service: "EasyPost", batch: Object) -> list[Object]:
+def _members(service: Account, batch: Object) -> list[Object]:
     return [found for id_ in batch["_members"] if (found := service.store.get("shipment", id_))]
 
 
-def report(service: "EasyPost", batch: Object) -> None:
+def report(service: Account, batch: Object) -> None:
     summary = _summary(_members(service, batch))
     if summary["status"]["postage_purchase_failed"]:
         summary["state"] = "purchase_failed"
     webhooks.publish(service, "batch.updated", touch(service, "batch", batch["id"], **summary))
 
 
-def _member(service: "EasyPost", given: Object) -> Object:
+def _member(service: Account, given: Object) -> Object:
     if given.get("id"):
         return need(service, "shipment", given["id"])
     return shipments.build(service, given) | {"_wanted": [params.text(given, name) for name in ("service", "carrier")]}
 
 
 @route("POST", "/v2/batches", "batches.create")
-def create(service: "EasyPost", call: Call) -> Object:
+def create(service: Account, call: Call) -> Object:
     given = params.mapping(call.args, "batch")
     members = [_member(service, each) for each in params.mappings(given, "shipments")]
     fields = {
@@ -64,7 +61,7 @@ def create(service: "EasyPost", call: Call) -> Object:
 
 
 @route("POST", "/v2/batches/{id}/buy", "batches.buy", subject="batch", effects=["label.bought"])
-def buy(service: "EasyPost", call: Call) -> Object:
+def buy(service: Account, call: Call) -> Object:
     batch = need(service, "batch", call.params["id"])
     members = _members(service, batch)
     queued = [each if each["postage_label"] else {**each, "batch_status": "queued_for_purchase"} for each in members]
@@ -77,7 +74,7 @@ def buy(service: "EasyPost", call: Call) -> Object:
     return public(batch) | before | {"shipments": _summary(queued)["shipments"]}
 
 
-def _buy_member(service: "EasyPost", shipment: Object) -> None:
+def _buy_member(service: Account, shipment: Object) -> None:
     if rate := labels.named_rate(shipment, *shipment.get("_wanted", (None, None))):
         labels.purchase(service, shipment, rate)
         touch(service, "shipment", shipment["id"], batch_status="postage_purchased")
@@ -87,10 +84,10 @@ def _buy_member(service: "EasyPost", shipment: Object) -> None:
 
 
 @route("GET", "/v2/batches/{id}", "batches.retrieve", subject="batch")
-def retrieve(service: "EasyPost", call: Call) -> Object:
+def retrieve(service: Account, call: Call) -> Object:
     return public(need(service, "batch", call.params["id"]))
 
 
 @route("GET", "/v2/batches", "batches.list")
-def list_(service: "EasyPost", call: Call) -> Object:
+def list_(service: Account, call: Call) -> Object:
     return listing(service, call, "batch", "batches")

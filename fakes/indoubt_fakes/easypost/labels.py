@@ -1,14 +1,11 @@
 """Buying a label, in two calls or in one, and insuring it. There is no key, but a shipment is bought only once."""
 
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object, Reply, route
 from indoubt_fakes.easypost import addresses, errors, params, shipments, trackers
+from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.shapes import cents, fee, hex_id, iso, need, new, touch
-
-if TYPE_CHECKING:
-    from indoubt_fakes.easypost.service import EasyPost
 
 FILES_HOST = "easypost-files.s3.us-west-2.amazonaws.com"
 _MEDIA_TYPES = {"png": "image/png", "pdf": "application/pdf", "zpl": "application/zpl", "epl2": "application/x-epl2"}
@@ -29,7 +26,7 @@ def named_rate(shipment: Object, service_name: str | None, carrier: str | None) 
     return min(fitting, key=lambda rate: Decimal(rate["rate"]), default=None)
 
 
-def purchase(service: "EasyPost", shipment: Object, rate: Object, insurance: Decimal | None = None) -> Object:
+def purchase(service: Account, shipment: Object, rate: Object, insurance: Decimal | None = None) -> Object:
     code = service.new_id("9400100", 15, "0123456789")
     tracker = trackers.start(service, code, rate["carrier"], shipment)
     changes = {
@@ -64,7 +61,7 @@ def effect_fields(shipment: Object, amount: Decimal | str) -> Object:
     }
 
 
-def _verified_recipient(service: "EasyPost", shipment: Object) -> Object:
+def _verified_recipient(service: Account, shipment: Object) -> Object:
     recipient = shipment["to_address"]
     if not recipient or recipient["verifications"]:
         return {}
@@ -72,7 +69,7 @@ def _verified_recipient(service: "EasyPost", shipment: Object) -> Object:
     return {name: verified for name in shipments.ADDRESSES if (shipment[name] or {}).get("id") == recipient["id"]}
 
 
-def _label(service: "EasyPost", file_format: str) -> Object:
+def _label(service: Account, file_format: str) -> Object:
     file_format = file_format if file_format in _MEDIA_TYPES else "png"
     url = _file_url(service, file_format)
     fields = {
@@ -90,7 +87,7 @@ def _label(service: "EasyPost", file_format: str) -> Object:
     return new(service, "PostageLabel", fields, omit=("mode",))
 
 
-def _file_url(service: "EasyPost", file_format: str) -> str:
+def _file_url(service: Account, file_format: str) -> str:
     day, name = iso(service.now())[:10].replace("-", ""), hex_id(service, "")[1:]
     return f"https://{FILES_HOST}/files/postage_label/{day}/{name}.{file_format}"
 
@@ -103,14 +100,14 @@ def _insured(shipment: Object, value: Decimal) -> Object:
     return {"insurance": f"{value:.2f}", "fees": [*shipment["fees"], fee("InsuranceFee", _premium(value))]}
 
 
-def _show_bought(service: "EasyPost", shipment: Object) -> Object:
+def _show_bought(service: Account, shipment: Object) -> Object:
     shown, recipient = shipments.show(service, shipment), shipment["to_address"]
     same = [name for name in shipments.ADDRESSES if recipient and shipment[name] == recipient]
     return shown | {name: addresses.just_verified(recipient) for name in same}
 
 
 @route("POST", "/v2/shipments", "shipments.create", status=201, effects=["label.bought"])
-def create(service: "EasyPost", call: Call) -> Object:
+def create(service: Account, call: Call) -> Object:
     if not (given := params.mapping(call.args, "shipment")):
         raise errors.required("shipment")
     shipment = shipments.build(service, given)
@@ -123,14 +120,14 @@ def create(service: "EasyPost", call: Call) -> Object:
     return _show_bought(service, purchase(service, shipments.save(service, shipment), rate, insurance))
 
 
-def _unbought(service: "EasyPost", call: Call) -> Object:
+def _unbought(service: Account, call: Call) -> Object:
     shipment = shipments.find(service, call.params["id"])
     if shipment["postage_label"]:
         raise errors.refusal(422, "SHIPMENT.POSTAGE.EXISTS", "Postage already exists for this shipment.")
     return shipment
 
 
-def refuse(service: "EasyPost", call: Call) -> Reply:
+def refuse(service: Account, call: Call) -> Reply:
     if "id" in call.params:
         _unbought(service, call)  # the carrier is not asked again for a label that exists
     return errors.failure("rejected")
@@ -139,7 +136,7 @@ def refuse(service: "EasyPost", call: Call) -> Reply:
 @route(
     "POST", "/v2/shipments/{id}/buy", "shipments.buy", subject="shipment", effects=["label.bought"], rejection=refuse
 )
-def buy(service: "EasyPost", call: Call) -> Object:
+def buy(service: Account, call: Call) -> Object:
     shipment = _unbought(service, call)
     if not (rate_id := params.text(params.mapping(call.args, "rate"), "id")):
         raise errors.required("rate")
@@ -151,7 +148,7 @@ def buy(service: "EasyPost", call: Call) -> Object:
     return _show_bought(service, purchase(service, shipment, rate, params.decimal(call.args, "insurance")))
 
 
-def _bought(service: "EasyPost", call: Call) -> Object:
+def _bought(service: Account, call: Call) -> Object:
     shipment = shipments.find(service, call.params["id"])
     if not shipment["postage_label"]:
         raise errors.refusal(422, "SHIPMENT.POSTAGE.REQUIRED", "The shipment has not been bought.")
@@ -159,7 +156,7 @@ def _bought(service: "EasyPost", call: Call) -> Object:
 
 
 @route("POST", "/v2/shipments/{id}/insure", "shipments.insure", subject="shipment", effects=["insurance.bought"])
-def insure(service: "EasyPost", call: Call) -> Object:
+def insure(service: Account, call: Call) -> Object:
     shipment, value = _bought(service, call), params.decimal(call.args, "amount")
     if not value:
         raise errors.required("amount")
@@ -170,7 +167,7 @@ def insure(service: "EasyPost", call: Call) -> Object:
 
 
 @route("GET", "/v2/shipments/{id}/label", "shipments.label", subject="shipment")
-def convert(service: "EasyPost", call: Call) -> Object:
+def convert(service: Account, call: Call) -> Object:
     shipment, file_format = _bought(service, call), params.needed(call.args, "file_format").lower()
     if file_format not in _MEDIA_TYPES:
         raise errors.invalid("file_format", "PNG, PDF, ZPL or EPL2")
@@ -182,7 +179,7 @@ def convert(service: "EasyPost", call: Call) -> Object:
 
 
 @route("GET", "/files/postage_label/{day}/{name}", "labels.download", without=("throttled", "token_expired"))
-def download(service: "EasyPost", call: Call) -> Reply:
+def download(service: Account, call: Call) -> Reply:
     """A label's link needs no key. The file is a placeholder, not a picture."""
     if not (media_type := _MEDIA_TYPES.get(call.params["name"].rpartition(".")[2])):
         return Reply(404, {"Content-Type": "application/xml"}, b"<Error><Code>NoSuchKey</Code></Error>")

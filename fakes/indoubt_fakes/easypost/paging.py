@@ -1,33 +1,21 @@
 """Lists: newest first, with `before_id` and `after_id` as cursors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object
 from indoubt_fakes.easypost import errors, params
+from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.shapes import public
 
-if TYPE_CHECKING:
-    from indoubt_fakes.easypost.service import EasyPost
 
-
-@dataclass(slots=True)
-class Order:
-    """Where recorded objects stand in a list, since a recording shows them in another order than they were made in."""
-
-    ids: list[str] = field(default_factory=list)  # newest first
-    continued: set[str] = field(default_factory=set)  # those that older, unrecorded objects are known to follow
-
-
-def newest_first(service: "EasyPost", type_: str) -> list[str]:
+def newest_first(service: Account, type_: str) -> list[str]:
     recorded = service._orders[type_].ids
     placed = set(recorded)
     return [each["id"] for each in reversed(service.store.all(type_)) if each["id"] not in placed] + recorded
 
 
 def listing(
-    service: "EasyPost",
+    service: Account,
     call: Call,
     type_: str,
     plural: str,

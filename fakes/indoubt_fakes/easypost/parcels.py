@@ -1,20 +1,16 @@
 """Parcels, and what customs is told about them. Each `build` validates and stores nothing."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object, route
 from indoubt_fakes.easypost import errors, params
+from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.shapes import keep, need, new
-
-if TYPE_CHECKING:
-    from indoubt_fakes.easypost.service import EasyPost
 
 _ITEM = ("description", "hs_tariff_number", "origin_country", "code", "manufacturer", "currency", "eccn")
 _CONTENTS = ("contents_explanation", "contents_type", "customs_signer", "eel_pfc", "declaration")
 _RESTRICTIONS = ("non_delivery_option", "restriction_comments", "restriction_type")
 
 
-def build(service: "EasyPost", given: Object) -> Object:
+def build(service: Account, given: Object) -> Object:
     if given.get("id"):
         return need(service, "parcel", given["id"])
     sizes = {name: params.number(given, name) for name in ("length", "width", "height", "weight")}
@@ -23,7 +19,7 @@ def build(service: "EasyPost", given: Object) -> Object:
     return new(service, "Parcel", {**sizes, "predefined_package": params.text(given, "predefined_package")})
 
 
-def build_customs(service: "EasyPost", given: Object) -> Object:
+def build_customs(service: Account, given: Object) -> Object:
     if given.get("id"):
         return need(service, "customs_info", given["id"])
     fields: Object = {name: params.text(given, name) for name in (*_CONTENTS, *_RESTRICTIONS)}
@@ -32,7 +28,7 @@ def build_customs(service: "EasyPost", given: Object) -> Object:
     return new(service, "CustomsInfo", fields)
 
 
-def _build_item(service: "EasyPost", given: Object) -> Object:
+def _build_item(service: Account, given: Object) -> Object:
     if given.get("id"):
         return need(service, "customs_item", given["id"])
     fields: Object = {name: params.text(given, name) for name in (*_ITEM, "printed_commodity_identifier")}
@@ -42,30 +38,30 @@ def _build_item(service: "EasyPost", given: Object) -> Object:
     return new(service, "CustomsItem", {**fields, "weight": params.number(given, "weight")})
 
 
-def keep_customs(service: "EasyPost", customs: Object) -> Object:
+def keep_customs(service: Account, customs: Object) -> Object:
     for item in customs["customs_items"]:
         keep(service, item)
     return keep(service, customs)
 
 
 @route("POST", "/v2/parcels", "parcels.create", status=201)
-def create(service: "EasyPost", call: Call) -> Object:
+def create(service: Account, call: Call) -> Object:
     return keep(service, build(service, params.wrapped(call.args, "parcel")))
 
 
 @route("POST", "/v2/customs_infos", "customs_infos.create", status=201)
-def create_customs(service: "EasyPost", call: Call) -> Object:
+def create_customs(service: Account, call: Call) -> Object:
     return keep_customs(service, build_customs(service, params.wrapped(call.args, "customs_info")))
 
 
 @route("POST", "/v2/customs_items", "customs_items.create", status=201)
-def create_item(service: "EasyPost", call: Call) -> Object:
+def create_item(service: Account, call: Call) -> Object:
     return keep(service, _build_item(service, params.wrapped(call.args, "customs_item")))
 
 
 @route("GET", "/v2/parcels/{id}", "parcels.retrieve", subject="parcel")
 @route("GET", "/v2/customs_infos/{id}", "customs_infos.retrieve", subject="customs_info")
 @route("GET", "/v2/customs_items/{id}", "customs_items.retrieve", subject="customs_item")
-def retrieve(service: "EasyPost", call: Call) -> Object:
+def retrieve(service: Account, call: Call) -> Object:
     assert call.target is not None
     return need(service, *call.target)

@@ -7,14 +7,12 @@ how far a parcel had come. What EasyPost does with all that is left to the handl
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Call, Object, Refusal, Reply, Request, UnknownRoute
 from indoubt_fakes.easypost import addresses, batches, carriers, paging, shipments
+from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.shapes import OBJECTS, hex_id
-
-if TYPE_CHECKING:
-    from indoubt_fakes.easypost.service import EasyPost
 
 _UNBOUGHT = dict.fromkeys(("tracking_code", "insurance", "postage_label", "selected_rate", "tracker"))
 _CORRECTED = ("street1", "street2", "city", "state", "zip", "residential", "verifications")
@@ -22,7 +20,7 @@ _PER_RATE = ("id", "created_at", "updated_at", "shipment_id")
 _SCANNED = ("status", "status_detail", "tracking_details", "carrier_detail", "est_delivery_date", "signed_by", "weight")
 
 
-def assume(service: "EasyPost", request: Request, reply: Reply) -> None:
+def assume(service: Account, request: Request, reply: Reply) -> None:
     # A recording can be cut short or edited. Whatever cannot be arranged shows when the exchange is played.
     with suppress(UnknownRoute, Refusal, ValueError, LookupError, TypeError, AttributeError):
         call, body = service.resolve(request), json.loads(reply.body)
@@ -35,7 +33,7 @@ def assume(service: "EasyPost", request: Request, reply: Reply) -> None:
         _learn_prices(service, call, body)
 
 
-def _before_success(service: "EasyPost", call: Call, body: Any, status: int) -> None:
+def _before_success(service: Account, call: Call, body: Any, status: int) -> None:
     name = call.operation.name
     if not call.operation.writes:
         _before_read(service, call, body)
@@ -54,7 +52,7 @@ def _before_success(service: "EasyPost", call: Call, body: Any, status: int) -> 
     _adopt_named(service, call.args, body)
 
 
-def _before_read(service: "EasyPost", call: Call, body: Object) -> None:
+def _before_read(service: Account, call: Call, body: Object) -> None:
     if call.operation.name.endswith((".list", ".retrieve_batch")):
         _adopt_page(service, call, body)
     elif "payload" in call.operation.name:
@@ -69,7 +67,7 @@ def _before_read(service: "EasyPost", call: Call, body: Object) -> None:
         _adopt_all(service, body)
 
 
-def _before_action(service: "EasyPost", call: Call, body: Object) -> None:
+def _before_action(service: Account, call: Call, body: Object) -> None:
     """The object that the call acts on, with the action taken back."""
     assert call.target is not None
     name = call.operation.name
@@ -85,7 +83,7 @@ def _before_action(service: "EasyPost", call: Call, body: Object) -> None:
         _stand_in(service, *call.target)
 
 
-def _before_refusal(service: "EasyPost", call: Call, error: Object, status: int) -> None:
+def _before_refusal(service: Account, call: Call, error: Object, status: int) -> None:
     if error["code"] == "ADDRESS.VERIFY.FAILURE" and "address" in call.args:
         service._directory[carriers.place(call.args["address"])] = carriers.not_found()
     elif call.target and error["code"] == "SHIPMENT.POSTAGE.EXISTS":
@@ -102,12 +100,12 @@ def _objects(node: Any) -> Iterator[Object]:
         yield node
 
 
-def _adopt_all(service: "EasyPost", node: Any) -> None:
+def _adopt_all(service: Account, node: Any) -> None:
     for each in _objects(node):
         _adopt(service, each)
 
 
-def _adopt(service: "EasyPost", data: Object) -> None:
+def _adopt(service: Account, data: Object) -> None:
     type_ = OBJECTS[data["object"]][0]
     if type_ == "postage_label" or service.store.get(type_, data["id"]):
         return
@@ -129,7 +127,7 @@ def _adopt(service: "EasyPost", data: Object) -> None:
     service.store.create(type_, data)
 
 
-def _adopt_named(service: "EasyPost", args: Any, body: Any) -> None:
+def _adopt_named(service: Account, args: Any, body: Any) -> None:
     """The objects that the request points at by id."""
     shown = {each["id"]: each for each in _objects(body)}
     types = {prefix: type_ for type_, prefix in OBJECTS.values()}
@@ -147,7 +145,7 @@ def _ids(node: Any) -> Iterator[str]:
         yield from _ids(value)
 
 
-def _adopt_page(service: "EasyPost", call: Call, body: Object) -> None:
+def _adopt_page(service: Account, call: Call, body: Object) -> None:
     if not (rows := next((value for value in body.values() if isinstance(value, list)), None)):
         return
     type_ = OBJECTS[rows[0]["object"]][0]
@@ -172,7 +170,7 @@ def _adopt_page(service: "EasyPost", call: Call, body: Object) -> None:
         service._orders[type_].continued.add(ids[-1])
 
 
-def _catch_up(service: "EasyPost", call: Call, body: Object) -> None:
+def _catch_up(service: Account, call: Call, body: Object) -> None:
     """By the time of this exchange the batch had been worked through, or the carrier had scanned the parcel."""
     assert call.target is not None
     ours = service.store.get(*call.target) or {}
@@ -184,7 +182,7 @@ def _catch_up(service: "EasyPost", call: Call, body: Object) -> None:
         service.store.update("tracker", ours["id"], {name: body.get(name) for name in _SCANNED}, _held=True)
 
 
-def _learn_prices(service: "EasyPost", call: Call, body: Object) -> None:
+def _learn_prices(service: Account, call: Call, body: Object) -> None:
     if call.operation.name not in ("shipments.create", "shipments.regenerate_rates"):
         return
     shipment = shipments.find(service, call.params["id"]) | body if call.params else body
@@ -193,7 +191,7 @@ def _learn_prices(service: "EasyPost", call: Call, body: Object) -> None:
     service._quotes[carriers.lane(shipment)] = quote
 
 
-def _learn_addresses(service: "EasyPost", call: Call, body: Any) -> None:
+def _learn_addresses(service: Account, call: Call, body: Any) -> None:
     name, held = call.operation.name, (call.target and service.store.get(*call.target)) or {}
     if name in ("shipments.create", "shipments.buy"):
         pairs = [((call.args.get("shipment") or held).get(end), body.get(end)) for end in shipments.ADDRESSES]
@@ -209,7 +207,7 @@ def _learn_addresses(service: "EasyPost", call: Call, body: Any) -> None:
             service._directory[carriers.place(asked)] = found | {"street2": found.get("street2") or None}
 
 
-def _stand_in(service: "EasyPost", type_: str, id_: str, **fields: Any) -> None:
+def _stand_in(service: Account, type_: str, id_: str, **fields: Any) -> None:
     """An object of which the recording shows little but its id."""
     if service.store.get(type_, id_):
         return
@@ -223,7 +221,7 @@ def _stand_in(service: "EasyPost", type_: str, id_: str, **fields: Any) -> None:
     service.store.create(type_, {**blank, "id": id_, "object": object_, **fields})
 
 
-def _stand_in_label(service: "EasyPost", refund: Object) -> None:
+def _stand_in_label(service: Account, refund: Object) -> None:
     id_, code = refund["shipment_id"], refund["tracking_code"]
     if code not in service._labels and not service.store.get("shipment", id_):
         rate = carriers.offer(refund.get("carrier", "USPS"), "Priority", "0")
@@ -232,7 +230,7 @@ def _stand_in_label(service: "EasyPost", refund: Object) -> None:
         service._labels[code] = id_
 
 
-def _stand_in_batch(service: "EasyPost", batch: Object) -> None:
+def _stand_in_batch(service: Account, batch: Object) -> None:
     for row in batch["shipments"]:
         _stand_in(service, "shipment", row["id"], batch_status="created", reference=row["reference"])
     _adopt(service, batch)

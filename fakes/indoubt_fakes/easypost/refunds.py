@@ -1,17 +1,13 @@
 """Refunds of labels. A label counts as undone from the request on, and stands again if the carrier rejects that."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object, Reply, route
 from indoubt_fakes.easypost import errors, labels, params, shipments, webhooks
+from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.paging import listing
 from indoubt_fakes.easypost.shapes import keep, need, new, touch
 
-if TYPE_CHECKING:
-    from indoubt_fakes.easypost.service import EasyPost
 
-
-def _submit(service: "EasyPost", shipment: Object) -> Object:
+def _submit(service: Account, shipment: Object) -> Object:
     rate = shipment["selected_rate"] or {}
     fields = {
         "tracking_code": shipment["tracking_code"],
@@ -31,7 +27,7 @@ def _submit(service: "EasyPost", shipment: Object) -> Object:
     return refund
 
 
-def decided(service: "EasyPost", refund: Object) -> None:
+def decided(service: Account, refund: Object) -> None:
     """The carrier has answered. Only a success is announced, so a rejection has to be polled for."""
     granted = refund["status"] == "refunded"
     if shipment := service.store.get("shipment", refund["shipment_id"]):
@@ -52,7 +48,7 @@ def _refundable(shipment: Object) -> Object:
     return shipment
 
 
-def _refuse(service: "EasyPost", call: Call) -> Reply:
+def _refuse(service: Account, call: Call) -> Reply:
     if "id" in call.params:
         _refundable(shipments.find(service, call.params["id"]))
     return errors.refund_unavailable("The parcel has been shipped.").reply
@@ -66,13 +62,13 @@ def _refuse(service: "EasyPost", call: Call) -> Reply:
     effects=["label.refunded"],
     rejection=_refuse,
 )
-def refund_shipment(service: "EasyPost", call: Call) -> Object:
+def refund_shipment(service: Account, call: Call) -> Object:
     refund = _submit(service, _refundable(shipments.find(service, call.params["id"])))
     return shipments.show(service, need(service, "shipment", refund["shipment_id"]))
 
 
 @route("POST", "/v2/refunds", "refunds.create", status=201, effects=["label.refunded"], rejection=_refuse)
-def create(service: "EasyPost", call: Call) -> list[Object]:
+def create(service: Account, call: Call) -> list[Object]:
     given = params.wrapped(call.args, "refund")
     params.needed(given, "carrier")
     if not (codes := dict.fromkeys(params.texts(given, "tracking_codes"))):
@@ -82,10 +78,10 @@ def create(service: "EasyPost", call: Call) -> list[Object]:
 
 
 @route("GET", "/v2/refunds/{id}", "refunds.retrieve", subject="refund")
-def retrieve(service: "EasyPost", call: Call) -> Object:
+def retrieve(service: Account, call: Call) -> Object:
     return need(service, "refund", call.params["id"])
 
 
 @route("GET", "/v2/refunds", "refunds.list")
-def list_(service: "EasyPost", call: Call) -> Object:
+def list_(service: Account, call: Call) -> Object:
     return listing(service, call, "refund", "refunds")

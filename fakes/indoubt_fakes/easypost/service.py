@@ -1,14 +1,12 @@
 """The EasyPost fake, and the helpers that a test calls."""
 
 from base64 import b64decode
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from decimal import InvalidOperation
-from itertools import count
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, Service, UsageError
+from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError
 from indoubt_fakes.easypost import (
     addresses,
     batches,
@@ -26,7 +24,7 @@ from indoubt_fakes.easypost import (
     trackers,
     webhooks,
 )
-from indoubt_fakes.easypost.paging import Order
+from indoubt_fakes.easypost.account import Account
 
 _SAMPLE = {
     "from_address": {"company": "Shop", "street1": "1 Dock St", "city": "Oakland", "state": "CA", "zip": "94607"},
@@ -35,7 +33,7 @@ _SAMPLE = {
 }
 
 
-class EasyPost(Service):
+class EasyPost(Account):
     name = "easypost"
     hosts = ("api.easypost.com", labels.FILES_HOST)
     modules = (addresses, batches, labels, parcels, refunds, shipments, trackers, webhooks)
@@ -52,18 +50,6 @@ class EasyPost(Service):
         "Changing a batch's shipments, a batch's merged label, and the picture in a label's file.",
         "Deliveries go to the target of `world.webhooks`, not to registered endpoints, and leave no payload records.",
     )
-
-    mode = "test"
-    parcels_move = True  # False leaves every parcel at `pre_transit` until `scan` moves it
-
-    def __init__(self) -> None:
-        self._references: defaultdict[str, list[str]] = defaultdict(list)  # shipment ids, oldest first
-        self._labels: dict[str, str] = {}  # shipment ids by tracking code
-        self._trackers: dict[str, str] = {}  # tracker ids by tracking code
-        self._quotes: dict[str, carriers.Quote] = {}  # by lane; "" is for every lane
-        self._directory: dict[tuple[str, str], Object] = {}
-        self._orders: defaultdict[str, Order] = defaultdict(Order)
-        self._requests = count(1)  # not from `random`, so that an extra read does not change later ids
 
     # What a test uses.
 

@@ -2,13 +2,10 @@
 
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from indoubt.service import Object
 from indoubt_fakes.easypost import errors
-
-if TYPE_CHECKING:
-    from indoubt_fakes.easypost.service import EasyPost
+from indoubt_fakes.easypost.account import Account
 
 # The wire's `object`, with the type in the store and the prefix of its ids.
 OBJECTS = {
@@ -33,11 +30,11 @@ def iso(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def hex_id(service: "EasyPost", prefix: str) -> str:
+def hex_id(service: Account, prefix: str) -> str:
     return f"{prefix}_{service.random.getrandbits(128):032x}"
 
 
-def new(service: "EasyPost", object_: str, fields: Object, *, omit: tuple[str, ...] = ()) -> Object:
+def new(service: Account, object_: str, fields: Object, *, omit: tuple[str, ...] = ()) -> Object:
     """An object that is not stored yet."""
     now = iso(service.now())
     head = {"id": hex_id(service, OBJECTS[object_][1]), "object": object_, "mode": service.mode}
@@ -45,19 +42,19 @@ def new(service: "EasyPost", object_: str, fields: Object, *, omit: tuple[str, .
     return {name: value for name, value in whole.items() if name not in omit} if omit else whole
 
 
-def keep(service: "EasyPost", data: Object) -> Object:
+def keep(service: Account, data: Object) -> Object:
     """Stores an object, unless the request only pointed at it."""
     type_ = OBJECTS[data["object"]][0]
     return service.store.get(type_, data["id"]) or service.store.create(type_, data)
 
 
-def need(service: "EasyPost", type_: str, id_: object) -> Object:
+def need(service: Account, type_: str, id_: object) -> Object:
     if found := service.store.get(type_, id_):
         return found
     raise errors.not_found()
 
 
-def touch(service: "EasyPost", type_: str, id_: str, **changes: object) -> Object:
+def touch(service: Account, type_: str, id_: str, **changes: object) -> Object:
     return service.store.update(type_, id_, changes, updated_at=iso(service.now()))
 
 

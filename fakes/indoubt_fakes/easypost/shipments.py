@@ -1,14 +1,10 @@
 """Shipments and their rates. A shipment holds its parts whole, except the tracker, which lives on by itself."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object, route
 from indoubt_fakes.easypost import addresses, carriers, errors, params, parcels
+from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.paging import listing
 from indoubt_fakes.easypost.shapes import keep, need, new, public, touch
-
-if TYPE_CHECKING:
-    from indoubt_fakes.easypost.service import EasyPost
 
 ADDRESSES = ("to_address", "from_address", "return_address", "buyer_address")
 _BATCH = ("batch_id", "batch_status", "batch_message")
@@ -16,7 +12,7 @@ _UNBOUGHT = ("tracking_code", "insurance", "postage_label", "refund_status", "se
 _STATUS_LAG_S = 20  # for so long after purchase a shipment reads `unknown`, though its tracker is `pre_transit`
 
 
-def build(service: "EasyPost", given: Object) -> Object:
+def build(service: Account, given: Object) -> Object:
     """A rated shipment, validated and not stored yet."""
     parts: Object = dict.fromkeys((*ADDRESSES, "parcel", "customs_info"))
     for name in parts:
@@ -43,7 +39,7 @@ def build(service: "EasyPost", given: Object) -> Object:
     return shipment | _rating(service, shipment)
 
 
-def _rating(service: "EasyPost", shipment: Object) -> Object:
+def _rating(service: Account, shipment: Object) -> Object:
     quote = service._quotes.get(carriers.lane(shipment)) or service._quotes.get("") or carriers.default_quote(shipment)
     own = {"shipment_id": shipment["id"]}
     rates = [new(service, "Rate", {**offer, **own}) for offer in quote.rates]
@@ -54,7 +50,7 @@ def _rating(service: "EasyPost", shipment: Object) -> Object:
     return {"rates": rates, "usps_zone": quote.usps_zone, "messages": quote.messages}
 
 
-def save(service: "EasyPost", shipment: Object) -> Object:
+def save(service: Account, shipment: Object) -> Object:
     for part in (*(shipment[name] for name in (*ADDRESSES, "parcel")), *shipment["rates"]):
         if part:
             keep(service, part)
@@ -65,7 +61,7 @@ def save(service: "EasyPost", shipment: Object) -> Object:
     return keep(service, shipment)
 
 
-def find(service: "EasyPost", id_: str) -> Object:
+def find(service: Account, id_: str) -> Object:
     """By id or by reference. Of several with one reference: the newest with a live label, or else the newest."""
     if found := service.store.get("shipment", id_):
         return found
@@ -79,7 +75,7 @@ def has_live_label(shipment: Object) -> bool:
     return bool(shipment["postage_label"]) and shipment["refund_status"] not in ("submitted", "refunded")
 
 
-def show(service: "EasyPost", shipment: Object) -> Object:
+def show(service: Account, shipment: Object) -> Object:
     tracker = service.store.get("tracker", shipment.get("_tracker"))
     shown = {**public(shipment), "tracker": tracker and public(tracker)}
     if shipment["status"] == "pre_transit" and service.now() - shipment.get("_bought_at", 0) < _STATUS_LAG_S:
@@ -88,12 +84,12 @@ def show(service: "EasyPost", shipment: Object) -> Object:
 
 
 @route("GET", "/v2/shipments/{id}", "shipments.retrieve", subject="shipment")
-def retrieve(service: "EasyPost", call: Call) -> Object:
+def retrieve(service: Account, call: Call) -> Object:
     return show(service, find(service, call.params["id"]))
 
 
 @route("GET", "/v2/shipments", "shipments.list")
-def list_(service: "EasyPost", call: Call) -> Object:
+def list_(service: Account, call: Call) -> Object:
     unbought_too = params.flag(call.args, "purchased") is False
     return listing(
         service,
@@ -106,7 +102,7 @@ def list_(service: "EasyPost", call: Call) -> Object:
 
 
 @route("POST", "/v2/shipments/{id}/rerate", "shipments.regenerate_rates", subject="shipment")
-def regenerate_rates(service: "EasyPost", call: Call) -> Object:
+def regenerate_rates(service: Account, call: Call) -> Object:
     shipment = find(service, call.params["id"])
     rating = _rating(service, shipment)
     touch(service, "shipment", shipment["id"], **rating)
@@ -114,5 +110,5 @@ def regenerate_rates(service: "EasyPost", call: Call) -> Object:
 
 
 @route("GET", "/v2/rates/{id}", "rates.retrieve", subject="rate")
-def retrieve_rate(service: "EasyPost", call: Call) -> Object:
+def retrieve_rate(service: Account, call: Call) -> Object:
     return need(service, "rate", call.params["id"])

@@ -1,15 +1,12 @@
 """Trackers. As in EasyPost's test mode, a parcel is delivered within minutes, and a test code keeps its one status."""
 
 from base64 import b64encode
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object, Reply, Step, route
 from indoubt_fakes.easypost import params, scans, webhooks
+from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.paging import listing
 from indoubt_fakes.easypost.shapes import fee, keep, need, new, public, touch
-
-if TYPE_CHECKING:
-    from indoubt_fakes.easypost.service import EasyPost
 
 _REMEMBERED_S = 90 * 86_400
 _JOURNEY = {
@@ -29,7 +26,7 @@ _TEST_CODES = {
 }
 
 
-def start(service: "EasyPost", code: str, carrier: str, shipment: Object | None = None) -> Object:
+def start(service: Account, code: str, carrier: str, shipment: Object | None = None) -> Object:
     status = _TEST_CODES.get(code, "unknown")
     fields = {
         "tracking_code": code,
@@ -53,7 +50,7 @@ def start(service: "EasyPost", code: str, carrier: str, shipment: Object | None 
     return tracker
 
 
-def await_scan(service: "EasyPost", tracker: Object) -> Step | None:
+def await_scan(service: Account, tracker: Object) -> Step | None:
     """Not a Step, since whether the parcel moves is known only when the time comes: its label may be voided by then."""
     status, delay_s = _JOURNEY[tracker["status"]]
 
@@ -74,7 +71,7 @@ def await_scan(service: "EasyPost", tracker: Object) -> Step | None:
 STEPS = dict.fromkeys(_JOURNEY, await_scan)
 
 
-def move(service: "EasyPost", tracker: Object, status: str) -> Object:
+def move(service: Account, tracker: Object, status: str) -> Object:
     moved = touch(service, "tracker", tracker["id"], **scans.progress(tracker, status, service.now()))
     if service.store.get("shipment", moved["shipment_id"]):
         touch(service, "shipment", moved["shipment_id"], status=moved["status"])
@@ -96,12 +93,12 @@ def _show_new(tracker: Object) -> Object:
     return show_announced(tracker) | {"tracking_details": details, "fees": fees}
 
 
-def _remembered(service: "EasyPost", tracker: Object) -> bool:
+def _remembered(service: Account, tracker: Object) -> bool:
     return "_recorded" in tracker or service.now() - (params.moment(tracker, "created_at") or 0) < _REMEMBERED_S
 
 
 @route("POST", "/v2/trackers", "trackers.create", status=201)
-def create(service: "EasyPost", call: Call) -> Object | Reply:
+def create(service: Account, call: Call) -> Object | Reply:
     given = params.wrapped(call.args, "tracker")
     code, carrier = params.needed(given, "tracking_code"), params.text(given, "carrier")
     known = service.store.get("tracker", service._trackers.get(code))
@@ -111,13 +108,13 @@ def create(service: "EasyPost", call: Call) -> Object | Reply:
 
 
 @route("GET", "/v2/trackers/{id}", "trackers.retrieve", subject="tracker")
-def retrieve(service: "EasyPost", call: Call) -> Object:
+def retrieve(service: Account, call: Call) -> Object:
     return public(need(service, "tracker", call.params["id"]))
 
 
 @route("GET", "/v2/trackers", "trackers.list")
 @route("POST", "/v2/trackers/batch", "trackers.retrieve_batch", writes=False)
-def list_(service: "EasyPost", call: Call) -> Object:
+def list_(service: Account, call: Call) -> Object:
     codes = {*params.texts(call.args, "tracking_codes"), *params.texts(call.args, "tracking_code")}
     carrier = (params.text(call.args, "carrier") or "").lower()
 
@@ -128,6 +125,6 @@ def list_(service: "EasyPost", call: Call) -> Object:
 
 
 @route("DELETE", "/v2/trackers/{id}", "trackers.delete", subject="tracker")
-def delete(service: "EasyPost", call: Call) -> Object:
+def delete(service: Account, call: Call) -> Object:
     service.store.delete("tracker", need(service, "tracker", call.params["id"])["id"])
     return {"success": True}

@@ -4,27 +4,25 @@ import hashlib
 import hmac
 import json
 import unicodedata
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Call, Event, Object, Request, route
 from indoubt_fakes.easypost import errors, params
+from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.paging import listing
 from indoubt_fakes.easypost.shapes import iso, keep, need, new, public
-
-if TYPE_CHECKING:
-    from indoubt_fakes.easypost.service import EasyPost
 
 RETRIES_S = (60, 300, 900, 1800, 3600, 7200)
 _USER = "user_" + "0" * 31 + "1"
 _LISTED = ("id", "object", "description", "status", "mode", "user_id", "created_at")
 
 
-def publish(service: "EasyPost", description: str, result: Object, previous: Object | None = None) -> None:
+def publish(service: Account, description: str, result: Object, previous: Object | None = None) -> None:
     event = service.announce(description, result, previous=previous or {})
     service.store.create("event", envelope(service, event))
 
 
-def envelope(service: "EasyPost", event: Event) -> Object:
+def envelope(service: Account, event: Event) -> Object:
     """An event without its `result`, which only a delivery has."""
     at = iso(event.at).replace("Z", ".000Z")
     return {
@@ -50,30 +48,30 @@ def signed(body: Any, url: str, secret: str) -> Request:
 
 
 @route("GET", "/v2/events", "events.list")
-def list_events(service: "EasyPost", call: Call) -> Object:
+def list_events(service: Account, call: Call) -> Object:
     return listing(service, call, "event", "events", show=lambda event: {name: event.get(name) for name in _LISTED})
 
 
 @route("GET", "/v2/events/{id}", "events.retrieve", subject="event")
-def retrieve_event(service: "EasyPost", call: Call) -> Object:
+def retrieve_event(service: Account, call: Call) -> Object:
     return public(need(service, "event", call.params["id"]))
 
 
 @route("GET", "/v2/events/{id}/payloads", "events.retrieve_all_payloads", subject="event")
-def list_payloads(service: "EasyPost", call: Call) -> Object:
+def list_payloads(service: Account, call: Call) -> Object:
     event = need(service, "event", call.params["id"])
     return {"payloads": [public(each) for each in service.store.all("payload") if each["_event"] == event["id"]]}
 
 
 @route("GET", "/v2/events/{id}/payloads/{payload}", "events.retrieve_payload", subject="event")
-def retrieve_payload(service: "EasyPost", call: Call) -> Object:
+def retrieve_payload(service: Account, call: Call) -> Object:
     if payload := service.store.get("payload", call.params["payload"]):
         return public(payload)
     raise errors.refusal(404, "PAYLOAD.NOT_FOUND", "The payload(s) could not be found.")
 
 
 @route("POST", "/v2/webhooks", "webhooks.create", status=201)
-def create(service: "EasyPost", call: Call) -> Object:
+def create(service: Account, call: Call) -> Object:
     given = params.wrapped(call.args, "webhook")
     fields = {"url": params.needed(given, "url"), "custom_headers": params.mappings(given, "custom_headers")}
     return keep(service, new(service, "Webhook", {**fields, "disabled_at": None}, omit=("updated_at",)))
@@ -81,25 +79,25 @@ def create(service: "EasyPost", call: Call) -> Object:
 
 @route("PUT", "/v2/webhooks/{id}", "webhooks.update", subject="webhook", status=201)
 @route("PATCH", "/v2/webhooks/{id}", "webhooks.update", subject="webhook", status=201)
-def update(service: "EasyPost", call: Call) -> Object:
+def update(service: Account, call: Call) -> Object:
     webhook, given = need(service, "webhook", call.params["id"]), params.mapping(call.args, "webhook") or call.args
     headers = {"custom_headers": params.mappings(given, "custom_headers")} if "custom_headers" in given else {}
     return service.store.update("webhook", webhook["id"], headers, disabled_at=None)
 
 
 @route("GET", "/v2/webhooks/{id}", "webhooks.retrieve", subject="webhook")
-def retrieve(service: "EasyPost", call: Call) -> Object:
+def retrieve(service: Account, call: Call) -> Object:
     return need(service, "webhook", call.params["id"])
 
 
 @route("GET", "/v2/webhooks", "webhooks.list")
-def list_(service: "EasyPost", call: Call) -> Object:
+def list_(service: Account, call: Call) -> Object:
     webhooks = service.store.all("webhook")
     service.store.shown("webhook", webhooks)
     return {"webhooks": webhooks}
 
 
 @route("DELETE", "/v2/webhooks/{id}", "webhooks.delete", subject="webhook")
-def delete(service: "EasyPost", call: Call) -> Object:
+def delete(service: Account, call: Call) -> Object:
     service.store.delete("webhook", need(service, "webhook", call.params["id"])["id"])
     return {}

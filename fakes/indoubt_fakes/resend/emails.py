@@ -1,16 +1,13 @@
 """Sending, reading and calling off e-mails."""
 
 import json
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object, Refusal, UnknownRoute, route
 from indoubt_fakes.resend import errors, params, shapes
-
-if TYPE_CHECKING:
-    from indoubt_fakes.resend.service import Resend
+from indoubt_fakes.resend.account import Account
 
 
-def _checked(service: "Resend", given: object) -> params.Draft:
+def _checked(service: Account, given: object) -> params.Draft:
     draft = params.draft(given, service.now())
     from_sandbox = params.bare(draft.fields["from"] or "") == "onboarding@resend.dev"
     strangers = [to for to in map(params.bare, draft.fields["to"]) if to != service.owner]
@@ -19,7 +16,7 @@ def _checked(service: "Resend", given: object) -> params.Draft:
     return draft
 
 
-def _commit(service: "Resend", draft: params.Draft) -> Object:
+def _commit(service: Account, draft: params.Draft) -> Object:
     email = service.store.create("email", shapes.email(service, draft))
     variables = json.dumps(draft.template.get("variables"), sort_keys=True)
     recipients: Object = {name: [params.bare(each) for each in email[name]] for name in ("to", "cc", "bcc")}
@@ -39,7 +36,7 @@ def _commit(service: "Resend", draft: params.Draft) -> Object:
     return {"id": email["id"]}
 
 
-def _release_at(service: "Resend", id_: str, when: float) -> None:
+def _release_at(service: Account, id_: str, when: float) -> None:
     """Not a Step, since a new time leaves the status as it is. Settling does not wait, so a later job can cancel."""
 
     def release() -> None:
@@ -51,12 +48,12 @@ def _release_at(service: "Resend", id_: str, when: float) -> None:
 
 
 @route("POST", "/emails", "emails.send", effects=["email.sent"])
-def send(service: "Resend", call: Call) -> Object:
+def send(service: Account, call: Call) -> Object:
     return _commit(service, _checked(service, call.args))
 
 
 @route("POST", "/emails/batch", "batch.send", effects=["email.sent"])
-def send_batch(service: "Resend", call: Call) -> Object:
+def send_batch(service: Account, call: Call) -> Object:
     items = call.args.get("emails")
     if not isinstance(items, list) or not 1 <= len(items) <= 100:
         raise errors.refusal(422, "validation_error", "A batch must be an array of 1 to 100 e-mails.")
@@ -72,20 +69,20 @@ def send_batch(service: "Resend", call: Call) -> Object:
     return {"data": [_commit(service, draft) for draft in drafts], **({"errors": refused} if permissive else {})}
 
 
-def _batch_item(service: "Resend", item: object) -> params.Draft:
+def _batch_item(service: Account, item: object) -> params.Draft:
     for name in ("attachments", "scheduled_at"):
         if isinstance(item, dict) and item.get(name):
             raise errors.invalid(name, "It is not supported in a batch.")
     return _checked(service, item)
 
 
-def _need(service: "Resend", id_: object) -> Object:
+def _need(service: Account, id_: object) -> Object:
     if email := service.store.get("email", id_):
         return email
     raise errors.refusal(404, "not_found", "Email not found")
 
 
-def _scheduled(service: "Resend", call: Call) -> Object:
+def _scheduled(service: Account, call: Call) -> Object:
     email = _need(service, call.params["id"])
     if email["last_event"] != "scheduled":
         raise errors.refusal(422, "validation_error", "The e-mail is not scheduled.")
@@ -93,14 +90,14 @@ def _scheduled(service: "Resend", call: Call) -> Object:
 
 
 @route("GET", "/emails/{id}", "emails.get", subject="email")
-def get(service: "Resend", call: Call) -> Object:
+def get(service: Account, call: Call) -> Object:
     if call.params["id"] in ("metrics", "receiving"):  # other endpoints, which the path's template would swallow
         raise UnknownRoute(f"/emails/{call.params['id']} is not modelled.")
     return shapes.public(_need(service, call.params["id"]))
 
 
 @route("PATCH", "/emails/{id}", "emails.update", subject="email", without=["rejected"])
-def update(service: "Resend", call: Call) -> Object:
+def update(service: Account, call: Call) -> Object:
     email = _scheduled(service, call)
     if (when := params.send_at(call.args, service.now())) is None:
         raise errors.missing("scheduled_at")
@@ -112,7 +109,7 @@ def update(service: "Resend", call: Call) -> Object:
 @route(
     "POST", "/emails/{id}/cancel", "emails.cancel", subject="email", effects=["email.canceled"], without=["rejected"]
 )
-def cancel(service: "Resend", call: Call) -> Object:
+def cancel(service: Account, call: Call) -> Object:
     email = service.store.update("email", _scheduled(service, call)["id"], last_event="canceled")
     id_, to = email["id"], [params.bare(each) for each in email["to"]]
     service.effect("email.canceled", undoes=service.effects_of(id_), id=id_, email=id_, to=to)
@@ -120,7 +117,7 @@ def cancel(service: "Resend", call: Call) -> Object:
 
 
 @route("GET", "/emails", "emails.list")
-def list_(service: "Resend", call: Call) -> Object:
+def list_(service: Account, call: Call) -> Object:
     limit, after, before = call.args.get("limit", "20"), call.args.get("after"), call.args.get("before")
     if limit not in map(str, range(1, 101)):
         raise errors.invalid("limit", "It must be a number from 1 to 100.")
@@ -137,6 +134,6 @@ def list_(service: "Resend", call: Call) -> Object:
     return {"object": "list", "has_more": more, "data": data}
 
 
-def _newest_first(service: "Resend") -> list[Object]:
+def _newest_first(service: Account) -> list[Object]:
     # Recorded e-mails are stored in the order that a recording shows them, so the store's order is not enough.
     return sorted(service.store.all("email"), key=lambda each: str(each["created_at"]))[::-1]

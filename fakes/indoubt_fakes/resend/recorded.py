@@ -2,16 +2,13 @@
 
 import json
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from indoubt.service import Object, Reply, Request, UnknownRoute
 from indoubt_fakes.resend import shapes
-
-if TYPE_CHECKING:
-    from indoubt_fakes.resend.service import Resend
+from indoubt_fakes.resend.account import Account
 
 
-def assume(service: "Resend", request: Request, reply: Reply) -> None:
+def assume(service: Account, request: Request, reply: Reply) -> None:
     # A recording can be cut short or edited. Whatever cannot be arranged shows when the exchange is played.
     with suppress(UnknownRoute, ValueError, LookupError, TypeError, AttributeError):
         call, body = service.resolve(request), json.loads(reply.body)
@@ -24,7 +21,7 @@ def assume(service: "Resend", request: Request, reply: Reply) -> None:
             _adopt_page(service, call.args, body)
 
 
-def _adopt(service: "Resend", email: Object) -> None:
+def _adopt(service: Account, email: Object) -> None:
     """One that the fake has already is only brought up to where delivery had taken it."""
     ours = service.store.get("email", email["id"])
     if ours is None or ours.get("_partial"):
@@ -33,7 +30,7 @@ def _adopt(service: "Resend", email: Object) -> None:
         service.store.update("email", ours["id"], last_event=email["last_event"], _recorded=True)
 
 
-def _adopt_page(service: "Resend", args: Object, body: Object) -> None:
+def _adopt_page(service: Account, args: Object, body: Object) -> None:
     rows = body["data"]
     for row in reversed(rows):
         more = {"_more_follow": True} if row is rows[-1] and body["has_more"] else {}
@@ -44,7 +41,7 @@ def _adopt_page(service: "Resend", args: Object, body: Object) -> None:
         _stand_in(service, before, "delivered", shapes.stamp(0))
 
 
-def _stand_in(service: "Resend", id_: str, status: str, created_at: str | None = None) -> None:
+def _stand_in(service: Account, id_: str, status: str, created_at: str | None = None) -> None:
     if not service.store.get("email", id_):
         created_at = created_at or shapes.stamp(service.now())
         _adopt(service, {"id": id_, "to": [], "last_event": status, "created_at": created_at, "_partial": True})

@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, Service, UsageError
+from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError
 from indoubt_fakes.resend import emails, errors, params, recorded, shapes, tables, webhooks
+from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.idempotency import Keys
 
 _KEYS = Keys()
 _ADVERTISED_RATE = 10
 
 
-class Resend(Service):
+class Resend(Account):
     name = "resend"
     hosts = ("api.resend.com",)
     modules = (emails,)
@@ -26,14 +27,6 @@ class Resend(Service):
         "Templates are not rendered, and any sender's domain is taken to be verified.",
         "Daily and monthly quotas, and times in words other than the form `in 2 hours`.",
     )
-
-    # Off by default: virtual calls take no time, so a loop would reach a limit that it never reaches in production.
-    requests_per_s: int | None = None
-    owner: str | None = None  # once set, onboarding@resend.dev reaches this address alone
-
-    def __init__(self) -> None:
-        self._fates: dict[str, str] = {}
-        self._window = 0, 0  # a second, and the requests made in it
 
     # What a test uses.
 

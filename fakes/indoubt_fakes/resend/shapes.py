@@ -1,14 +1,11 @@
 """The e-mail resource. A stored field that starts with `_` is the fake's own and is never sent."""
 
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 from uuid import UUID
 
 from indoubt.service import Object
+from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.params import Draft
-
-if TYPE_CHECKING:
-    from indoubt_fakes.resend.service import Resend
 
 
 def stamp(at: float) -> str:
@@ -20,7 +17,7 @@ def iso(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def email(service: "Resend", draft: Draft) -> Object:
+def email(service: Account, draft: Draft) -> Object:
     id_ = str(UUID(int=service.random.getrandbits(128), version=4))
     return {
         "object": "email",

@@ -1,13 +1,10 @@
 """Resend's effects, and the life of an e-mail."""
 
 import re
-from typing import TYPE_CHECKING
 
 from indoubt.service import Kind, Object, ObjectType, Step
+from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.params import bare
-
-if TYPE_CHECKING:
-    from indoubt_fakes.resend.service import Resend
 
 KINDS = (
     Kind(
@@ -26,14 +23,14 @@ def _step(to: str, after_s: float, *, fails: bool = False) -> Step:
     return Step(to, after_s, event=f"email.{to}", fails=fails)
 
 
-def _fates(service: "Resend", email: Object) -> list[str | None]:
+def _fates(service: Account, email: Object) -> list[str | None]:
     """For each recipient, what the test or one of Resend's own test addresses says becomes of the e-mail."""
     addresses = [bare(each).lower() for each in email["to"]]
     forced = [re.fullmatch(r"(bounced|complained|suppressed)(\+.*)?@resend\.dev", each) for each in addresses]
     return [found[1] if found else service._fates.get(each) for found, each in zip(forced, addresses, strict=True)]
 
 
-def _next(service: "Resend", email: Object) -> Step | None:
+def _next(service: Account, email: Object) -> Step | None:
     if email.get("_recorded"):
         return None
     status, fates = email["last_event"], _fates(service, email)

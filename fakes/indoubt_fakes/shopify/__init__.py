@@ -1,4 +1,4 @@
-"""Shopify's Admin GraphQL API."""
+"""A fake of Shopify's Admin GraphQL API."""
 
 from indoubt_fakes.shopify.service import Shopify
 

@@ -1,16 +1,14 @@
 """Turns a recorded answer back into stored objects. It only adds: a field that the shop already has is left alone."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object
 from indoubt_fakes.shopify import inventory
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.graph.plan import Plan
 from indoubt_fakes.shopify.graph.schema import field_of, key_of, named
 from indoubt_fakes.shopify.objects import append, find, new_gid, store_type
 from indoubt_fakes.shopify.params import picked, snake, type_in
-
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
 
 # For a list of parts, the field by which each part points back at its owner.
 _BACK = {
@@ -48,7 +46,7 @@ def tree(plan: Plan, node: Any, type_: Any, data: Any, args: Object) -> Any:
     return found
 
 
-def absorb(shop: "Shopify", value: Any) -> Any:
+def absorb(shop: Account, value: Any) -> Any:
     """Stores the objects in a tree, and returns it with ids in their place."""
     if isinstance(value, list):
         return [absorb(shop, each) for each in value]
@@ -100,7 +98,7 @@ def _quantities(shown: list[Object]) -> Object:
     return {**counts, "changedAt": times} if times else counts
 
 
-def _level(shop: "Shopify", item: str, shown: Object) -> None:
+def _level(shop: Account, item: str, shown: Object) -> None:
     location = absorb(shop, shown.get("location")) or inventory.primary_location(shop)["id"]
     fill(shop, location)
     known = inventory.find_level(shop, item, location) or {}
@@ -108,7 +106,7 @@ def _level(shop: "Shopify", item: str, shown: Object) -> None:
     adopt(shop, item, "inventoryLevels", absorb(shop, {**shown, "id": gid, "item": item, "location": location}))
 
 
-def fill(shop: "Shopify", gid: str, /, **fields: Any) -> Object:
+def fill(shop: Account, gid: str, /, **fields: Any) -> Object:
     """Makes sure that the object exists, and gives it those of the fields that it lacks."""
     if (known := find(shop, gid)) is None:
         return shop.store.create(store_type(gid), {**fields, "id": gid})
@@ -116,7 +114,7 @@ def fill(shop: "Shopify", gid: str, /, **fields: Any) -> Object:
     return shop.store.update(store_type(gid), gid, missing) if missing else known
 
 
-def adopt(shop: "Shopify", owner: str, field: str, part: str) -> None:
+def adopt(shop: Account, owner: str, field: str, part: str) -> None:
     if part not in fill(shop, owner).get(field, ()):
         append(shop, owner, field, part)
 

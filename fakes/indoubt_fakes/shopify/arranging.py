@@ -1,19 +1,16 @@
 """What the helpers do. A mistake here is the test's, so it is a UsageError and not one of Shopify's errors."""
 
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from indoubt.service import Object, UnknownRoute, UsageError
 from indoubt_fakes.shopify import books, money, order_creation, orders
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import FieldError, UserErrors
 from indoubt_fakes.shopify.objects import find
 from indoubt_fakes.shopify.params import is_decimal, type_in
 
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
 
-
-def need(shop: "Shopify", gid: str, type_: str | None = None) -> Object:
+def need(shop: Account, gid: str, type_: str | None = None) -> Object:
     if type_in(gid) is None or type_ not in (None, type_in(gid)):
         raise UsageError(f"shopify needs an id such as 'gid://shopify/{type_ or 'Order'}/1', not {gid!r}")
     if (found := find(shop, gid)) is None:
@@ -27,7 +24,7 @@ def amount(text: object) -> Decimal:
     return Decimal(str(text))
 
 
-def order(shop: "Shopify", items: list[Object], shipping: str | None, gateway: str | None, fields: Object) -> Object:
+def order(shop: Account, items: list[Object], shipping: str | None, gateway: str | None, fields: Object) -> Object:
     """With a `gateway` the order is paid in full."""
     currency = fields.get("currency", shop.currency)
     given = {"email": "customer@example.com", "financialStatus": "PENDING", "currency": currency, "lineItems": []}
@@ -46,7 +43,7 @@ def order(shop: "Shopify", items: list[Object], shipping: str | None, gateway: s
         raise UsageError(f"shopify cannot create this order: {refused}") from None
 
 
-def edit_order(shop: "Shopify", gid: str, fields: Object) -> Object:
+def edit_order(shop: Account, gid: str, fields: Object) -> Object:
     _check({"id": need(shop, gid, "Order")["id"], **fields}, "OrderInput")
     try:
         return books.update(shop, gid, **orders.changes_from(shop, need(shop, gid), fields))

@@ -1,29 +1,27 @@
 """An order's running totals and statuses, which every payment, refund and fulfilment moves."""
 
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object
 from indoubt_fakes.shopify import money
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
 from indoubt_fakes.shopify.objects import change, create, each_of, find, get
 from indoubt_fakes.shopify.params import timestamp
 from indoubt_fakes.shopify.webhooks import announce
 
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
-
 PAYMENTS = ("SALE", "CAPTURE")
 FAILED = ("FAILURE", "ERROR")
 
 
-def need_order(shop: "Shopify", gid: str, field: str, code: str | None = None) -> Object:
+def need_order(shop: Account, gid: str, field: str, code: str | None = None) -> Object:
     if (order := find(shop, gid, "Order")) is None:
         raise UserErrors(user_error(field, "Order does not exist", code))
     return order
 
 
-def currency_of(shop: "Shopify", order: Object) -> str:
+def currency_of(shop: Account, order: Object) -> str:
     return str(order.get("currencyCode") or shop.currency)
 
 
@@ -31,13 +29,13 @@ def net_payment(order: Object) -> Decimal:
     return money.of(order.get("totalReceivedSet")) - money.of(order.get("totalRefundedSet"))
 
 
-def moved(shop: "Shopify", order: Object, **deltas: Decimal) -> Object:
+def moved(shop: Account, order: Object, **deltas: Decimal) -> Object:
     """The order's money bags with these amounts added."""
     currency = currency_of(shop, order)
     return {name: money.bag(money.of(order.get(name)) + delta, currency) for name, delta in deltas.items()}
 
 
-def balances(shop: "Shopify", order: Object) -> Object:
+def balances(shop: Account, order: Object) -> Object:
     """What follows from the totals."""
     currency, net = currency_of(shop, order), net_payment(order)
     received, refunded = money.of(order.get("totalReceivedSet")), money.of(order.get("totalRefundedSet"))
@@ -62,7 +60,7 @@ def balances(shop: "Shopify", order: Object) -> Object:
     }
 
 
-def progress(shop: "Shopify", order: Object) -> Object:
+def progress(shop: Account, order: Object) -> Object:
     lines = each_of(shop, order.get("lineItems"))
     waiting = any(line.get("unfulfilledQuantity") for line in lines)
     shipped = any(each.get("status") != "CANCELLED" for each in each_of(shop, order.get("fulfillments")))
@@ -70,7 +68,7 @@ def progress(shop: "Shopify", order: Object) -> Object:
     return {"displayFulfillmentStatus": status, "fulfillable": waiting}
 
 
-def restate(shop: "Shopify", gid: str, /, **changes: Any) -> Object:
+def restate(shop: Account, gid: str, /, **changes: Any) -> Object:
     """Writes the changes and all that follows from them, as one version of the order."""
     before = get(shop, gid)
     after = {**before, **changes}
@@ -86,13 +84,13 @@ def restate(shop: "Shopify", gid: str, /, **changes: Any) -> Object:
     return order
 
 
-def update(shop: "Shopify", gid: str, /, **changes: Any) -> Object:
+def update(shop: Account, gid: str, /, **changes: Any) -> Object:
     order = change(shop, gid, **changes)
     announce(shop, "orders/updated", order)
     return order
 
 
-def add_transaction(shop: "Shopify", order: Object, kind: str, amount: Decimal, /, **more: Any) -> Object:
+def add_transaction(shop: Account, order: Object, kind: str, amount: Decimal, /, **more: Any) -> Object:
     currency = currency_of(shop, order)
     fields = {"status": "SUCCESS", "gateway": "manual", "processedAt": timestamp(shop.now()), "test": False}
     fields |= {name: value for name, value in more.items() if value is not None}
@@ -100,7 +98,7 @@ def add_transaction(shop: "Shopify", order: Object, kind: str, amount: Decimal, 
     return create(shop, "OrderTransaction", order=order["id"], kind=kind, **amounts, **fields)
 
 
-def left_on(shop: "Shopify", parent: Object) -> Decimal:
+def left_on(shop: Account, parent: Object) -> Decimal:
     """What a payment can still refund, or an authorization still capture."""
     siblings = each_of(shop, get(shop, parent["order"]).get("transactions")) if "order" in parent else []
     drawn = [

@@ -1,21 +1,17 @@
 """`orderCancel` answers at once with a job. The order changes when the job ends."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Object
 from indoubt_fakes.shopify import books, fulfillments, money, refunds
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
 from indoubt_fakes.shopify.objects import change, create, each_of, get, notify
 from indoubt_fakes.shopify.params import timestamp
 from indoubt_fakes.shopify.webhooks import announce
 
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
-
 _NOTE_LIMIT = 255
 
 
-def order_cancel(shop: "Shopify", args: Object) -> Object:
+def order_cancel(shop: Account, args: Object) -> Object:
     order = books.need_order(shop, args["orderId"], "orderId", "NOT_FOUND")
     if problem := _problem(shop, order, args):
         raise UserErrors(user_error(*problem, "INVALID"))
@@ -29,7 +25,7 @@ def order_cancel(shop: "Shopify", args: Object) -> Object:
     return {"job": job["id"], "jobResult": result["id"]}
 
 
-def _problem(shop: "Shopify", order: Object, args: Object) -> tuple[str | None, str] | None:
+def _problem(shop: Account, order: Object, args: Object) -> tuple[str | None, str] | None:
     if len(args.get("staffNote") or "") > _NOTE_LIMIT:
         return "staffNote", f"Staff note is too long. Maximum length is {_NOTE_LIMIT} characters."
     if args.get("refund") is not None and args.get("refundMethod") is not None:
@@ -47,7 +43,7 @@ def is_done(result: Object) -> bool:
     return result.get("status") != "STARTED"
 
 
-def carry_out(shop: "Shopify", result: Object) -> None:
+def carry_out(shop: Account, result: Object) -> None:
     order, asked, now = get(shop, result["order"]), result["asked"], timestamp(shop.now())
     given = refunds.everything(shop, order)
     changes: Object = {}
@@ -71,5 +67,5 @@ def carry_out(shop: "Shopify", result: Object) -> None:
     announce(shop, "orders/cancelled", cancelled)
 
 
-def give_up(shop: "Shopify", result: Object) -> None:
+def give_up(shop: Account, result: Object) -> None:
     change(shop, result["id"], errors=[user_error(None, "The order could not be canceled.", "INTERNAL_ERROR")])

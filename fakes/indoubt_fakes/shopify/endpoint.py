@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object, Operation, Refusal, Reply, Request
 from indoubt_fakes.shopify import idempotency
+from indoubt_fakes.shopify.account import Account, Kept
 from indoubt_fakes.shopify.errors import UserErrors
 from indoubt_fakes.shopify.mutations import WRITES
 from indoubt_fakes.shopify.objects import store_type
@@ -14,7 +15,6 @@ from indoubt_fakes.shopify.throttle import Bucket
 
 if TYPE_CHECKING:
     from indoubt_fakes.shopify.graph.plan import Plan, Root
-    from indoubt_fakes.shopify.service import Shopify
 
 _PATH = re.compile(r"/admin/api/(?:(\d{4}-\d\d|unstable)/)?graphql\.json")
 _OLDEST = "2025-01"  # Shopify serves a path with no version from its oldest
@@ -33,7 +33,7 @@ def version_of(request: Request) -> str | None:
     return (found[1] or _OLDEST) if found else None
 
 
-def resolve(shop: "Shopify", request: Request, version: str) -> GraphCall:
+def resolve(shop: Account, request: Request, version: str) -> GraphCall:
     from indoubt_fakes.shopify.graph.plan import read
 
     call = GraphCall(request, OPERATIONS["graphql"], credential=shop.credential(request))
@@ -49,11 +49,11 @@ def resolve(shop: "Shopify", request: Request, version: str) -> GraphCall:
     return call
 
 
-def bucket_of(shop: "Shopify", call: Call) -> Bucket:
+def bucket_of(shop: Account, call: Call) -> Bucket:
     return shop._buckets.setdefault(call.request.host, Bucket(shop.bucket_size, shop.restore_rate))
 
 
-def throttled(shop: "Shopify", call: GraphCall) -> Reply:
+def throttled(shop: Account, call: GraphCall) -> Reply:
     """As if another worker of the same app had just emptied the bucket."""
     from indoubt_fakes.shopify.graph.cost import requested_cost
 
@@ -61,7 +61,7 @@ def throttled(shop: "Shopify", call: GraphCall) -> Reply:
     return empty.throttled(requested_cost(call.plan) if call.plan else 1)
 
 
-def admit(shop: "Shopify", call: GraphCall) -> None:
+def admit(shop: Account, call: GraphCall) -> None:
     from indoubt_fakes.shopify.graph.cost import requested_cost
 
     if call.plan:
@@ -69,7 +69,7 @@ def admit(shop: "Shopify", call: GraphCall) -> None:
         bucket_of(shop, call).admit(call.cost, shop.now())
 
 
-def answer(shop: "Shopify", call: Call, busy: bool = False) -> Reply:
+def answer(shop: Account, call: Call, busy: bool = False) -> Reply:
     from indoubt_fakes.shopify.graph.cost import actual_cost
     from indoubt_fakes.shopify.graph.execution import execute
 
@@ -87,7 +87,7 @@ def answer(shop: "Shopify", call: Call, busy: bool = False) -> Reply:
     return Reply.json({**body, "extensions": {"cost": cost}})
 
 
-def _mutate(shop: "Shopify", call: GraphCall, root: "Root", version: str, busy: bool) -> Object:
+def _mutate(shop: Account, call: GraphCall, root: "Root", version: str, busy: bool) -> Object:
     write = WRITES[root.name]
     write.check(root.args, version)
     if write.keyed:
@@ -101,7 +101,7 @@ def _mutate(shop: "Shopify", call: GraphCall, root: "Root", version: str, busy: 
         raise UserErrors(write.rejection)
     payload = write.run(shop, root.args)
     if key:
-        shop._keys[key] = idempotency.Kept(root, payload, shop.now())
+        shop._keys[key] = Kept(root.name, root.args, payload, shop.now())
     return payload
 
 

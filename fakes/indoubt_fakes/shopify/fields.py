@@ -1,18 +1,16 @@
 """Fields that are worked out when they are read, by `Type.field`."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object
 from indoubt_fakes.shopify import books, cancellations, fulfillments, inventory, metafields, money, queries, refunds
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.objects import each_of, find, get
 from indoubt_fakes.shopify.params import full_name, number_in
 from indoubt_fakes.shopify.search import matcher
 
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
-
-Compute = Callable[["Shopify", Object, Object], Any]
+Compute = Callable[[Account, Object, Object], Any]
 
 
 def _own(compute: Callable[[Object], Any]) -> Compute:
@@ -32,7 +30,7 @@ def _formatted(address: Object) -> list[str]:
     return [line for line in (address.get("address1"), address.get("address2"), town, address.get("country")) if line]
 
 
-def _works(shop: "Shopify", order: Object, args: Object) -> list[Object]:
+def _works(shop: Account, order: Object, args: Object) -> list[Object]:
     return list(filter(matcher(args.get("query")), each_of(shop, order.get("fulfillmentOrders"))))
 
 
@@ -42,50 +40,50 @@ def _actions(work: Object) -> list[Object]:
     return work.get("recordedActions") or [{"action": each} for each in ("CREATE_FULFILLMENT", "MOVE", "HOLD", "SPLIT")]
 
 
-def _destination(shop: "Shopify", work: Object, args: Object) -> Object | None:
+def _destination(shop: Account, work: Object, args: Object) -> Object | None:
     order = find(shop, work.get("order")) or {}
     return {**order["shippingAddress"], "email": order.get("email")} if order.get("shippingAddress") else None
 
 
-def _stocked_item(shop: "Shopify", item: Object, args: Object) -> str | None:
+def _stocked_item(shop: Account, item: Object, args: Object) -> str | None:
     return (find(shop, (find(shop, item.get("lineItem")) or {}).get("variant")) or {}).get("inventoryItem")
 
 
-def _orders(shop: "Shopify", customer: Object) -> list[Object]:
+def _orders(shop: Account, customer: Object) -> list[Object]:
     return each_of(shop, customer.get("orders") or shop._orders_of.get(customer["id"]))
 
 
-def _order_page(shop: "Shopify", customer: Object, args: Object) -> Object:
+def _order_page(shop: Account, customer: Object, args: Object) -> Object:
     return queries.page_of(shop, "order", list(filter(matcher(args.get("query")), _orders(shop, customer))), args)
 
 
-def _spent(shop: "Shopify", customer: Object, args: Object) -> Any:
+def _spent(shop: Account, customer: Object, args: Object) -> Any:
     return money.bag(sum(map(books.net_payment, _orders(shop, customer)), money.ZERO), shop.currency)["shopMoney"]
 
 
-def _still_refundable(shop: "Shopify", transaction: Object, args: Object) -> Any:
+def _still_refundable(shop: Account, transaction: Object, args: Object) -> Any:
     left = money.bag(books.left_on(shop, transaction), books.currency_of(shop, transaction))
     return left["shopMoney"] if books.is_payment(transaction) else None
 
 
-def _job_is_done(shop: "Shopify", job: Object, args: Object) -> bool:
+def _job_is_done(shop: Account, job: Object, args: Object) -> bool:
     return cancellations.is_done(find(shop, job.get("result")) or {})
 
 
-def _items(shop: "Shopify", variants: list[Object]) -> list[Object]:
+def _items(shop: Account, variants: list[Object]) -> list[Object]:
     return [get(shop, each["inventoryItem"]) for each in variants if each.get("inventoryItem")]
 
 
-def _available(shop: "Shopify", variants: list[Object]) -> int:
+def _available(shop: Account, variants: list[Object]) -> int:
     levels = [level for item in _items(shop, variants) for level in each_of(shop, item.get("inventoryLevels"))]
     return sum(inventory.quantity(level, "available") for level in levels)
 
 
-def _is_tracked(shop: "Shopify", product: Object, args: Object) -> bool:
+def _is_tracked(shop: Account, product: Object, args: Object) -> bool:
     return any(item.get("tracked") for item in _items(shop, each_of(shop, product.get("variants"))))
 
 
-def _quantities(shop: "Shopify", level: Object, args: Object) -> list[Object]:
+def _quantities(shop: Account, level: Object, args: Object) -> list[Object]:
     stem = f"gid://shopify/InventoryQuantity/{number_in(level['id'])}?name="
     return [
         {
@@ -98,11 +96,11 @@ def _quantities(shop: "Shopify", level: Object, args: Object) -> list[Object]:
     ]
 
 
-def _levels_at(shop: "Shopify", location: Object, args: Object) -> list[str]:
+def _levels_at(shop: Account, location: Object, args: Object) -> list[str]:
     return [each["id"] for each in shop.store.all("inventory_level") if each.get("location") == location["id"]]
 
 
-def _changes(shop: "Shopify", group: Object, args: Object) -> list[Object]:
+def _changes(shop: Account, group: Object, args: Object) -> list[Object]:
     return [each for each in group["changes"] if each["name"] in (args.get("quantityNames") or [each["name"]])]
 
 

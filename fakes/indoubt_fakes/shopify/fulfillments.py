@@ -2,17 +2,14 @@
 
 from collections import Counter
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 from indoubt.service import Object
 from indoubt_fakes.shopify import books, inventory
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, invalid_id, user_error
 from indoubt_fakes.shopify.objects import append, change, create, each_of, find, get, new_gid, notify
 from indoubt_fakes.shopify.params import number_in
 from indoubt_fakes.shopify.webhooks import announce
-
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
 
 WORKABLE = ("OPEN", "IN_PROGRESS")
 _NOT_POSITIVE = "Quantity must be greater than 0"
@@ -22,7 +19,7 @@ def describe(line: Object, quantity: int) -> str:
     return f"{quantity} x {line.get('sku') or line.get('title')}"
 
 
-def open_work(shop: "Shopify", order_id: str, lines: list[Object]) -> str:
+def open_work(shop: Account, order_id: str, lines: list[Object]) -> str:
     """A fulfilment order for the `quantity` of each line item."""
     gid, location = new_gid(shop, "FulfillmentOrder"), inventory.primary_location(shop)
     items = []
@@ -34,11 +31,11 @@ def open_work(shop: "Shopify", order_id: str, lines: list[Object]) -> str:
     return gid
 
 
-def close_work(shop: "Shopify", gid: str) -> None:
+def close_work(shop: Account, gid: str) -> None:
     change(shop, gid, status="CLOSED")
 
 
-def withdraw(shop: "Shopify", order: Object, line_id: str, quantity: int) -> None:
+def withdraw(shop: Account, order: Object, line_id: str, quantity: int) -> None:
     """Refunded items that have not been shipped no longer need to be."""
     for work in each_of(shop, order.get("fulfillmentOrders")):
         for item in each_of(shop, work.get("lineItems")):
@@ -50,22 +47,22 @@ def withdraw(shop: "Shopify", order: Object, line_id: str, quantity: int) -> Non
                     close_work(shop, work["id"])
 
 
-def _has_work_left(shop: "Shopify", work: Object) -> bool:
+def _has_work_left(shop: Account, work: Object) -> bool:
     return any(each.get("remainingQuantity") for each in each_of(shop, work.get("lineItems")))
 
 
-def _draw(shop: "Shopify", item: Object, quantity: int) -> None:
+def _draw(shop: Account, item: Object, quantity: int) -> None:
     change(shop, item["id"], remainingQuantity=item["remainingQuantity"] - quantity)
     _shift_unfulfilled(shop, item.get("lineItem"), -quantity)
 
 
-def _shift_unfulfilled(shop: "Shopify", line_id: str | None, delta: int) -> None:
+def _shift_unfulfilled(shop: Account, line_id: str | None, delta: int) -> None:
     if line := find(shop, line_id):
         left = max(0, (line.get("unfulfilledQuantity", line.get("quantity")) or 0) + delta)
         change(shop, line["id"], unfulfilledQuantity=left, fulfillableQuantity=left)
 
 
-def fulfillment_create(shop: "Shopify", args: Object) -> Object:
+def fulfillment_create(shop: Account, args: Object) -> Object:
     given = args["fulfillment"]
     groups = given["lineItemsByFulfillmentOrder"]
     works = _works(shop, groups)
@@ -79,7 +76,7 @@ def fulfillment_create(shop: "Shopify", args: Object) -> Object:
     return {"fulfillment": made["id"]}
 
 
-def ship_all(shop: "Shopify", order: Object) -> None:
+def ship_all(shop: Account, order: Object) -> None:
     works = each_of(shop, order["fulfillmentOrders"])
     _ship(shop, works, _quantities(shop, works, [{}] * len(works)), [])
 
@@ -92,7 +89,7 @@ def location_of(work: Object) -> str | None:
     return (work.get("assignedLocation") or {}).get("location")
 
 
-def _works(shop: "Shopify", groups: list[Object]) -> list[Object]:
+def _works(shop: Account, groups: list[Object]) -> list[Object]:
     for at, group in enumerate(groups):
         if not number_in(group["fulfillmentOrderId"]):
             raise invalid_id()
@@ -115,7 +112,7 @@ def _works(shop: "Shopify", groups: list[Object]) -> list[Object]:
     return works
 
 
-def _quantities(shop: "Shopify", works: list[Object], groups: list[Object]) -> Counter[str]:
+def _quantities(shop: Account, works: list[Object], groups: list[Object]) -> Counter[str]:
     """A group that names no line means all that remains."""
     wanted: Counter[str] = Counter()
     left: dict[str, int] = {}
@@ -139,7 +136,7 @@ def _tracking(given: Object) -> list[Object]:
     ]
 
 
-def _ship(shop: "Shopify", works: list[Object], quantities: Counter[str], tracking: list[Object]) -> Object:
+def _ship(shop: Account, works: list[Object], quantities: Counter[str], tracking: list[Object]) -> Object:
     order = get(shop, works[0]["order"])
     by_line: Counter[str | None] = Counter()  # a line item split over two fulfilment orders shows once
     for item in each_of(shop, quantities):
@@ -168,13 +165,13 @@ def _ship(shop: "Shopify", works: list[Object], quantities: Counter[str], tracki
     return made
 
 
-def _need(shop: "Shopify", gid: str, field: str) -> Object:
+def _need(shop: Account, gid: str, field: str) -> Object:
     if (found := find(shop, gid, "Fulfillment")) is None:
         raise UserErrors(user_error(field, "Fulfillment does not exist."))
     return found
 
 
-def fulfillment_cancel(shop: "Shopify", args: Object) -> Object:
+def fulfillment_cancel(shop: Account, args: Object) -> Object:
     """The items come back as a new fulfilment order."""
     old = _need(shop, args["id"], "id")
     if old.get("displayStatus") == "CANCELED":
@@ -196,7 +193,7 @@ def fulfillment_cancel(shop: "Shopify", args: Object) -> Object:
     return {"fulfillment": gid}
 
 
-def tracking_update(shop: "Shopify", args: Object) -> Object:
+def tracking_update(shop: Account, args: Object) -> Object:
     gid = _need(shop, args["fulfillmentId"], "fulfillmentId")["id"]
     updated = change(shop, gid, trackingInfo=_tracking(args["trackingInfoInput"]))
     numbers = [each["number"] for each in updated["trackingInfo"]]

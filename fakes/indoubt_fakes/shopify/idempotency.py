@@ -5,10 +5,10 @@ a request's keys together: that tells the world about replays, and about a key w
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Idempotency, Object, Reply
+from indoubt_fakes.shopify.account import Kept
 from indoubt_fakes.shopify.errors import FieldError, UserErrors, has_errors, user_error
 from indoubt_fakes.shopify.mutations import WRITES
 
@@ -21,13 +21,6 @@ _MISMATCH = "The same idempotency key cannot be used with different operation pa
 _CONCURRENT = "This request is currently in progress, please try again."
 
 
-@dataclass(frozen=True, slots=True)
-class Kept:
-    root: "Root"
-    payload: Object  # ids, so that a replay shows the objects as they are by then
-    at: float
-
-
 def demand_key(root: "Root", version: str) -> None:
     if root.key is None and version >= _REQUIRED_FROM:
         raise FieldError("The @idempotent directive is required for this mutation but was not provided.", "BAD_REQUEST")
@@ -38,7 +31,7 @@ def demand_key(root: "Root", version: str) -> None:
 def replayed(kept: Kept | None, root: "Root", now: float) -> Object | None:
     if kept is None or now - kept.at >= LIFETIME_S:
         return None
-    if (kept.root.name, kept.root.args) != (root.name, root.args):
+    if (kept.field, kept.args) != (root.name, root.args):
         raise UserErrors(user_error(None, _MISMATCH, "IDEMPOTENCY_KEY_PARAMETER_MISMATCH"))
     return kept.payload
 

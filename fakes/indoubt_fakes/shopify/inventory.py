@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object, UnknownRoute
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import FieldError, UserErrors, user_error
 from indoubt_fakes.shopify.objects import append, change, create, each_of, find, get, new_gid
 from indoubt_fakes.shopify.params import clean_tags, number_in, picked, timestamp
 from indoubt_fakes.shopify.webhooks import announce
-
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
 
 _ADJUSTABLE = ("available", "damaged", "incoming", "quality_control", "reserved", "safety_stock")
 _IN_THE_BUILDING = ("available", "committed", "damaged", "quality_control", "reserved", "safety_stock")
@@ -44,19 +42,19 @@ _MESSAGES = {
 }
 
 
-def add_location(shop: "Shopify", name: str, **more: Any) -> Object:
+def add_location(shop: Account, name: str, **more: Any) -> Object:
     flags = dict.fromkeys(("isActive", "fulfillsOnlineOrders", "shipsInventory"), True)
     return create(shop, "Location", name=name, **flags, **more)
 
 
-def primary_location(shop: "Shopify") -> Object:
+def primary_location(shop: Account) -> Object:
     if shop._primary_location is None:
         known = shop.store.all("location") or [add_location(shop, "Shop location", isPrimary=True)]
         shop._primary_location = known[0]["id"]
     return get(shop, shop._primary_location)
 
 
-def product_create(shop: "Shopify", args: Object) -> Object:
+def product_create(shop: Account, args: Object) -> Object:
     given = args.get("product") or args.get("input") or {}
     if args.get("media"):
         raise UnknownRoute("A product's media are not modelled.")
@@ -67,7 +65,7 @@ def product_create(shop: "Shopify", args: Object) -> Object:
     return {"product": product["id"]}
 
 
-def add_product(shop: "Shopify", given: Object, sku: str | None = None, price: str = "0.00") -> Object:
+def add_product(shop: Account, given: Object, sku: str | None = None, price: str = "0.00") -> Object:
     """A product with one variant, stocked at the primary location. Returns the variant."""
     product, gid = new_gid(shop, "Product"), new_gid(shop, "ProductVariant")
     item = create(shop, "InventoryItem", variant=gid, sku=sku, tracked=sku is not None, requiresShipping=True)
@@ -83,12 +81,12 @@ def level_id(item: str, location: str) -> str:
     return f"gid://shopify/InventoryLevel/{number_in(location)}?inventory_item_id={number_in(item)}"
 
 
-def find_level(shop: "Shopify", item: str, location: str) -> Object | None:
+def find_level(shop: Account, item: str, location: str) -> Object | None:
     levels = each_of(shop, get(shop, item).get("inventoryLevels"))  # a recorded level has an id of Shopify's making
     return next((each for each in levels if each.get("location") == location), None)
 
 
-def need_level(shop: "Shopify", item: str, location: str) -> Object:
+def need_level(shop: Account, item: str, location: str) -> Object:
     if (level := find_level(shop, item, location)) is None:
         level = create(shop, "InventoryLevel", id=level_id(item, location), item=item, location=location, available=0)
         append(shop, item, "inventoryLevels", level["id"])
@@ -99,7 +97,7 @@ def quantity(level: Object | None, name: str) -> int:
     return sum((level or {}).get(each, 0) for each in (_IN_THE_BUILDING if name == "on_hand" else (name,)))
 
 
-def move(shop: "Shopify", item: str, location: str, name: str, delta: int, *, counted: bool = False) -> None:
+def move(shop: Account, item: str, location: str, name: str, delta: int, *, counted: bool = False) -> None:
     """Only an absolute count writes `countedAvailable`, the field judged for lost updates: a delta erases nothing."""
     level = need_level(shop, item, location)
     after, now = quantity(level, name) + delta, timestamp(shop.now())
@@ -112,7 +110,7 @@ def move(shop: "Shopify", item: str, location: str, name: str, delta: int, *, co
             change(shop, owner["id"], **{total: None})
 
 
-def restock(shop: "Shopify", line: Object, location: str | None, count: int) -> None:
+def restock(shop: Account, line: Object, location: str | None, count: int) -> None:
     item = find(shop, (find(shop, line.get("variant")) or {}).get("inventoryItem"))
     if item and item.get("tracked") and count:
         move(shop, item["id"], location or primary_location(shop)["id"], "available", count)
@@ -127,14 +125,14 @@ def demand_comparison(args: Object, version: str) -> None:
         raise FieldError(f"{type_} must include the following argument: changeFromQuantity.", "INVALID_FIELD_ARGUMENTS")
 
 
-def adjust_quantities(shop: "Shopify", args: Object) -> Object:
+def adjust_quantities(shop: Account, args: Object) -> Object:
     given = args["input"]
     _refuse(_adjustment_problems(given), _shared_problems(shop, given, "changes"))
     _refuse(_stale(shop, given, "changes"))
     return _apply(shop, given, given["changes"])
 
 
-def set_quantities(shop: "Shopify", args: Object) -> Object:
+def set_quantities(shop: Account, args: Object) -> Object:
     given = args["input"]
     _refuse(_setting_problems(given), _shared_problems(shop, given, "quantities"))
     _refuse(_stale(shop, given, "quantities"))
@@ -142,7 +140,7 @@ def set_quantities(shop: "Shopify", args: Object) -> Object:
     return _apply(shop, given, changes)
 
 
-def _held(shop: "Shopify", entry: Object, name: str) -> int:
+def _held(shop: Account, entry: Object, name: str) -> int:
     return quantity(find_level(shop, entry["inventoryItemId"], entry["locationId"]), name)
 
 
@@ -181,7 +179,7 @@ def _setting_problems(given: Object) -> Iterator[tuple[str, str]]:
             yield f"quantities.{index}.quantity", "INVALID_QUANTITY_NEGATIVE"
 
 
-def _shared_problems(shop: "Shopify", given: Object, entries: str) -> Iterator[tuple[str, str]]:
+def _shared_problems(shop: Account, given: Object, entries: str) -> Iterator[tuple[str, str]]:
     if given["reason"] not in _REASONS:
         yield "reason", "INVALID_REASON"
     for index, each in enumerate(given[entries]):
@@ -191,7 +189,7 @@ def _shared_problems(shop: "Shopify", given: Object, entries: str) -> Iterator[t
             yield f"{entries}.{index}.locationId", "INVALID_LOCATION"
 
 
-def _stale(shop: "Shopify", given: Object, entries: str) -> Iterator[tuple[str, str]]:
+def _stale(shop: Account, given: Object, entries: str) -> Iterator[tuple[str, str]]:
     for index, each in enumerate(given[entries]):
         accepted = (None, _held(shop, each, given["name"]))
         if each.get("changeFromQuantity") not in accepted:
@@ -200,7 +198,7 @@ def _stale(shop: "Shopify", given: Object, entries: str) -> Iterator[tuple[str, 
             yield f"{entries}.{index}.compareQuantity", "COMPARE_QUANTITY_STALE"
 
 
-def _apply(shop: "Shopify", given: Object, entries: list[Object]) -> Object:
+def _apply(shop: Account, given: Object, entries: list[Object]) -> Object:
     if not (entries := [each for each in entries if each["delta"]]):
         return {"inventoryAdjustmentGroup": None}
     gid, name = new_gid(shop, "InventoryAdjustmentGroup"), "available" if given["name"] == "on_hand" else given["name"]

@@ -2,23 +2,21 @@
 
 import hashlib
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object, UnknownRoute
 from indoubt_fakes.shopify import books
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
 from indoubt_fakes.shopify.objects import change, create, each_of, find, get
 from indoubt_fakes.shopify.params import picked, type_in
-
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
 
 _APP = "$app"  # the namespace of a metafield that names none
 _AT_ONCE = 25
 _STALE = "The resource has been updated since it was loaded. Try again with an updated `compareDigest` value."
 
 
-def metafields_set(shop: "Shopify", args: Object) -> Object:
+def metafields_set(shop: Account, args: Object) -> Object:
     """All or nothing."""
     if len(args["metafields"]) > _AT_ONCE:
         message = f"Exceeded the maximum metafields input limit of {_AT_ONCE}."
@@ -33,7 +31,7 @@ def metafields_set(shop: "Shopify", args: Object) -> Object:
     return {"metafields": [_set(shop, given) for given in args["metafields"]]}
 
 
-def _problem(shop: "Shopify", given: Object) -> tuple[str, str, str] | None:
+def _problem(shop: Account, given: Object) -> tuple[str, str, str] | None:
     if type_in(given["ownerId"]) not in ("Order", "Customer", "Product", "ProductVariant"):
         raise UnknownRoute(f"Metafields on a {type_in(given['ownerId'])} are not modelled.")
     if (owner := find(shop, given["ownerId"])) is None:
@@ -48,7 +46,7 @@ def _problem(shop: "Shopify", given: Object) -> tuple[str, str, str] | None:
     return None
 
 
-def _set(shop: "Shopify", given: Object) -> str:
+def _set(shop: Account, given: Object) -> str:
     owner = get(shop, given["ownerId"])
     old = one(shop, owner, given)
     if old is None or old.get("value") != given["value"]:
@@ -59,14 +57,14 @@ def _set(shop: "Shopify", given: Object) -> str:
     return str(stored["id"])
 
 
-def validate_inline(shop: "Shopify", owner: Object, inputs: list[Object]) -> None:
+def validate_inline(shop: Account, owner: Object, inputs: list[Object]) -> None:
     for index, given in enumerate(inputs):
         for name in ("value",) if one(shop, owner, given) else ("key", "type", "value"):
             if not given.get(name):
                 raise UserErrors(user_error(f"metafields.{index}.{name}", "can't be blank", "INVALID"))
 
 
-def put_all(shop: "Shopify", owner: Object, inputs: list[Object]) -> list[str]:
+def put_all(shop: Account, owner: Object, inputs: list[Object]) -> list[str]:
     """Writes the metafields, and returns the list that the owner should now hold."""
     gids = list(owner.get("metafields", ()))
     for given in inputs:
@@ -78,7 +76,7 @@ def put_all(shop: "Shopify", owner: Object, inputs: list[Object]) -> list[str]:
     return gids
 
 
-def one(shop: "Shopify", owner: Object, args: Object) -> Object | None:
+def one(shop: Account, owner: Object, args: Object) -> Object | None:
     wanted = args.get("namespace") or _APP, args.get("key")
     for each in each_of(shop, owner.get("metafields")):
         if each["id"] == args.get("id") or (each.get("namespace"), each.get("key")) == wanted:
@@ -86,7 +84,7 @@ def one(shop: "Shopify", owner: Object, args: Object) -> Object | None:
     return None
 
 
-def many(shop: "Shopify", owner: Object, args: Object) -> list[Object]:
+def many(shop: Account, owner: Object, args: Object) -> list[Object]:
     return [
         each
         for each in each_of(shop, owner.get("metafields"))

@@ -2,25 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from indoubt.service import Object
 from indoubt_fakes.shopify import cancellations, fulfillments, inventory, metafields, orders, payments, refunds
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import user_error
 from indoubt_fakes.shopify.objects import find
 from indoubt_fakes.shopify.order_creation import order_create
 
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
-
-Aim = Callable[["Shopify", Object], str | None]
+Aim = Callable[[Account, Object], str | None]
 
 
 @dataclass(frozen=True, slots=True)
 class Write:
     """`rejection` is its user error under `rejected`. `keyed` says that `@idempotent` covers it."""
 
-    run: Callable[["Shopify", Object], Object]
+    run: Callable[[Account, Object], Object]
     effects: tuple[str, ...]
     rejection: Object
     aim: Aim = lambda shop, args: None
@@ -38,16 +35,16 @@ def _input(name: str) -> Aim:
     return lambda shop, args: args["input"][name]
 
 
-def _order_of_work(shop: "Shopify", args: Object) -> str | None:
+def _order_of_work(shop: Account, args: Object) -> str | None:
     groups = args["fulfillment"]["lineItemsByFulfillmentOrder"]
     return (find(shop, groups[0]["fulfillmentOrderId"]) or {}).get("order") if groups else None
 
 
-def _first_owner(shop: "Shopify", args: Object) -> str | None:
+def _first_owner(shop: Account, args: Object) -> str | None:
     return next((each["ownerId"] for each in args["metafields"]), None)
 
 
-def _first_level(shop: "Shopify", args: Object) -> str | None:
+def _first_level(shop: Account, args: Object) -> str | None:
     entries = args["input"].get("changes") or args["input"].get("quantities") or []
     return next((inventory.level_id(each["inventoryItemId"], each["locationId"]) for each in entries), None)
 

@@ -1,11 +1,7 @@
 """Access tokens. A refresh token works once."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object, Refusal, Reply, route
-
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
+from indoubt_fakes.shopify.account import Account
 
 _HEX = "0123456789abcdef"
 _SCOPE = "write_orders,write_merchant_managed_fulfillment_orders,write_inventory,write_products,write_customers"
@@ -31,7 +27,7 @@ def _refusal(error: str, description: str) -> Refusal:
         *("error_after_commit", "late_commit", "crash_after"),
     ),
 )
-def access_token(shop: "Shopify", call: Call) -> Object:
+def access_token(shop: Account, call: Call) -> Object:
     grant = str(call.args.get("grant_type", "authorization_code"))
     if not (call.args.get("client_id") and call.args.get("client_secret")):
         raise _refusal("invalid_client", "The client id or secret is missing.")

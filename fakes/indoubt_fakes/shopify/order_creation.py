@@ -1,22 +1,19 @@
 """`orderCreate`."""
 
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from indoubt.service import Object, UnknownRoute
 from indoubt_fakes.shopify import books, fulfillments, metafields, money
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
 from indoubt_fakes.shopify.objects import create, find, get, new_gid, notify
 from indoubt_fakes.shopify.params import address_from, clean_tags, parse_time, picked, timestamp
 from indoubt_fakes.shopify.webhooks import announce
 
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
-
 _COPIED = ("email", "phone", "note", "poNumber", "sourceName", "sourceIdentifier")
 
 
-def order_create(shop: "Shopify", args: Object) -> Object:
+def order_create(shop: Account, args: Object) -> Object:
     order = place(shop, args["order"])
     currency, gid = order["currencyCode"], order["id"]
     amount = money.minor(money.of(order["totalPriceSet"]), currency)
@@ -27,7 +24,7 @@ def order_create(shop: "Shopify", args: Object) -> Object:
     return {"order": gid}
 
 
-def place(shop: "Shopify", given: Object, paid_through: str | None = None) -> Object:
+def place(shop: Account, given: Object, paid_through: str | None = None) -> Object:
     """`paid_through` names a gateway that takes the whole price, unless the input has transactions of its own."""
     _validate(shop, given)
     number = next(shop._order_numbers)
@@ -70,7 +67,7 @@ def place(shop: "Shopify", given: Object, paid_through: str | None = None) -> Ob
     return get(shop, order["id"])
 
 
-def _validate(shop: "Shopify", given: Object) -> None:
+def _validate(shop: Account, given: Object) -> None:
     def refuse(field: str, message: str) -> UserErrors:
         return UserErrors(user_error(f"order.{field}", message, "INVALID"))
 
@@ -95,7 +92,7 @@ def _validate(shop: "Shopify", given: Object) -> None:
     metafields.validate_inline(shop, {}, given.get("metafields") or [])
 
 
-def _currency(shop: "Shopify", given: Object) -> str:
+def _currency(shop: Account, given: Object) -> str:
     prices = [line["priceSet"] for line in given["lineItems"] if line.get("priceSet")]
     return str(given.get("currency") or (prices[0]["shopMoney"]["currencyCode"] if prices else shop.currency))
 
@@ -109,7 +106,7 @@ def _taxes(given: Object, base: Decimal, currency: str) -> list[Object]:
     return [tax(line) for line in given.get("taxLines") or ()]
 
 
-def _line(shop: "Shopify", order: Object, given: Object) -> Object:
+def _line(shop: Account, order: Object, given: Object) -> Object:
     variant, currency, quantity = find(shop, given.get("variantId")) or {}, order["currencyCode"], given["quantity"]
     price = money.of(given["priceSet"]) if given.get("priceSet") else Decimal(variant.get("price", 0))
     unit, whole = money.bag(price, currency), money.rounded(price, currency) * quantity
@@ -158,7 +155,7 @@ def _prices(currency: str, given: Object, lines: list[Object]) -> Object:
     return {**bags, "shippingLines": deliveries, "taxLines": taxes, "taxesIncluded": included}
 
 
-def _payments(shop: "Shopify", order: Object, given: Object) -> Object:
+def _payments(shop: Account, order: Object, given: Object) -> Object:
     made = []
     for each in given.get("transactions") or ():
         more = picked(each, "status", "gateway", "test", "authorizationCode", "receiptJson")
@@ -182,7 +179,7 @@ def _person(given: Object) -> Object:
     return {name: value for name, value in person.items() if value}
 
 
-def _customer(shop: "Shopify", given: Object, order_id: str) -> str | None:
+def _customer(shop: Account, given: Object, order_id: str) -> str | None:
     """Shopify finds or makes the customer by e-mail address."""
     if not (person := _person(given)):
         return None

@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object, UnknownRoute
 from indoubt_fakes.shopify import books, metafields
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
 from indoubt_fakes.shopify.objects import change, find, store_type
 from indoubt_fakes.shopify.params import address_from, clean_tags, timestamp, type_in
-
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
 
 _STATES = """AL AK AZ AR CA CO CT DE DC FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC ND OH
     OK OR PA RI SC SD TN TX UT VT VA WA WV WI WY AS FM GU MH MP PW PR VI AA AE AP"""
@@ -22,12 +20,12 @@ _CLEANED: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def order_update(shop: "Shopify", args: Object) -> Object:
+def order_update(shop: Account, args: Object) -> Object:
     order = books.need_order(shop, args["input"]["id"], "id")
     return {"order": _edit(shop, order["id"], **changes_from(shop, order, args["input"]))}
 
 
-def changes_from(shop: "Shopify", order: Object, fields: Object) -> Object:
+def changes_from(shop: Account, order: Object, fields: Object) -> Object:
     """Lists replace the old ones whole, and there is no version to check."""
     given = {name: value for name, value in fields.items() if name != "id"}
     if errors := list(_problems(given)):
@@ -57,25 +55,25 @@ def _problems(given: Object) -> Iterator[Object]:
             yield user_error("shippingAddress.province", "State is not a valid state in United States")
 
 
-def order_close(shop: "Shopify", args: Object) -> Object:
+def order_close(shop: Account, args: Object) -> Object:
     order = books.need_order(shop, args["input"]["id"], "id")
     return {"order": _edit(shop, order["id"], closed=True, closedAt=order.get("closedAt") or timestamp(shop.now()))}
 
 
-def order_open(shop: "Shopify", args: Object) -> Object:
+def order_open(shop: Account, args: Object) -> Object:
     return {"order": _edit(shop, books.need_order(shop, args["input"]["id"], "id")["id"], closed=False, closedAt=None)}
 
 
-def tags_add(shop: "Shopify", args: Object) -> Object:
+def tags_add(shop: Account, args: Object) -> Object:
     return _retag(shop, args["id"], lambda old: clean_tags([*old, *args["tags"]]))
 
 
-def tags_remove(shop: "Shopify", args: Object) -> Object:
+def tags_remove(shop: Account, args: Object) -> Object:
     unwanted = {tag.lower() for tag in clean_tags(args["tags"])}
     return _retag(shop, args["id"], lambda old: [tag for tag in old if tag.lower() not in unwanted])
 
 
-def _retag(shop: "Shopify", gid: str, edit: Callable[[list[str]], list[str]]) -> Object:
+def _retag(shop: Account, gid: str, edit: Callable[[list[str]], list[str]]) -> Object:
     if type_in(gid) not in ("Order", "Customer", "Product"):
         raise UnknownRoute(f"Tags are modelled on orders, customers and products, not on {gid}.")
     if (tagged := find(shop, gid)) is None:
@@ -84,7 +82,7 @@ def _retag(shop: "Shopify", gid: str, edit: Callable[[list[str]], list[str]]) ->
     return {"node": gid if edit(old) == old else _edit(shop, gid, tags=edit(old))}
 
 
-def _edit(shop: "Shopify", gid: str, /, **changes: Any) -> str:
+def _edit(shop: Account, gid: str, /, **changes: Any) -> str:
     type_, before = store_type(gid), find(shop, gid) or {}
     if "metafields" not in changes and all(before.get(name) == value for name, value in changes.items()):
         # No change is no effect, and no webhook: a handler that writes on `orders/updated` would otherwise never rest.

@@ -1,19 +1,16 @@
 """Taking the money for an order."""
 
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from indoubt.service import Object
 from indoubt_fakes.shopify import books, money
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
 from indoubt_fakes.shopify.objects import find
 from indoubt_fakes.shopify.webhooks import announce
 
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
 
-
-def order_capture(shop: "Shopify", args: Object) -> Object:
+def order_capture(shop: Account, args: Object) -> Object:
     given = args["input"]
     order = books.need_order(shop, given["id"], "id")
     parent = find(shop, given["parentTransactionId"], "OrderTransaction")
@@ -32,7 +29,7 @@ def order_capture(shop: "Shopify", args: Object) -> Object:
     return {"transaction": paid["id"]}
 
 
-def order_mark_as_paid(shop: "Shopify", args: Object) -> Object:
+def order_mark_as_paid(shop: Account, args: Object) -> Object:
     order = books.need_order(shop, args["input"]["id"], "id")
     balances = books.balances(shop, order)
     if not balances["canMarkAsPaid"]:
@@ -42,7 +39,7 @@ def order_mark_as_paid(shop: "Shopify", args: Object) -> Object:
     return {"order": order["id"]}
 
 
-def _receive(shop: "Shopify", order: Object, paid: Object, released: Decimal) -> None:
+def _receive(shop: Account, order: Object, paid: Object, released: Decimal) -> None:
     amount, currency = money.of(paid["amountSet"]), paid["currencyCode"]
     minor = money.minor(amount, currency)
     shop.effect("payment.captured", id=paid["id"], order=order["id"], amount=minor, currency=currency)

@@ -2,24 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object, UnknownRoute
 from indoubt_fakes.shopify import inventory
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.objects import find, store_type
 from indoubt_fakes.shopify.paging import connection
 from indoubt_fakes.shopify.params import number_in, snake, type_in
 from indoubt_fakes.shopify.search import matcher
-
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
 
 _SORTED_BY = {"CREATED_AT": "createdAt", "UPDATED_AT": "updatedAt", "PROCESSED_AT": "processedAt", "NAME": "name"}
 
 
 @dataclass(frozen=True, slots=True)
 class Read:
-    answer: Callable[["Shopify", Object], Any]
+    answer: Callable[[Account, Object], Any]
     subject: str | None = None
 
 
@@ -27,14 +25,14 @@ def _by_id(type_: str) -> Read:
     return Read(lambda shop, args: find(shop, args["id"], type_), snake(type_))
 
 
-def _matching(shop: "Shopify", type_: str, args: Object) -> list[Object]:
+def _matching(shop: Account, type_: str, args: Object) -> list[Object]:
     """A search goes through an index that can lag; a plain list does not."""
     if not args.get("query"):
         return shop.store.all(type_)
     return list(filter(matcher(args["query"]), shop.store.indexed(type_)))
 
 
-def page_of(shop: "Shopify", type_: str, found: list[Object], args: Object) -> Object:
+def page_of(shop: Account, type_: str, found: list[Object], args: Object) -> Object:
     field = _SORTED_BY.get(args.get("sortKey") or "", "")
     page = connection(found, args, lambda each: ((each.get(field) or "").lower(), number_in(each["id"])), shop.call)
     shop.store.shown(type_, page["nodes"])
@@ -45,32 +43,32 @@ def _list(type_: str) -> Read:
     return Read(lambda shop, args: page_of(shop, type_, _matching(shop, type_, args), args))
 
 
-def _locations(shop: "Shopify", args: Object) -> Object:
+def _locations(shop: Account, args: Object) -> Object:
     inventory.primary_location(shop)  # every shop has one
     return page_of(shop, "location", _matching(shop, "location", args), {**args, "sortKey": "NAME"})
 
 
-def _location(shop: "Shopify", args: Object) -> Object | None:
+def _location(shop: Account, args: Object) -> Object | None:
     return find(shop, args["id"], "Location") if args.get("id") else inventory.primary_location(shop)
 
 
-def _node(shop: "Shopify", gid: str) -> Object | None:
+def _node(shop: Account, gid: str) -> Object | None:
     if all(each.name != store_type(gid) for each in shop.types):
         raise UnknownRoute(f"Objects of the type {type_in(gid)} are not modelled.")
     return None if type_in(gid) in ("Job", "RefundLineItem") else find(shop, gid)  # those two are not nodes
 
 
-def _job(shop: "Shopify", args: Object) -> Object:
+def _job(shop: Account, args: Object) -> Object:
     """Shopify reports a job that it does not know as done."""
     return find(shop, args["id"], "Job") or {"id": args["id"]}
 
 
-def _count(shop: "Shopify", args: Object) -> Object:
+def _count(shop: Account, args: Object) -> Object:
     count, limit = len(_matching(shop, "order", args)), args.get("limit")
     return {"count": count} if limit is None or count <= limit else {"count": limit, "precision": "AT_LEAST"}
 
 
-def _shop(shop: "Shopify", args: Object) -> Object:
+def _shop(shop: Account, args: Object) -> Object:
     domain = shop._domain()
     return {
         "id": "gid://shopify/Shop/1",

@@ -9,24 +9,21 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from itertools import count
-from typing import TYPE_CHECKING
 
 from indoubt.service import Object, Refusal, Reply, Request, UnknownRoute
 from indoubt_fakes.shopify import books, endpoint, inventory, money
 from indoubt_fakes.shopify.absorbing import absorb, adopt, currency_in, fill, tree
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.graph.plan import read
 from indoubt_fakes.shopify.graph.schema import field_of, key_of, named
 from indoubt_fakes.shopify.objects import each_of, find, get, new_gid
 from indoubt_fakes.shopify.params import number_in, picked, timestamp, type_in
 
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
-
 _PLENTY = Decimal(1_000_000)
 _UNTOUCHED = ("__type", "id", "name", "email", "phone", "note", "tags", "createdAt", "currencyCode", "totalPriceSet")
 
 
-def assume(shop: "Shopify", request: Request, reply: Reply) -> None:
+def assume(shop: Account, request: Request, reply: Reply) -> None:
     if not (version := endpoint.version_of(request)):
         return
     try:
@@ -58,7 +55,7 @@ def _says(errors: Errors, words: str) -> bool:
     return any(words in message for message in errors.values())
 
 
-def _order(shop: "Shopify", gid: str, shown: Object | None, errors: Errors) -> bool:
+def _order(shop: Account, gid: str, shown: Object | None, errors: Errors) -> bool:
     """Whether the order existed. A refusal shows it as it was; a success, only what the mutation leaves alone."""
     if _says(errors, "Order does not exist") or type_in(gid) != "Order":
         return False
@@ -66,7 +63,7 @@ def _order(shop: "Shopify", gid: str, shown: Object | None, errors: Errors) -> b
     return True
 
 
-def _edited(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> None:
+def _edited(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     given, after = args.get("input", args), shown.get("order") or shown.get("node") or {}
     if not _says(errors, "does not exist"):
         written = () if errors else [name for name in given if name != "id"]
@@ -76,13 +73,13 @@ def _edited(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> Non
         absorb(shop, {**kept, "id": given["id"]})
 
 
-def _metafields_set(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> None:
+def _metafields_set(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     for index, each in enumerate(args["metafields"]):
         if f"metafields.{index}.ownerId" not in errors:
             fill(shop, each["ownerId"])
 
 
-def _created(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> None:
+def _created(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     if errors:
         return
     given, customer = args["order"], args["order"].get("customer") or {}
@@ -96,7 +93,7 @@ def _created(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> No
         shop._order_numbers = count(int(found[1]))
 
 
-def _cancelled(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> None:
+def _cancelled(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     gid = args["orderId"]
     if not _order(shop, gid, None, errors):
         return
@@ -108,7 +105,7 @@ def _cancelled(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> 
         shop._cancellations[gid] = fill(shop, new_gid(shop, "OrderCancelJobResult"), status="STARTED")["id"]
 
 
-def _refunded(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> None:
+def _refunded(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     given, gid = args["input"], args["input"]["orderId"]
     if not _order(shop, gid, shown.get("order"), errors):
         return
@@ -141,7 +138,7 @@ def _refunded(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> N
     fill(shop, gid, totalShippingPriceSet=money.bag(shipping, currency))
 
 
-def _totals_before(shop: "Shopify", gid: str, after: Object, asked: Decimal, errors: Errors) -> None:
+def _totals_before(shop: Account, gid: str, after: Object, asked: Decimal, errors: Errors) -> None:
     order = get(shop, gid)
     refunded = max(money.of(after.get("totalRefundedSet")) - (0 if errors else asked), money.ZERO)
     received = money.total(filter(books.is_payment, each_of(shop, order.get("transactions"))), "amountSet")
@@ -153,7 +150,7 @@ def _totals_before(shop: "Shopify", gid: str, after: Object, asked: Decimal, err
     fill(shop, gid, totalReceivedSet=money.bag(received, currency), totalRefundedSet=money.bag(refunded, currency))
 
 
-def _captured(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> None:
+def _captured(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     given, amount = args["input"], Decimal(str(args["input"].get("amount", _PLENTY)))
     if not _order(shop, given["id"], shown.get("order"), errors) or errors:
         return
@@ -166,7 +163,7 @@ def _captured(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> N
         adopt(shop, given["id"], "transactions", parent)
 
 
-def _fulfilled(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> None:
+def _fulfilled(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     groups, message = args["fulfillment"]["lineItemsByFulfillmentOrder"], errors.get("fulfillment", "")
     if not groups or "Fulfillment order does not exist" in message:
         return
@@ -195,7 +192,7 @@ def _fulfilled(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> 
             adopt(shop, gid, "lineItems", item["id"])
 
 
-def _number_after(shop: "Shopify", order: str, name: str) -> None:
+def _number_after(shop: Account, order: str, name: str) -> None:
     """A fulfilment named `#1001-F2` shows its order's name, and that one came before it."""
     found = re.fullmatch(r"(.*)-F(\d{1,3})", name)
     known = fill(shop, order, **({"name": found[1]} if found else {})).get("fulfillments", ())
@@ -205,7 +202,7 @@ def _number_after(shop: "Shopify", order: str, name: str) -> None:
         )
 
 
-def _shipment_changed(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> None:
+def _shipment_changed(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     if _says(errors, "does not exist"):
         return
     changed = ("status", "displayStatus") if "id" in args else ("trackingInfo",)
@@ -216,7 +213,7 @@ def _shipment_changed(shop: "Shopify", args: Object, shown: Object, errors: Erro
     adopt(shop, order, "fulfillments", gid)
 
 
-def _stock_moved(shop: "Shopify", args: Object, shown: Object, errors: Errors) -> None:
+def _stock_moved(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     given = args["input"]
     entries, name = "changes" if "changes" in given else "quantities", given["name"].replace("on_hand", "available")
     changes = (shown.get("inventoryAdjustmentGroup") or {}).get("changes") or []
@@ -239,7 +236,7 @@ def _stock_moved(shop: "Shopify", args: Object, shown: Object, errors: Errors) -
         adopt(shop, found[0], "inventoryLevels", level["id"])
 
 
-_BEFORE: dict[str, Callable[["Shopify", Object, Object, Errors], None]] = {
+_BEFORE: dict[str, Callable[[Account, Object, Object, Errors], None]] = {
     **dict.fromkeys(("orderUpdate", "orderClose", "orderOpen", "tagsAdd", "tagsRemove"), _edited),
     **dict.fromkeys(("orderCapture", "orderMarkAsPaid"), _captured),
     **dict.fromkeys(("fulfillmentCancel", "fulfillmentTrackingInfoUpdate"), _shipment_changed),

@@ -3,22 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from indoubt.service import Object, UnknownRoute
 from indoubt_fakes.shopify import books, fulfillments, inventory, money
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import FieldError, UserErrors, user_error
 from indoubt_fakes.shopify.objects import change, create, each_of, find, get, new_gid, notify
 from indoubt_fakes.shopify.params import timestamp
 from indoubt_fakes.shopify.webhooks import announce
 
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
-
 _SETTLES_LATER = ("shopify_payments",)
 
 
-def refund_create(shop: "Shopify", args: Object) -> Object:
+def refund_create(shop: Account, args: Object) -> Object:
     given = args["input"]
     if given.get("refundDuties") or given.get("refundMethods"):
         raise UnknownRoute("Refunds of duties and refunds to store credit are not modelled.")
@@ -32,7 +29,7 @@ def refund_create(shop: "Shopify", args: Object) -> Object:
     return {"refund": refund["id"], "order": order["id"]}
 
 
-def _problems(shop: "Shopify", order: Object, given: Object) -> Iterator[Object]:
+def _problems(shop: Account, order: Object, given: Object) -> Iterator[Object]:
     """Only the first is taken, so each check may rely on those before it."""
     currency, transactions = books.currency_of(shop, order), given.get("transactions") or []
     yield from _line_problems(shop, order, given.get("refundLineItems") or [])
@@ -59,7 +56,7 @@ def _problems(shop: "Shopify", order: Object, given: Object) -> Iterator[Object]
         yield user_error(None, "Refund line items or duties or transactions or refund methods must be present")
 
 
-def _line_problems(shop: "Shopify", order: Object, lines: list[Object]) -> Iterator[Object]:
+def _line_problems(shop: Account, order: Object, lines: list[Object]) -> Iterator[Object]:
     asked: Counter[str] = Counter()
     for index, each in enumerate(lines):
         gid, field = each["lineItemId"], f"refundLineItems.{index}"
@@ -82,14 +79,14 @@ def _shipping_left(order: Object) -> Decimal:
     return money.of(order.get("totalShippingPriceSet")) - money.of(order.get("totalRefundedShippingSet"))
 
 
-def _shipping(shop: "Shopify", order: Object, given: Object) -> Decimal:
+def _shipping(shop: Account, order: Object, given: Object) -> Decimal:
     asked = given.get("shipping") or {}
     if asked.get("amount") is not None:
         return money.rounded(asked["amount"], books.currency_of(shop, order))
     return _shipping_left(order) if asked.get("fullRefund") else money.ZERO
 
 
-def _priced(shop: "Shopify", given: Object, currency: str) -> Object:
+def _priced(shop: Account, given: Object, currency: str) -> Object:
     line, quantity = get(shop, given["lineItemId"]), given["quantity"]
     price, restock = money.of(line.get("originalUnitPriceSet")), given.get("restockType") or "NO_RESTOCK"
     tax = money.total(line.get("taxLines", ()), "priceSet") * quantity / (line.get("quantity") or 1)
@@ -110,7 +107,7 @@ def _worth(order: Object, lines: list[Object], shipping: Decimal) -> Decimal:
     return money.total(lines, "subtotalSet") + tax + shipping
 
 
-def issue(shop: "Shopify", order: Object, given: Object) -> tuple[Object, Object]:
+def issue(shop: Account, order: Object, given: Object) -> tuple[Object, Object]:
     """Makes a refund that is known to be valid. Returns it, and the changes that the order still has to take."""
     gid, currency, shipping = new_gid(shop, "Refund"), books.currency_of(shop, order), _shipping(shop, order, given)
     lines = [
@@ -145,7 +142,7 @@ def issue(shop: "Shopify", order: Object, given: Object) -> tuple[Object, Object
     return refund, changes
 
 
-def _take_back(shop: "Shopify", order: Object, refunded: Object) -> None:
+def _take_back(shop: Account, order: Object, refunded: Object) -> None:
     line = get(shop, refunded["lineItem"])
     change(shop, line["id"], currentQuantity=refundable(line) - refunded["quantity"])
     if refunded["restockType"] != "RETURN":
@@ -154,7 +151,7 @@ def _take_back(shop: "Shopify", order: Object, refunded: Object) -> None:
         inventory.restock(shop, line, refunded["location"], refunded["quantity"])
 
 
-def _pay_back(shop: "Shopify", order: Object, refund_id: str, given: Object) -> Object:
+def _pay_back(shop: Account, order: Object, refund_id: str, given: Object) -> Object:
     parent = get(shop, given["parentId"])
     status = "PENDING" if parent.get("gateway") in _SETTLES_LATER else "SUCCESS"
     fields = {"parentTransaction": parent["id"], "gateway": parent.get("gateway"), "test": parent.get("test")}
@@ -166,11 +163,11 @@ def _pay_back(shop: "Shopify", order: Object, refund_id: str, given: Object) -> 
     return paid
 
 
-def settled(shop: "Shopify", transaction: Object) -> None:
+def settled(shop: Account, transaction: Object) -> None:
     announce(shop, "order_transactions/create", transaction)
 
 
-def bounced(shop: "Shopify", transaction: Object) -> None:
+def bounced(shop: Account, transaction: Object) -> None:
     """The gateway failed a refund that it had accepted, so the money is the shop's again."""
     back, order = -money.of(transaction["amountSet"]), get(shop, transaction["order"])
     refund = get(shop, transaction["refund"])
@@ -180,14 +177,14 @@ def bounced(shop: "Shopify", transaction: Object) -> None:
     books.restate(shop, order["id"], **books.moved(shop, order, totalRefundedSet=back))
 
 
-def everything(shop: "Shopify", order: Object) -> Object:
+def everything(shop: Account, order: Object) -> Object:
     """The input that refunds all items and shipping that are left."""
     lines = [line for line in each_of(shop, order.get("lineItems")) if refundable(line)]
     items = [{"lineItemId": line["id"], "quantity": refundable(line)} for line in lines]
     return {"refundLineItems": items, "shipping": {"fullRefund": True}}
 
 
-def spread(shop: "Shopify", order: Object, amount: Decimal) -> Iterator[tuple[Object, Decimal]]:
+def spread(shop: Account, order: Object, amount: Decimal) -> Iterator[tuple[Object, Decimal]]:
     """The payments that an amount goes back to, and the share of each."""
     for payment in filter(books.is_payment, each_of(shop, order.get("transactions"))):
         if (share := min(amount, books.left_on(shop, payment))) > 0:
@@ -195,7 +192,7 @@ def spread(shop: "Shopify", order: Object, amount: Decimal) -> Iterator[tuple[Ob
             yield payment, share
 
 
-def suggested(shop: "Shopify", order: Object, args: Object) -> Object:
+def suggested(shop: Account, order: Object, args: Object) -> Object:
     currency, net = books.currency_of(shop, order), books.net_payment(order)
     given = {**args, "shipping": {"amount": args.get("shippingAmount"), "fullRefund": args.get("refundShipping")}}
     if args.get("suggestFullRefund"):
@@ -223,7 +220,7 @@ def suggested(shop: "Shopify", order: Object, args: Object) -> Object:
     }
 
 
-def drop_items(shop: "Shopify", order: Object, lines: list[Object]) -> None:
+def drop_items(shop: Account, order: Object, lines: list[Object]) -> None:
     """Takes items off an order with no refund."""
     for each in lines:
         _take_back(shop, order, _priced(shop, each, books.currency_of(shop, order)))

@@ -1,19 +1,17 @@
 """The Shopify fake, and the helpers that a test calls."""
 
 import uuid
-from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import count
+from collections.abc import Iterable
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Operation, Refusal, Reply, Request, Service, UnknownRoute
+from indoubt.service import Call, Event, Object, Operation, Refusal, Reply, Request, UnknownRoute
 from indoubt_fakes.shopify import arranging, books, endpoint, errors, inventory, oauth, tables, webhooks
-from indoubt_fakes.shopify.idempotency import FieldKeys, Kept
+from indoubt_fakes.shopify.account import Account
+from indoubt_fakes.shopify.idempotency import FieldKeys
 from indoubt_fakes.shopify.params import clean_tags
-from indoubt_fakes.shopify.throttle import Bucket
 
 
-class Shopify(Service):
+class Shopify(Account):
     """Shopify's Admin GraphQL API.
 
     Helpers return stored objects, which have the schema's field names and point at each other by global id.
@@ -31,25 +29,9 @@ class Shopify(Service):
     webhook_secret = "shpss_indoubt"  # the app's client secret
     webhook_retries_s = webhooks.RETRIES_S
 
-    # What a test may set before its first request.
-    domain = "example.myshopify.com"  # named by webhooks until a request names another
-    currency = "USD"
-    webhook_version = "2026-04"
-    bucket_size = 2000.0
-    restore_rate = 100.0
-
     def __init__(self) -> None:
+        super().__init__()
         self.idempotency = FieldKeys(lambda call, busy: endpoint.answer(self, call, busy))
-        self._order_numbers = count(1001)
-        self._last_domain: str | None = None
-        self._primary_location: str | None = None
-        self._buckets: dict[str, Bucket] = {}
-        self._keys: dict[tuple[str, str], Kept] = {}
-        self._customers: dict[str, str] = {}  # by e-mail address
-        self._orders_of: dict[str, list[str]] = {}  # by customer
-        self._cancellations: dict[str, str] = {}  # each order's latest
-        self._issued_tokens: set[str] = set()
-        self._spent_refresh_tokens: set[str] = set()
 
     # Arranging, and acting as an outsider.
 
@@ -181,15 +163,6 @@ class Shopify(Service):
 
     def webhook(self, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
         return webhooks.delivery(self, event, body, url, secret)
-
-    # Shared with the other modules of this package.
-
-    @cached_property
-    def _numbers(self) -> Iterator[int]:
-        return count(self.random.randrange(10**12, 9 * 10**12))
-
-    def _domain(self) -> str:
-        return self._last_domain or self.domain
 
     def _at(self, location: str | None) -> str:
         return str((arranging.need(self, location, "Location") if location else self.location())["id"])

@@ -1,14 +1,10 @@
 """Objects as webhooks show them: snake case, numeric ids and lower-case statuses."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Object
 from indoubt_fakes.shopify import money
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.objects import each_of, get
 from indoubt_fakes.shopify.params import number_in, snake, type_in
-
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
 
 _FULFILLMENT_STATUSES = {"UNFULFILLED": None, "PARTIALLY_FULFILLED": "partial"}
 _ORDER_TEXT = """name email phone note test confirmed confirmationNumber poNumber sourceName sourceIdentifier
@@ -18,7 +14,7 @@ _ORDER_AMOUNTS = """totalPrice subtotalPrice totalTax totalDiscounts totalShippi
 _ADDRESS = "name firstName lastName company phone address1 address2 city zip province provinceCode country countryCode"
 
 
-def rest(shop: "Shopify", stored: Object) -> Object:
+def rest(shop: Account, stored: Object) -> Object:
     return _BY_TYPE[type_in(stored["id"]) or ""](shop, stored)
 
 
@@ -59,7 +55,7 @@ def _amount(name: str, bag: Object | None, currency: str) -> Object:
     return {name: half["amount"], f"{name}_set": {"shop_money": half, "presentment_money": half}}
 
 
-def _currency(shop: "Shopify", stored: Object) -> str:
+def _currency(shop: Account, stored: Object) -> str:
     return str(stored.get("currencyCode") or shop.currency)
 
 
@@ -67,7 +63,7 @@ def _pairs(attributes: list[Object] | None) -> list[Object]:
     return [{"name": each.get("key"), "value": each.get("value")} for each in attributes or ()]
 
 
-def _order(shop: "Shopify", order: Object) -> Object:
+def _order(shop: Account, order: Object) -> Object:
     currency = _currency(shop, order)
     body = {**_resource(order, _ORDER_TEXT), **statuses(order)}
     for name in _ORDER_AMOUNTS.split():
@@ -94,11 +90,11 @@ def _order(shop: "Shopify", order: Object) -> Object:
     }
 
 
-def _customer(shop: "Shopify", customer: Object) -> Object:
+def _customer(shop: Account, customer: Object) -> Object:
     return _resource(customer, "email phone firstName lastName note createdAt updatedAt")
 
 
-def _line(shop: "Shopify", line: Object) -> Object:
+def _line(shop: Account, line: Object) -> Object:
     names = "name title variantTitle sku vendor quantity currentQuantity fulfillableQuantity requiresShipping taxable"
     return {
         **_resource(line, names),
@@ -110,7 +106,7 @@ def _line(shop: "Shopify", line: Object) -> Object:
     }
 
 
-def _transaction(shop: "Shopify", transaction: Object) -> Object:
+def _transaction(shop: Account, transaction: Object) -> Object:
     currency = _currency(shop, transaction)
     return {
         **_resource(transaction, "gateway test createdAt processedAt"),
@@ -124,7 +120,7 @@ def _transaction(shop: "Shopify", transaction: Object) -> Object:
     }
 
 
-def _refund(shop: "Shopify", refund: Object) -> Object:
+def _refund(shop: Account, refund: Object) -> Object:
     lines = [
         {
             "id": number_in(each["id"]),
@@ -147,7 +143,7 @@ def _refund(shop: "Shopify", refund: Object) -> Object:
     }
 
 
-def _fulfillment(shop: "Shopify", fulfillment: Object) -> Object:
+def _fulfillment(shop: Account, fulfillment: Object) -> Object:
     tracking = fulfillment.get("trackingInfo") or [{}]
     lines = each_of(shop, fulfillment.get("fulfillmentLineItems"))
     return {
@@ -167,7 +163,7 @@ def _fulfillment(shop: "Shopify", fulfillment: Object) -> Object:
     }
 
 
-def _level(shop: "Shopify", level: Object) -> Object:
+def _level(shop: Account, level: Object) -> Object:
     return {
         "admin_graphql_api_id": level["id"],
         "inventory_item_id": _number(level.get("item")),

@@ -5,18 +5,16 @@ import hashlib
 import hmac
 import json
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Event, Object, Request
 from indoubt_fakes.shopify import shapes
-
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
+from indoubt_fakes.shopify.account import Account
 
 RETRIES_S = (60, 120, 240, 480, 960, 1920, 3840, 6780)  # eight retries in four hours
 
 
-def announce(shop: "Shopify", topic: str, stored: Object) -> None:
+def announce(shop: Account, topic: str, stored: Object) -> None:
     """The body is made now: a retry carries the original, whatever has happened to the object's parts since."""
     shop.announce(topic, stored, body=shapes.rest(shop, stored), action=shop.event_id(), domain=shop._domain())
 
@@ -25,7 +23,7 @@ def body_of(event: Event) -> Object:
     return {**event.extra.get("body", event.object), **shapes.statuses(event.object)}  # a status may have drifted
 
 
-def delivery(shop: "Shopify", event: Event, body: Any, url: str, secret: str) -> Request:
+def delivery(shop: Account, event: Event, body: Any, url: str, secret: str) -> Request:
     raw = json.dumps(body, separators=(",", ":")).encode()
     headers = {
         "Content-Type": "application/json",

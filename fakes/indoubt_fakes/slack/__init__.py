@@ -1,4 +1,4 @@
-"""Slack's Web API, Events API and button clicks."""
+"""A fake of Slack's Web API, Events API and button clicks."""
 
 from indoubt_fakes.slack.service import Slack
 

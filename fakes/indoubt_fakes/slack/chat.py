@@ -1,19 +1,15 @@
 """The `chat.*` and `reactions.*` methods. None takes an idempotency key: each POST is a new message."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object
 from indoubt_fakes.slack import channels, errors, params, shapes, writes
+from indoubt_fakes.slack.account import Account
 from indoubt_fakes.slack.method import method
-
-if TYPE_CHECKING:
-    from indoubt_fakes.slack.service import Slack
 
 MOST_UPDATE_CHARACTERS = 4000
 
 
 @method("chat.postMessage", effects=["message.posted"])
-def post_message(slack: "Slack", call: Call) -> Object:
+def post_message(slack: Account, call: Call) -> Object:
     address = params.required(call.args, "channel")
     channel = channels.writable(slack.channels.addressed(address))
     parts = params.content(call.args) | shapes.from_bot()
@@ -26,7 +22,7 @@ def post_message(slack: "Slack", call: Call) -> Object:
 
 
 @method("chat.postEphemeral", effects=["ephemeral.posted"])
-def post_ephemeral(slack: "Slack", call: Call) -> Object:
+def post_ephemeral(slack: Account, call: Call) -> Object:
     address, user = params.required(call.args, "channel"), params.required(call.args, "user")
     channel = channels.writable(slack.channels.addressed(address))
     message = params.content(call.args) | {"ts": slack.next_ts(), "thread_ts": params.optional(call.args, "thread_ts")}
@@ -35,7 +31,7 @@ def post_ephemeral(slack: "Slack", call: Call) -> Object:
 
 
 @method("chat.update", effects=["message.updated"])
-def update(slack: "Slack", call: Call) -> Object:
+def update(slack: Account, call: Call) -> Object:
     channel, before = _own_message(slack, call, "cant_update_message")
     parts = params.content(call.args)
     if len(parts.get("text", "")) > MOST_UPDATE_CHARACTERS:
@@ -47,7 +43,7 @@ def update(slack: "Slack", call: Call) -> Object:
 
 
 @method("chat.delete", effects=["message.deleted"])
-def delete(slack: "Slack", call: Call) -> Object:
+def delete(slack: Account, call: Call) -> Object:
     channel, message = _own_message(slack, call, "cant_delete_message")
     writes.delete(slack, channel, message)
     writes.commit(slack, "message.deleted", channel["id"], channel, message)
@@ -55,24 +51,24 @@ def delete(slack: "Slack", call: Call) -> Object:
 
 
 @method("chat.getPermalink", writes=False)
-def get_permalink(slack: "Slack", call: Call) -> Object:
+def get_permalink(slack: Account, call: Call) -> Object:
     channel, message = _message(slack, call, "message_ts")
     link = f"https://{shapes.TEAM_DOMAIN}.slack.com/archives/{channel['id']}/p{message['ts'].replace('.', '')}"
     return {"ok": True, "channel": channel["id"], "permalink": link}
 
 
 @method("reactions.add", effects=["reaction.added"])
-def add_reaction(slack: "Slack", call: Call) -> Object:
+def add_reaction(slack: Account, call: Call) -> Object:
     return _react(slack, call, add=True)
 
 
 @method("reactions.remove", effects=["reaction.removed"])
-def remove_reaction(slack: "Slack", call: Call) -> Object:
+def remove_reaction(slack: Account, call: Call) -> Object:
     return _react(slack, call, add=False)
 
 
 @method("reactions.get", writes=False)
-def get_reactions(slack: "Slack", call: Call) -> Object:
+def get_reactions(slack: Account, call: Call) -> Object:
     channel, message = _message(slack, call, "timestamp")
     return {
         "ok": True,
@@ -82,7 +78,7 @@ def get_reactions(slack: "Slack", call: Call) -> Object:
     }
 
 
-def _react(slack: "Slack", call: Call, *, add: bool) -> Object:
+def _react(slack: Account, call: Call, *, add: bool) -> Object:
     name = params.required(call.args, "name")
     channel, message = _message(slack, call, "timestamp")
     writes.react(slack, channels.writable(channel), message, name, shapes.BOT_USER_ID, add=add)
@@ -90,13 +86,13 @@ def _react(slack: "Slack", call: Call, *, add: bool) -> Object:
     return {"ok": True}
 
 
-def _message(slack: "Slack", call: Call, argument: str) -> tuple[Object, Object]:
+def _message(slack: Account, call: Call, argument: str) -> tuple[Object, Object]:
     id_, ts = params.required(call.args, "channel"), params.required(call.args, argument)
     channel = slack.channels.with_id(id_)
     return channel, writes.need(slack, channel, ts)
 
 
-def _own_message(slack: "Slack", call: Call, code: str) -> tuple[Object, Object]:
+def _own_message(slack: Account, call: Call, code: str) -> tuple[Object, Object]:
     channel, message = _message(slack, call, "ts")
     if "bot_id" not in message:
         raise errors.error(code)

@@ -2,20 +2,17 @@
 
 import operator
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object, UnknownRoute
 from indoubt_fakes.slack import channels, errors, params, shapes, writes
+from indoubt_fakes.slack.account import Account
 from indoubt_fakes.slack.method import method
-
-if TYPE_CHECKING:
-    from indoubt_fakes.slack.service import Slack
 
 _TYPE_NAMES = {"channel": "public_channel", "group": "private_channel", "im": "im"}
 
 
 @method("conversations.history", writes=False)
-def history(slack: "Slack", call: Call) -> Object:
+def history(slack: Account, call: Call) -> Object:
     channel = channels.readable(_channel(slack, call))
     found = [each for each in slack.store.all("message") if each["channel"] == channel["id"] and _in_channel(each)]
     found = sorted(_in_window(call, found), key=lambda each: str(each["ts"]), reverse=True)
@@ -29,7 +26,7 @@ def history(slack: "Slack", call: Call) -> Object:
 
 
 @method("conversations.replies", writes=False)
-def replies(slack: "Slack", call: Call) -> Object:
+def replies(slack: Account, call: Call) -> Object:
     ts = params.required(call.args, "ts")
     parent = writes.need(slack, channels.readable(_channel(slack, call)), ts, "thread_not_found")
     shown, cursor = params.page(call, [parent, *_in_window(call, _replies(slack, ts))], "ts", operator.ge, 1000)
@@ -37,7 +34,7 @@ def replies(slack: "Slack", call: Call) -> Object:
 
 
 @method("conversations.list", writes=False)
-def list_(slack: "Slack", call: Call) -> Object:
+def list_(slack: Account, call: Call) -> Object:
     types = (params.optional(call.args, "types") or "public_channel").replace(" ", "").split(",")
     if not set(types) <= {*_TYPE_NAMES.values(), "mpim"}:
         raise errors.error("invalid_types")
@@ -53,13 +50,13 @@ def list_(slack: "Slack", call: Call) -> Object:
 
 
 @method("conversations.info", writes=False)
-def info(slack: "Slack", call: Call) -> Object:
+def info(slack: Account, call: Call) -> Object:
     channel = _channel(slack, call)
     return {"ok": True, "channel": channels.readable(channel) if channel.get("is_private") else channel}
 
 
 @method("conversations.join")
-def join(slack: "Slack", call: Call) -> Object:
+def join(slack: Account, call: Call) -> Object:
     channel = _channel(slack, call)
     if shapes.channel_type(channel) != "channel":
         raise errors.error("method_not_supported_for_channel_type")
@@ -67,7 +64,7 @@ def join(slack: "Slack", call: Call) -> Object:
 
 
 @method("conversations.open")
-def open_(slack: "Slack", call: Call) -> Object:
+def open_(slack: Account, call: Call) -> Object:
     users = params.optional(call.args, "users")
     if users and "," in users:
         raise UnknownRoute("The Slack fake opens a direct message with one user, not with several.")
@@ -77,7 +74,7 @@ def open_(slack: "Slack", call: Call) -> Object:
     return {"ok": True, "channel": channel if params.flag(call.args, "return_im") else {"id": channel["id"]}}
 
 
-def _channel(slack: "Slack", call: Call) -> Object:
+def _channel(slack: Account, call: Call) -> Object:
     return slack.channels.with_id(params.required(call.args, "channel"))
 
 
@@ -98,11 +95,11 @@ def _in_window(call: Call, messages: list[Object]) -> list[Object]:
     ]
 
 
-def _replies(slack: "Slack", ts: str) -> list[Object]:
+def _replies(slack: Account, ts: str) -> list[Object]:
     return [found for each in sorted(slack.reply_stamps.get(ts, ())) if (found := slack.store.get("message", each))]
 
 
-def _with_thread(slack: "Slack", message: Object) -> Object:
+def _with_thread(slack: Account, message: Object) -> Object:
     if not (found := _replies(slack, message["ts"])):
         return message
     users = list(dict.fromkeys(each.get("user") for each in found))
@@ -110,7 +107,7 @@ def _with_thread(slack: "Slack", message: Object) -> Object:
     return {**message, **summary, "thread_ts": message["ts"], "latest_reply": found[-1]["ts"], "is_locked": False}
 
 
-def _listing(slack: "Slack", call: Call, shown: list[Object], cursor: str) -> Object:
+def _listing(slack: Account, call: Call, shown: list[Object], cursor: str) -> Object:
     slack.store.shown("message", shown)
     payload = params.flag(call.args, "include_all_metadata")
     return {

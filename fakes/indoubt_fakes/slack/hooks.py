@@ -1,13 +1,8 @@
 """hooks.slack.com: incoming webhooks, and the `response_url` that comes with a click."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object, Refusal, Reply, route
 from indoubt_fakes.slack import channels, errors, params, shapes, writes
-
-if TYPE_CHECKING:
-    from indoubt_fakes.slack.service import Slack
+from indoubt_fakes.slack.account import Account, Click
 
 RESPONSE_LIFETIME_S = 1800
 MOST_RESPONSES = 5
@@ -19,17 +14,8 @@ _HOOK_WORDS = {
 }
 
 
-@dataclass(slots=True)
-class Click:
-    channel: Object
-    ts: str
-    user: str
-    at: float
-    responses: int = 0
-
-
 @route("POST", "/services/{team}/{bot}/{secret}", "webhook.send", effects=["message.posted"], without=["token_expired"])
-def incoming(slack: "Slack", call: Call) -> Reply:
+def incoming(slack: Account, call: Call) -> Reply:
     args = _payload(call)
     parts = params.content(args) | {"subtype": "bot_message", "bot_id": shapes.BOT_ID}
     # The hook's address decides the channel; a `channel` in the body is ignored.
@@ -46,7 +32,7 @@ def incoming(slack: "Slack", call: Call) -> Reply:
     effects=["message.updated", "message.deleted", "message.posted", "ephemeral.posted"],
     without=["token_expired"],
 )
-def respond(slack: "Slack", call: Call) -> Object:
+def respond(slack: Account, call: Call) -> Object:
     click = slack.clicks.get(call.params["secret"])
     if click is None or slack.now() - click.at > RESPONSE_LIFETIME_S:
         raise Refusal(errors.reply("expired_url", 404))
@@ -70,7 +56,7 @@ def _payload(call: Call) -> Object:
     return payload
 
 
-def _respond(slack: "Slack", click: Click, args: Object) -> None:
+def _respond(slack: Account, click: Click, args: Object) -> None:
     channel, id_ = click.channel, click.channel["id"]
     if params.flag(args, "delete_original"):
         original = writes.need(slack, channel, click.ts)

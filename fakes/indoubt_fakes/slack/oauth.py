@@ -1,29 +1,18 @@
 """Who the caller is, and token rotation. A refresh token works once."""
 
 import re
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object
 from indoubt_fakes.slack import errors, params, shapes
+from indoubt_fakes.slack.account import Account
 from indoubt_fakes.slack.method import method
-
-if TYPE_CHECKING:
-    from indoubt_fakes.slack.service import Slack
 
 TOKEN_LIFETIME_S = 43_200
 NEED_NO_TOKEN = ("api.test", "oauth.v2.access", "webhook.send", "response_url.send")
 _WELL_FORMED = re.compile(r"(xoxe\.)?xox[abp]-.+")
 
 
-@dataclass(slots=True)
-class Tokens:
-    expiry: dict[str, float] = field(default_factory=dict)  # of each access token issued or declared
-    refused: dict[str | None, str] = field(default_factory=dict)  # with the error that a recording shows
-    spent: set[str] = field(default_factory=set)
-
-
-def check(slack: "Slack", token: str | None) -> None:
+def check(slack: Account, token: str | None) -> None:
     if token is None or token in slack.tokens.refused:
         raise errors.error(slack.tokens.refused.get(token, "not_authed"))
     if token in slack.tokens.expiry:
@@ -34,13 +23,13 @@ def check(slack: "Slack", token: str | None) -> None:
 
 
 @method("api.test", writes=False, without=["token_expired"])
-def api_test(slack: "Slack", call: Call) -> Object:
+def api_test(slack: Account, call: Call) -> Object:
     error = params.optional(call.args, "error")
     return {"ok": not error, **({"error": error} if error else {}), "args": call.args}
 
 
 @method("auth.test", writes=False)
-def auth_test(slack: "Slack", call: Call) -> Object:
+def auth_test(slack: Account, call: Call) -> Object:
     return {
         "ok": True,
         "url": f"https://{shapes.TEAM_DOMAIN}.slack.com/",
@@ -54,7 +43,7 @@ def auth_test(slack: "Slack", call: Call) -> Object:
 
 
 @method("oauth.v2.access", without=["token_expired", "rejected"])
-def access(slack: "Slack", call: Call) -> Object:
+def access(slack: Account, call: Call) -> Object:
     name = "refresh_token" if call.args.get("grant_type") == "refresh_token" else "code"
     secret = params.optional(call.args, name)
     if secret is None or secret in slack.tokens.spent:

@@ -1,20 +1,18 @@
 """What a recorded exchange shows to have existed before it."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object, Refusal, Reply, Request
 from indoubt_fakes.slack import params, shapes, writes
-
-if TYPE_CHECKING:
-    from indoubt_fakes.slack.service import Slack
+from indoubt_fakes.slack.account import Account
 
 _AUTH_ERRORS = ("not_authed", "invalid_auth", "token_revoked", "token_expired", "account_inactive")
 _STATE_OF_ERROR: dict[str, Object] = {"not_in_channel": {"is_member": False}, "is_archived": {"is_archived": True}}
 _NOT_OURS = ("cant_update_message", "cant_delete_message")
 
 
-def assume(slack: "Slack", request: Request, reply: Reply) -> None:
+def assume(slack: Account, request: Request, reply: Reply) -> None:
     try:
         args, document = params.parse(request), json.loads(reply.body)
     except (Refusal, ValueError, RecursionError):
@@ -40,7 +38,7 @@ def _having(key: str, value: Any) -> list[Object]:
     return [each for each in found if isinstance(each, dict) and isinstance(each.get(key), str)]
 
 
-def _channel(slack: "Slack", address: str, document: Object, error: str) -> Object | None:
+def _channel(slack: Account, address: str, document: Object, error: str) -> Object | None:
     name = address.removeprefix("#")
     if error == "channel_not_found":
         slack.channels.absent.add(address)
@@ -53,7 +51,7 @@ def _channel(slack: "Slack", address: str, document: Object, error: str) -> Obje
     return slack.channels.put(shapes.channel(id_, name.lower()) | _STATE_OF_ERROR.get(error, {}))
 
 
-def _messages(slack: "Slack", channel: Object, method: str, args: Object, document: Object, error: str) -> None:
+def _messages(slack: Account, channel: Object, method: str, args: Object, document: Object, error: str) -> None:
     earlier = _having("ts", document.get("messages"))
     if not error or error in (*_NOT_OURS, "already_reacted", "no_reaction", "msg_too_long", "no_text"):
         author: Object = {"user": shapes.PERSON_ID} if error in _NOT_OURS else shapes.from_bot()

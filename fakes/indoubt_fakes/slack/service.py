@@ -1,12 +1,11 @@
 """The Slack service: who may call it, and what a test can do to it."""
 
 import string
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, Service, UsageError
+from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError
 from indoubt_fakes.slack import (
     chat,
     conversations,
@@ -21,12 +20,12 @@ from indoubt_fakes.slack import (
     webhooks,
     writes,
 )
-from indoubt_fakes.slack.channels import Channels
+from indoubt_fakes.slack.account import Account, Click
 
 _ID_ALPHABET = string.ascii_uppercase + string.digits
 
 
-class Slack(Service):
+class Slack(Account):
     name = "slack"
     hosts = ("slack.com", "www.slack.com", errors.HOOKS_HOST)
     modules = (chat, conversations, hooks, oauth, users)
@@ -46,15 +45,6 @@ class Slack(Service):
 
     bot_user_id = shapes.BOT_USER_ID
     interactivity_url: str | None = None  # where clicks go, if not where events go
-
-    def __init__(self) -> None:
-        self.channels = Channels()
-        self.reply_stamps: dict[str, list[str]] = defaultdict(list)
-        self.clicks: dict[str, hooks.Click] = {}
-        self.emails: dict[str, str] = {}  # by user id
-        self.tokens = oauth.Tokens()
-        self._subscribed: tuple[str, ...] = webhooks.EVENT_TYPES
-        self._last_microsecond = 0
 
     # What a test uses.
 
@@ -109,7 +99,7 @@ class Slack(Service):
             raise UsageError(f"no Slack message has a button with the action_id {action_id!r}. Buttons: {known}.")
         (message, button), secret = found, self.new_id("", 24)
         channel = self.channels.by_id[message["channel"]]
-        self.clicks[secret] = hooks.Click(channel, message["ts"], user, self.now())
+        self.clicks[secret] = Click(channel, message["ts"], user, self.now())
         response_url = f"https://{errors.HOOKS_HOST}/actions/{shapes.TEAM_ID}/{len(self.clicks)}/{secret}"
         facts = {"channel": channel, "user": user, "action": button, "response_url": response_url}
         self.announce(webhooks.CLICK, message, url=self.interactivity_url, **facts)
@@ -122,17 +112,6 @@ class Slack(Service):
         if (found := self.store.get("message", ts)) is None:
             raise UsageError(f"slack has no message with the ts {ts!r}. messages() lists them.")
         return found
-
-    # What handlers use.
-
-    def next_ts(self) -> str:
-        """Unique in the workspace, so that a `ts` alone names a message."""
-        self._last_microsecond = max(self._last_microsecond + 1, int(self.now() * 1_000_000))
-        return "{}.{:06}".format(*divmod(self._last_microsecond, 1_000_000))
-
-    def tell(self, event_type: str, channel: Object, message: Object, **extra: Any) -> None:
-        if event_type in self._subscribed and channel.get("is_member", True):
-            self.announce(event_type, message, channel=channel, **extra)
 
     # What the kit asks.
 

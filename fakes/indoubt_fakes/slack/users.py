@@ -1,18 +1,15 @@
 """Looking people up. Any well-formed id or address is a member of the workspace."""
 
 import re
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object
 from indoubt_fakes.slack import channels, errors, params, shapes
+from indoubt_fakes.slack.account import Account
 from indoubt_fakes.slack.method import method
-
-if TYPE_CHECKING:
-    from indoubt_fakes.slack.service import Slack
 
 
 @method("users.info", writes=False)
-def info(slack: "Slack", call: Call) -> Object:
+def info(slack: Account, call: Call) -> Object:
     id_ = params.required(call.args, "user")
     if not channels.USER_ID.fullmatch(id_):
         raise errors.error("user_not_found")
@@ -20,7 +17,7 @@ def info(slack: "Slack", call: Call) -> Object:
 
 
 @method("users.lookupByEmail", writes=False)
-def lookup_by_email(slack: "Slack", call: Call) -> Object:
+def lookup_by_email(slack: Account, call: Call) -> Object:
     email = params.required(call.args, "email").lower()
     if not re.fullmatch(r"[^@\s]+@[^@\s]+", email):
         raise errors.error("users_not_found")

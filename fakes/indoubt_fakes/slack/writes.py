@@ -1,27 +1,25 @@
 """What a write does to a message, whether it comes from a method, a hook or a person."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object
 from indoubt_fakes.slack import errors, shapes
-
-if TYPE_CHECKING:
-    from indoubt_fakes.slack.service import Slack
+from indoubt_fakes.slack.account import Account
 
 
-def find(slack: "Slack", channel: Object, ts: object) -> Object | None:
+def find(slack: Account, channel: Object, ts: object) -> Object | None:
     found = slack.store.get("message", ts)
     return found if found and found["channel"] == channel["id"] else None
 
 
-def need(slack: "Slack", channel: Object, ts: object, code: str = "message_not_found") -> Object:
+def need(slack: Account, channel: Object, ts: object, code: str = "message_not_found") -> Object:
     if (found := find(slack, channel, ts)) is None:
         raise errors.error(code)
     return found
 
 
 def post(
-    slack: "Slack", channel: Object, parts: Object, thread_ts: object = None, *, broadcast: bool = False
+    slack: Account, channel: Object, parts: Object, thread_ts: object = None, *, broadcast: bool = False
 ) -> Object:
     """A `thread_ts` that names no message is ignored, and the message goes to the channel."""
     message = {"type": "message", "ts": slack.next_ts(), "text": "", "team": shapes.TEAM_ID, **_with_ids(slack, parts)}
@@ -36,13 +34,13 @@ def post(
     return message
 
 
-def keep(slack: "Slack", channel: Object, message: Object) -> Object:
+def keep(slack: Account, channel: Object, message: Object) -> Object:
     if message.get("thread_ts", message["ts"]) != message["ts"]:
         slack.reply_stamps[message["thread_ts"]].append(message["ts"])
     return slack.store.create("message", {**message, "channel": channel["id"]})
 
 
-def update(slack: "Slack", channel: Object, before: Object, parts: Object) -> Object:
+def update(slack: Account, channel: Object, before: Object, parts: Object) -> Object:
     """New text with no blocks removes the old blocks; attachments and metadata stay unless named."""
     cleared: Object = {"blocks": []} if "text" in parts and before.get("blocks") else {}
     edited = {"user": before.get("user"), "ts": f"{int(slack.now())}.000000"}
@@ -51,12 +49,12 @@ def update(slack: "Slack", channel: Object, before: Object, parts: Object) -> Ob
     return message
 
 
-def delete(slack: "Slack", channel: Object, message: Object) -> None:
+def delete(slack: Account, channel: Object, message: Object) -> None:
     slack.tell("message_deleted", channel, message)
     slack.store.delete("message", message["ts"])
 
 
-def react(slack: "Slack", channel: Object, message: Object, name: str, user: str, *, add: bool) -> None:
+def react(slack: Account, channel: Object, message: Object, name: str, user: str, *, add: bool) -> None:
     users = {each["name"]: each["users"] for each in message.get("reactions", ())}
     if (user in users.get(name, ())) == add:
         raise errors.error("already_reacted" if add else "no_reaction")
@@ -66,7 +64,7 @@ def react(slack: "Slack", channel: Object, message: Object, name: str, user: str
     slack.tell("reaction_added" if add else "reaction_removed", channel, message, user=user, reaction=name)
 
 
-def commit(slack: "Slack", kind: str, address: str, channel: Object, message: Object, **more: Any) -> None:
+def commit(slack: Account, kind: str, address: str, channel: Object, message: Object, **more: Any) -> None:
     content = shapes.wording(message)
     slack.effect(
         kind,
@@ -83,7 +81,7 @@ def commit(slack: "Slack", kind: str, address: str, channel: Object, message: Ob
     )
 
 
-def _with_ids(slack: "Slack", parts: Object) -> Object:
+def _with_ids(slack: Account, parts: Object) -> Object:
     if not parts.get("blocks"):
         return parts
     return {**parts, "blocks": [{"block_id": slack.new_id("", 5), **block} for block in parts["blocks"]]}

@@ -7,11 +7,12 @@ from functools import cache, cached_property
 from typing import Any
 
 from indoubt.service import Effect, Object, Service
-from indoubt_fakes.stripe import errors, tables, versions
+from indoubt_fakes.stripe import errors
 from indoubt_fakes.stripe.books import Books
+from indoubt_fakes.stripe.kinds import KINDS
 from indoubt_fakes.stripe.shapes import ID_PREFIXES, SHAPES
 
-_FIELDS_OF_KIND = {kind.name: kind.fields or () for kind in tables.KINDS}
+_FIELDS_OF_KIND = {kind.name: kind.fields or () for kind in KINDS}
 _LETTERS = string.ascii_letters + string.digits
 
 
@@ -21,7 +22,7 @@ def _spelling(alphabet: str) -> bytes:
 
 
 class Account(Service):
-    api_version = versions.CURRENT  # the account's own: for events, and for requests that name none
+    api_version: str  # the account's own: for events, and for requests that name none
 
     @cached_property
     def books(self) -> Books:
@@ -81,6 +82,10 @@ class Account(Service):
         event = self.announce(type_, found, previous=previous, request=request, key=key, version=self.api_version)
         self.books.events[event.id] = event
         return found
+
+    def intent_succeeded(self, intent: Object) -> None:
+        """Billing follows a payment here, since payments know nothing of invoices."""
+        raise NotImplementedError
 
     def _request_id(self) -> str:
         return f"req_{self.books.requests:014d}"

@@ -4,14 +4,12 @@ An object that a recording only names gets a sketch: enough for the request to w
 filled in when the recording shows the whole object.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Event, Object
 from indoubt_fakes.stripe import cards, expansion, invoice_items, versions
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.shapes import SHAPES
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 UNKNOWN_AMOUNT = 99_999_999  # of a charge that is known only from a partial refund: it covers any other
 _ON_REQUEST = {"customer": ("tax", "invoice_credit_balance"), "invoice": ("confirmation_secret",)}
@@ -45,7 +43,7 @@ def _as_id(node: Any, taken: list[Object]) -> Any:
     return node
 
 
-def adopt(stripe: "Stripe", found: Object) -> None:
+def adopt(stripe: Account, found: Object) -> None:
     type_, id_, books = found["object"], found["id"], stripe.books
     found = _without_extras(stripe, found)
     if type_ == "event":
@@ -66,7 +64,7 @@ def adopt(stripe: "Stripe", found: Object) -> None:
         _index(stripe, whole)
 
 
-def sketch(stripe: "Stripe", type_: str, id_: object, **fields: Any) -> None:
+def sketch(stripe: Account, type_: str, id_: object, **fields: Any) -> None:
     if not isinstance(id_, str) or id_.startswith("pm_card_") or _is_known(stripe, type_, id_):
         return
     found = stripe.new(type_, id=id_)
@@ -87,11 +85,11 @@ def sketch(stripe: "Stripe", type_: str, id_: object, **fields: Any) -> None:
     stripe.store.create(type_, found)
 
 
-def _is_known(stripe: "Stripe", type_: str, id_: str) -> bool:
+def _is_known(stripe: Account, type_: str, id_: str) -> bool:
     return id_ in stripe.books.made_later or stripe.find(type_, id_) is not None
 
 
-def _without_extras(stripe: "Stripe", found: Object) -> Object:
+def _without_extras(stripe: Account, found: Object) -> Object:
     """Takes out what the fake works out afresh for each reply."""
     embedded = _EMBEDDED_LISTS.get(found["object"], "")
     members = [each for each in (found.get(embedded) or {}).get("data", ()) if is_object(each)]
@@ -103,7 +101,7 @@ def _without_extras(stripe: "Stripe", found: Object) -> Object:
     return {name: value for name, value in found.items() if name not in extras}
 
 
-def _rewound_refunds(stripe: "Stripe", charge: Object) -> Object:
+def _rewound_refunds(stripe: Account, charge: Object) -> Object:
     """The recording's own refunds count only once they have been played."""
     recorded = stripe.books.refunded_later.get(charge["id"], 0)
     if not recorded:
@@ -116,7 +114,7 @@ def _rewound_refunds(stripe: "Stripe", charge: Object) -> Object:
     }
 
 
-def _index(stripe: "Stripe", found: Object) -> None:
+def _index(stripe: Account, found: Object) -> None:
     """Links an object to those that it names, and sketches the ones that a write to it would need."""
     id_, books, customer = found["id"], stripe.books, found.get("customer")
     sketch(stripe, "customer", customer, **{name: found.get(f"customer_{name}") for name in ("email", "name", "phone")})
@@ -146,7 +144,7 @@ def _index(stripe: "Stripe", found: Object) -> None:
                 sketch(stripe, "payment_intent", found["payment_intent"], latest_charge=id_, status=status, **money)
 
 
-def _adopt_event(stripe: "Stripe", found: Object) -> None:
+def _adopt_event(stripe: Account, found: Object) -> None:
     extra = {"recorded": found}
     event = Event(stripe.name, found["type"], found["id"], found["data"]["object"], found["created"], extra=extra)
     stripe.books.events.setdefault(event.id, event)

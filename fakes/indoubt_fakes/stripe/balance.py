@@ -1,18 +1,14 @@
 """Balance transactions: one for each movement of money."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, listing
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 _DAY_S = 86_400
 
 
-def book(stripe: "Stripe", source: str, type_: str, amount: int, currency: str, description: str | None) -> str:
+def book(stripe: Account, source: str, type_: str, amount: int, currency: str, description: str | None) -> str:
     fee = (amount * 29 + 500) // 1000 + 30 if type_ == "charge" else 0  # 2.9% and 30 cents
     detail = {"amount": fee, "application": None, "currency": currency, "description": "Stripe processing fees"}
     entry = stripe.new(
@@ -32,7 +28,7 @@ def book(stripe: "Stripe", source: str, type_: str, amount: int, currency: str, 
 
 
 @endpoint("GET /v1/balance_transactions/{id}", "balance_transactions.retrieve", "balance_transaction")
-def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     return stripe.need("balance_transaction", call.params["id"])
 
 
@@ -42,5 +38,5 @@ def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
     "[balance_transaction]",
     f"{PAGED} currency source type ?payout",
 )
-def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_(stripe: Account, call: Call, args: Object) -> Object:
     return listing(stripe, call, args, "balance_transaction", "currency source type")

@@ -1,7 +1,5 @@
 """An invoice's life after the draft: finalized, sent, then paid, voided or written off."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Object
 from indoubt_fakes.stripe import (
     cards,
@@ -9,9 +7,7 @@ from indoubt_fakes.stripe import (
     intents,
     payment_intents,
 )
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
+from indoubt_fakes.stripe.account import Account
 
 ADVANCES_AFTER_S = 3600
 # The latest transition first.
@@ -29,7 +25,7 @@ def snapshot(customer: Object) -> Object:
     }
 
 
-def finalize(stripe: "Stripe", invoice: Object) -> Object:
+def finalize(stripe: Account, invoice: Object) -> Object:
     customer, id_ = stripe.need("customer", invoice["customer"], "customer"), invoice["id"]
     owed, sequence = invoice["total"] + customer["balance"], customer["next_invoice_sequence"]
     # A credit, or a sum too small to charge, stays on the customer's balance.
@@ -58,18 +54,18 @@ def finalize(stripe: "Stripe", invoice: Object) -> Object:
     return invoice if due else mark_paid(stripe, invoice, 0)
 
 
-def send(stripe: "Stripe", invoice: Object) -> Object:
+def send(stripe: Account, invoice: Object) -> Object:
     stripe.record("invoice.sent", invoice, amount=invoice["total"])
     return stripe.publish("invoice.sent", invoice)
 
 
-def default_method(stripe: "Stripe", invoice: Object) -> Object | None:
+def default_method(stripe: Account, invoice: Object) -> Object | None:
     customer = stripe.store.get("customer", invoice["customer"])
     saved = customer and (customer["invoice_settings"]["default_payment_method"] or customer["default_source"])
     return stripe.store.get("payment_method", invoice["default_payment_method"] or saved)
 
 
-def collect(stripe: "Stripe", invoice: Object, method: Object, refusal: cards.Decline | None) -> Object | None:
+def collect(stripe: Account, invoice: Object, method: Object, refusal: cards.Decline | None) -> Object | None:
     """Charges an open invoice, and returns the card's error if there is one."""
     invoice = stripe.change(invoice, {"attempt_count": invoice["attempt_count"] + 1, "attempted": True})
     intent = _intent(stripe, invoice) or _open_payment(stripe, invoice, invoice["amount_remaining"])
@@ -84,7 +80,7 @@ def refusal_of(method: Object) -> cards.Decline | None:
     return cards.UNAUTHENTICATED if unauthenticated else cards.DECLINES.get(method["card"]["last4"])
 
 
-def mark_paid(stripe: "Stripe", invoice: Object, amount: int | None) -> Object:
+def mark_paid(stripe: Account, invoice: Object, amount: int | None) -> Object:
     """`amount` is None for money that did not pass through Stripe."""
     _close_payment(stripe, invoice, amount)
     changes = {"amount_paid": amount or 0, "amount_remaining": 0, "attempted": True, "auto_advance": False}
@@ -94,7 +90,7 @@ def mark_paid(stripe: "Stripe", invoice: Object, amount: int | None) -> Object:
     return invoice if amount is None else stripe.publish("invoice.payment_succeeded", invoice)
 
 
-def void(stripe: "Stripe", invoice: Object) -> Object:
+def void(stripe: Account, invoice: Object) -> Object:
     _close_payment(stripe, invoice, None)
     used = invoice["starting_balance"] - (invoice["ending_balance"] or 0)
     if used and (customer := stripe.store.get("customer", invoice["customer"])):
@@ -105,18 +101,18 @@ def void(stripe: "Stripe", invoice: Object) -> Object:
     return stripe.publish("invoice.voided", invoice)
 
 
-def write_off(stripe: "Stripe", invoice: Object) -> Object:
+def write_off(stripe: Account, invoice: Object) -> Object:
     invoice = _move(stripe, invoice, "marked_uncollectible_at", {"auto_advance": False})
     stripe.record("invoice.marked_uncollectible", invoice, amount=invoice["total"])
     return stripe.publish("invoice.marked_uncollectible", invoice)
 
 
-def advance_later(stripe: "Stripe", invoice: Object) -> None:
+def advance_later(stripe: Account, invoice: Object) -> None:
     if invoice["auto_advance"]:
         stripe.later(ADVANCES_AFTER_S, lambda: _advance(stripe, invoice["id"]))
 
 
-def _advance(stripe: "Stripe", id_: str) -> None:
+def _advance(stripe: Account, id_: str) -> None:
     """What `auto_advance` does, an hour on: it finalizes, then sends or charges once."""
     invoice = stripe.store.get("invoice", id_)
     if not (invoice and invoice["auto_advance"] and stripe.store.get("customer", invoice["customer"])):
@@ -134,17 +130,17 @@ def _advance(stripe: "Stripe", id_: str) -> None:
         stripe.publish("invoice.payment_failed", stripe.change(invoice, {"attempt_count": 1, "attempted": True}))
 
 
-def _move(stripe: "Stripe", invoice: Object, transition: str, changes: Object) -> Object:
+def _move(stripe: Account, invoice: Object, transition: str, changes: Object) -> Object:
     transitions = invoice["status_transitions"] | {transition: int(stripe.now())}
     moved = changes | {"status": _STATES[transition], "status_transitions": transitions}
     return stripe.change(invoice, moved, "invoice.updated")
 
 
-def _intent(stripe: "Stripe", invoice: Object) -> Object | None:
+def _intent(stripe: Account, invoice: Object) -> Object | None:
     return stripe.store.get("payment_intent", stripe.books.intent_of.get(invoice["id"]))
 
 
-def _open_payment(stripe: "Stripe", invoice: Object, due: int) -> Object:
+def _open_payment(stripe: Account, invoice: Object, due: int) -> Object:
     id_, currency = invoice["id"], invoice["currency"]
     intent = stripe.new("payment_intent", amount=due, currency=currency, customer=invoice["customer"])
     intent |= {"client_secret": stripe.new_id(f"{intent['id']}_secret_", 25), "description": "Payment for Invoice"}
@@ -154,7 +150,7 @@ def _open_payment(stripe: "Stripe", invoice: Object, due: int) -> Object:
     return stripe.publish("payment_intent.created", stripe.store.create("payment_intent", intent))
 
 
-def _close_payment(stripe: "Stripe", invoice: Object, paid: int | None) -> None:
+def _close_payment(stripe: Account, invoice: Object, paid: int | None) -> None:
     if payment := stripe.store.get("invoice_payment", stripe.books.payment_of.get(invoice["id"])):
         status = "paid" if paid else "canceled"
         transitions = payment["status_transitions"] | {f"{status}_at": int(stripe.now())}

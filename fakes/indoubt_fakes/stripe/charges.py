@@ -1,14 +1,10 @@
 """Charges: each attempt to take money from a card."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object
 from indoubt_fakes.stripe import balance, cards, errors, params, payment_methods, shapes, versions
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, listing
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 HOLD_S = 7 * 86_400
 _COPIED = """application_fee_amount customer description on_behalf_of receipt_email shipping statement_descriptor
@@ -31,7 +27,7 @@ def check_amount(amount: int, currency: str) -> None:
 
 
 def attempt(
-    stripe: "Stripe", order: Object, method: Object, decline: cards.Decline | None, *, capture: bool, **more: object
+    stripe: Account, order: Object, method: Object, decline: cards.Decline | None, *, capture: bool, **more: object
 ) -> Object:
     """Charges the card for `order`: a payment intent, or the parameters of a direct charge."""
     method = payment_methods.checked(stripe, method)
@@ -65,14 +61,14 @@ def attempt(
     return dispute(stripe, charge) if card["last4"] in cards.DISPUTED else charge
 
 
-def take(stripe: "Stripe", charge: Object, amount: int) -> Object:
+def take(stripe: Account, charge: Object, amount: int) -> Object:
     """Captures a held charge."""
     charge = stripe.change(charge, _captured(stripe, charge, amount))
     stripe.record("charge.succeeded", charge, amount=amount)
     return stripe.publish("charge.captured", charge)
 
 
-def dispute(stripe: "Stripe", charge: Object) -> Object:
+def dispute(stripe: Account, charge: Object) -> Object:
     copied = {name: charge[name] for name in ("amount", "currency", "payment_intent")}
     opened = stripe.store.create("dispute", stripe.new("dispute", charge=charge["id"], **copied))
     charge = stripe.change(charge, {"dispute": opened["id"], "disputed": True})
@@ -80,11 +76,11 @@ def dispute(stripe: "Stripe", charge: Object) -> Object:
     return charge
 
 
-def has_lapsed(stripe: "Stripe", charge: Object) -> bool:
+def has_lapsed(stripe: Account, charge: Object) -> bool:
     return not charge["captured"] and stripe.now() >= charge["created"] + HOLD_S
 
 
-def _captured(stripe: "Stripe", charge: Object, amount: int) -> Object:
+def _captured(stripe: Account, charge: Object, amount: int) -> Object:
     entry = balance.book(stripe, charge["id"], "charge", amount, charge["currency"], charge["description"])
     return {"amount_captured": amount, "balance_transaction": entry, "captured": True}
 
@@ -97,7 +93,7 @@ def _captured(stripe: "Stripe", charge: Object, amount: int) -> Object:
     declinable=True,
     effects=["charge.succeeded", "charge.authorized"],
 )
-def create(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -> Object:
+def create(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
     check_amount(args["amount"], args["currency"])
     method = _source(stripe, args)
     refusal = cards.GENERIC if decline else cards.DECLINES.get(method["card"]["last4"])
@@ -108,7 +104,7 @@ def create(stripe: "Stripe", call: Call, args: Object, decline: bool = False) ->
     return charge
 
 
-def _source(stripe: "Stripe", args: Object) -> Object:
+def _source(stripe: Account, args: Object) -> Object:
     source = args.get("source")
     if "customer" not in args:
         if not source:
@@ -125,7 +121,7 @@ def _source(stripe: "Stripe", args: Object) -> Object:
 
 
 @endpoint("GET /v1/charges/{id}", "charges.retrieve", "charge")
-def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     return stripe.need("charge", call.params["id"])
 
 
@@ -133,7 +129,7 @@ _UPDATED = "description fraud_details receipt_email shipping transfer_group"
 
 
 @endpoint("POST /v1/charges/{id}", "charges.update", "charge", f"{_UPDATED} metadata ?customer")
-def update(stripe: "Stripe", call: Call, args: Object) -> Object:
+def update(stripe: Account, call: Call, args: Object) -> Object:
     charge = stripe.need("charge", call.params["id"])
     return stripe.change(charge, params.changes(charge, args, _UPDATED), "charge.updated")
 
@@ -146,7 +142,7 @@ def update(stripe: "Stripe", call: Call, args: Object) -> Object:
     declinable=True,
     effects=["charge.succeeded"],
 )
-def capture(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -> Object:
+def capture(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
     charge = stripe.need("charge", call.params["id"])
     id_, amount = charge["id"], args.get("amount") or charge["amount"]
     if charge["captured"]:
@@ -167,15 +163,15 @@ def capture(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -
 
 
 @endpoint("GET /v1/charges", "charges.list", "[charge]", f"{PAGED} customer payment_intent transfer_group")
-def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_(stripe: Account, call: Call, args: Object) -> Object:
     return listing(stripe, call, args, "charge", "customer payment_intent transfer_group")
 
 
 @endpoint("GET /v1/disputes/{id}", "disputes.retrieve", "dispute")
-def retrieve_dispute(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve_dispute(stripe: Account, call: Call, args: Object) -> Object:
     return stripe.need("dispute", call.params["id"], "dispute", 404)
 
 
 @endpoint("GET /v1/disputes", "disputes.list", "[dispute]", f"{PAGED} charge payment_intent")
-def list_disputes(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_disputes(stripe: Account, call: Call, args: Object) -> Object:
     return listing(stripe, call, args, "dispute", "charge payment_intent")

@@ -1,7 +1,5 @@
 """Customers. An e-mail address is not unique, so a repeated create makes a second customer."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object
 from indoubt_fakes.stripe import (
     errors,
@@ -9,11 +7,9 @@ from indoubt_fakes.stripe import (
     payment_methods,
     shapes,
 )
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, listing
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 _FIELDS = """address balance business_name description email individual_name invoice_prefix name next_invoice_sequence
     phone preferred_locales shipping tax_exempt"""
@@ -29,7 +25,7 @@ _CHECKS = {"shipping": params.hash_of("address! name! phone")}
     checks=_CHECKS,
     effects=["customer.created"],
 )
-def create(stripe: "Stripe", call: Call, args: Object) -> Object:
+def create(stripe: Account, call: Call, args: Object) -> Object:
     customer = stripe.new("customer", invoice_prefix=stripe.new_id("", 8, "0123456789ABCDEF"))
     named = args.get("payment_method")
     method = payment_methods.resolve(stripe, named) if named else None
@@ -44,7 +40,7 @@ def create(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("GET /v1/customers/{id}", "customers.retrieve", "customer")
-def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     return stripe.find("customer", call.params["id"]) or stripe.need("customer", call.params["id"])
 
 
@@ -56,7 +52,7 @@ def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
     checks=_CHECKS,
     effects=["customer.updated"],
 )
-def update(stripe: "Stripe", call: Call, args: Object) -> Object:
+def update(stripe: Account, call: Call, args: Object) -> Object:
     customer = stripe.need("customer", call.params["id"])
     changes = _changes(stripe, customer, args, None)
     stripe.effect("customer.updated", id=customer["id"], customer=customer["id"], **changes)
@@ -64,7 +60,7 @@ def update(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("DELETE /v1/customers/{id}", "customers.delete", "customer", effects=["customer.deleted"])
-def delete(stripe: "Stripe", call: Call, args: Object) -> Object:
+def delete(stripe: Account, call: Call, args: Object) -> Object:
     customer = stripe.need("customer", call.params["id"])
     stripe.books.deleted_customers.add(customer["id"])
     stripe.record("customer.deleted", customer, undoes=stripe.effects_of(customer["id"], "customer.created"))
@@ -73,11 +69,11 @@ def delete(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("GET /v1/customers", "customers.list", "[customer]", f"{PAGED} ?test_clock", checks={"email": params.text})
-def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_(stripe: Account, call: Call, args: Object) -> Object:
     return listing(stripe, call, args, "customer", "email")
 
 
-def _changes(stripe: "Stripe", customer: Object, args: Object, attaching: Object | None) -> Object:
+def _changes(stripe: Account, customer: Object, args: Object, attaching: Object | None) -> Object:
     changes = params.changes(customer, args, _FIELDS)
     for name in ("balance", "next_invoice_sequence", "preferred_locales", "tax_exempt"):
         if name in changes and changes[name] is None:
@@ -98,7 +94,7 @@ def _changes(stripe: "Stripe", customer: Object, args: Object, attaching: Object
     return changes
 
 
-def _owned(stripe: "Stripe", customer: Object, id_: str) -> str:
+def _owned(stripe: Account, customer: Object, id_: str) -> str:
     param = "invoice_settings[default_payment_method]"
     if payment_methods.resolve(stripe, id_, param)["customer"] != customer["id"]:
         message = f"The customer does not have a payment method with the ID {id_}. It must be attached to them first."

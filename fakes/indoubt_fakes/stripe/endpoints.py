@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from indoubt.service import Call, Object, Reply, route
 from indoubt_fakes.stripe import errors, expansion, params, versions
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.shapes import SHAPES
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 Handler = Callable[..., Object]
 _Handler = TypeVar("_Handler", bound=Handler)
@@ -22,7 +20,7 @@ class Endpoint:
     check: params.Check
     returns: str
 
-    def __call__(self, stripe: "Stripe", call: Call) -> Reply:
+    def __call__(self, stripe: Account, call: Call) -> Reply:
         args, version = self.check(call.args, ""), stripe.version
         if "payment_method_types" in args and version >= versions.NO_PAYMENT_METHOD_TYPES:
             message = "Received unknown parameter: payment_method_types. Did you mean allowed_payment_method_types?"

@@ -1,24 +1,21 @@
 """The events of the last 30 days."""
 
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Event, Object
 from indoubt_fakes.stripe import (
     errors,
     webhooks,
 )
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, page
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 _KEPT_S = 30 * 86_400
 
 
 @endpoint("GET /v1/events/{id}", "events.retrieve", "event")
-def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     event = stripe.books.events.get(call.params["id"])
     if event is None or not _is_kept(stripe, event):
         raise errors.no_such("event", call.params["id"], "id", 404)
@@ -26,7 +23,7 @@ def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("GET /v1/events", "events.list", "[event]", f"{PAGED} type types delivery_success")
-def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_(stripe: Account, call: Call, args: Object) -> Object:
     if args.get("type") and args.get("types"):
         raise errors.invalid("You may only specify one of these parameters: type, types.", "type")
     patterns = args.get("types") or [args.get("type") or "*"]
@@ -47,9 +44,9 @@ def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
     return answer | {"data": [_shown(stripe, events[head["id"]]) for head in answer["data"]]}
 
 
-def _is_kept(stripe: "Stripe", event: Event) -> bool:
+def _is_kept(stripe: Account, event: Event) -> bool:
     return stripe.books.recorded_on is not None or stripe.now() - event.at < _KEPT_S
 
 
-def _shown(stripe: "Stripe", event: Event) -> Object:
+def _shown(stripe: Account, event: Event) -> Object:
     return webhooks.body(stripe, event) | {"pending_webhooks": 0}

@@ -1,15 +1,13 @@
 """`expand`: which paths are allowed, and an object as a reply shows it."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object
 from indoubt_fakes.stripe import versions
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.errors import invalid
 from indoubt_fakes.stripe.shapes import ID_PREFIXES, SHAPES, embedded_list, nulls
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 
 def _links(own: str, opaque: str, **named: str) -> dict[str, str | None]:
@@ -79,7 +77,7 @@ def check(type_: str, paths: Iterable[str], version: str) -> None:
             at = links[step]
 
 
-def show(stripe: "Stripe", found: Object, version: str, paths: Iterable[str] = ()) -> Object:
+def show(stripe: Account, found: Object, version: str, paths: Iterable[str] = ()) -> Object:
     if not paths and version == versions.CURRENT and not stripe.books.recorded_on:
         return found
     shown: Object = _show(stripe, found, version, [path.split(".") for path in paths])
@@ -93,7 +91,7 @@ def by_first_step(paths: list[list[str]]) -> dict[str, list[list[str]]]:
     return below
 
 
-def _show(stripe: "Stripe", node: Any, version: str, paths: list[list[str]]) -> Any:
+def _show(stripe: Account, node: Any, version: str, paths: list[list[str]]) -> Any:
     if isinstance(node, str):
         type_ = _TYPE_OF_PREFIX.get(f"{node.partition('_')[0]}_")
         node = (type_ and stripe.find(type_, node)) or stripe.books.foreign.get(node, node)
@@ -111,7 +109,7 @@ def _show(stripe: "Stripe", node: Any, version: str, paths: list[list[str]]) -> 
     return node | {name: _show(stripe, node[name], version, rest) for name, rest in below.items() if name in node}
 
 
-def _included(stripe: "Stripe", owner: Object, name: str) -> Any:
+def _included(stripe: Account, owner: Object, name: str) -> Any:
     """A field that appears only when it is asked for, or `...`."""
     match owner["object"], name:
         case "charge", "refunds":

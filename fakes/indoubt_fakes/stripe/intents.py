@@ -1,12 +1,8 @@
 """What payment intents and setup intents share."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object
 from indoubt_fakes.stripe import cards, errors, expansion, params, payment_methods, versions
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
+from indoubt_fakes.stripe.account import Account
 
 METHODS = """allowed_payment_method_types excluded_payment_method_types payment_method payment_method_data
     payment_method_options payment_method_types"""
@@ -16,7 +12,7 @@ UNCONFIRMED = ("requires_payment_method", "requires_confirmation", "requires_act
 _NOUNS = {"payment_intent": "PaymentIntent", "setup_intent": "SetupIntent"}
 
 
-def new(stripe: "Stripe", type_: str, args: Object) -> Object:
+def new(stripe: Account, type_: str, args: Object) -> Object:
     for name in ("return_url", "off_session", "error_on_requires_action", "mandate_data"):
         if args.get(name) and not args.get("confirm"):
             message = f"The parameter `{name}` cannot be passed unless `confirm` is set to true."
@@ -36,7 +32,7 @@ def new(stripe: "Stripe", type_: str, args: Object) -> Object:
     return intent
 
 
-def revise(stripe: "Stripe", intent: Object, args: Object, fields: str) -> tuple[Object, Object | None]:
+def revise(stripe: Account, intent: Object, args: Object, fields: str) -> tuple[Object, Object | None]:
     """The changes that a request makes to an intent, and the payment method that it then has. Nothing is written."""
     changes = params.changes(intent, args, f"{fields} allowed_payment_method_types excluded_payment_method_types")
     for name in ("capture_method", "confirmation_method", "usage"):
@@ -70,11 +66,11 @@ def _with_card_options(options: Object, card: object) -> Object:
     return options | {"card": options.get("card", {}) | given}
 
 
-def need(stripe: "Stripe", type_: str, call: Call) -> Object:
+def need(stripe: Account, type_: str, call: Call) -> Object:
     return stripe.need(type_, call.params["id"], "intent", 404)
 
 
-def require(stripe: "Stripe", intent: Object, verb: str, statuses: tuple[str, ...]) -> None:
+def require(stripe: Account, intent: Object, verb: str, statuses: tuple[str, ...]) -> None:
     if intent["status"] not in statuses:
         noun = _NOUNS[intent["object"]]
         message = (
@@ -84,7 +80,7 @@ def require(stripe: "Stripe", intent: Object, verb: str, statuses: tuple[str, ..
         raise _unexpected(stripe, intent, message)
 
 
-def require_method(stripe: "Stripe", intent: Object, method: Object | None) -> Object:
+def require_method(stripe: Account, intent: Object, method: Object | None) -> Object:
     if method is None:
         message = f"You cannot confirm this {_NOUNS[intent['object']]} because it's missing a payment method."
         raise _unexpected(stripe, intent, message)
@@ -100,7 +96,7 @@ def needs_authentication(method: Object, off_session: bool, intent: Object | Non
     return last4 in cards.ALWAYS_AUTHENTICATES or (last4 in cards.AUTHENTICATES_UNLESS_SET_UP and not set_up)
 
 
-def decline_of(stripe: "Stripe", intent: Object, error: Object) -> Exception:
+def decline_of(stripe: Account, intent: Object, error: Object) -> Exception:
     shown = {
         name: expansion.show(stripe, found, stripe.version)
         for name, found in ((intent["object"], intent), ("payment_method", error["payment_method"]))
@@ -108,7 +104,7 @@ def decline_of(stripe: "Stripe", intent: Object, error: Object) -> Exception:
     return errors.declined(error | shown)
 
 
-def _unexpected(stripe: "Stripe", intent: Object, message: str) -> Exception:
+def _unexpected(stripe: Account, intent: Object, message: str) -> Exception:
     type_ = intent["object"]
     details: Object = {"code": f"{type_}_unexpected_state", type_: expansion.show(stripe, intent, stripe.version)}
     return errors.refused(message, **details)

@@ -2,7 +2,6 @@
 
 import re
 from decimal import Decimal
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object
 from indoubt_fakes.stripe import (
@@ -10,11 +9,9 @@ from indoubt_fakes.stripe import (
     params,
     shapes,
 )
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, listing
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 _PRICING = "amount quantity unit_amount unit_amount_decimal"
 _FIELDS = "description discountable period"
@@ -43,7 +40,7 @@ _CHECKS: dict[str, params.Check] = {
     checks=_CHECKS,
     effects=["invoiceitem.created"],
 )
-def create(stripe: "Stripe", call: Call, args: Object) -> Object:
+def create(stripe: Account, call: Call, args: Object) -> Object:
     customer = stripe.need("customer", args["customer"], "customer")
     invoice = _draft(stripe, args["invoice"]) if "invoice" in args else None
     currency = args.get("currency") or (invoice or customer)["currency"] or "usd"
@@ -67,12 +64,12 @@ def create(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("GET /v1/invoiceitems/{id}", "invoice_items.retrieve", "invoiceitem")
-def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     return stripe.need("invoiceitem", call.params["id"])
 
 
 @endpoint("POST /v1/invoiceitems/{id}", "invoice_items.update", "invoiceitem", _TAKES, checks=_CHECKS)
-def update(stripe: "Stripe", call: Call, args: Object) -> Object:
+def update(stripe: Account, call: Call, args: Object) -> Object:
     item = stripe.need("invoiceitem", call.params["id"])
     invoice = _draft(stripe, item["invoice"]) if item["invoice"] and args.keys() - {"expand", "metadata"} else None
     item = stripe.change(item, _changes(stripe, item, args))
@@ -83,7 +80,7 @@ def update(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("DELETE /v1/invoiceitems/{id}", "invoice_items.delete", "invoiceitem", effects=["invoiceitem.deleted"])
-def delete(stripe: "Stripe", call: Call, args: Object) -> Object:
+def delete(stripe: Account, call: Call, args: Object) -> Object:
     item = stripe.need("invoiceitem", call.params["id"])
     if item["invoice"]:
         invoice = _draft(stripe, item["invoice"])
@@ -93,20 +90,20 @@ def delete(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("GET /v1/invoiceitems", "invoice_items.list", "[invoiceitem]", f"{PAGED} customer invoice pending")
-def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_(stripe: Account, call: Call, args: Object) -> Object:
     pending = args.get("pending")
     return listing(
         stripe, call, args, "invoiceitem", "customer invoice", lambda item: pending in (None, not item["invoice"])
     )
 
 
-def discard(stripe: "Stripe", item: Object) -> Object:
+def discard(stripe: Account, item: Object) -> Object:
     stripe.record("invoiceitem.deleted", item, undoes=stripe.effects_of(item["id"]))
     stripe.publish("invoiceitem.deleted", item)
     return stripe.remove(item)
 
 
-def pending(stripe: "Stripe", customer: str) -> list[Object]:
+def pending(stripe: Account, customer: str) -> list[Object]:
     found = (stripe.store.get("invoiceitem", id_) for id_ in stripe.books.pending_items.get(customer, ()))
     return [item for item in found if item and not item["invoice"]]
 
@@ -137,7 +134,7 @@ def totalled(invoice: Object, lines: list[Object]) -> Object:
     }
 
 
-def _draft(stripe: "Stripe", id_: str) -> Object:
+def _draft(stripe: Account, id_: str) -> Object:
     invoice = stripe.need("invoice", id_, "invoice")
     if invoice["status_transitions"]["finalized_at"]:
         message = f"The invoice {id_} is no longer editable: only a draft's items can be changed."
@@ -145,7 +142,7 @@ def _draft(stripe: "Stripe", id_: str) -> Object:
     return invoice
 
 
-def _changes(stripe: "Stripe", item: Object, args: Object) -> Object:
+def _changes(stripe: Account, item: Object, args: Object) -> Object:
     changes = params.changes(item, args, _FIELDS)
     unit = next((args[name] for name in ("unit_amount_decimal", "unit_amount") if args.get(name) is not None), None)
     if "amount" in args and (unit is not None or "quantity" in args):

@@ -1,7 +1,5 @@
 """The invoice endpoints. What each step does is in `billing`."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object, UnknownRoute
 from indoubt_fakes.stripe import (
     billing,
@@ -12,11 +10,9 @@ from indoubt_fakes.stripe import (
     payment_methods,
     versions,
 )
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import CURSORS, PAGED, listing, page, within
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 _FIELDS = """auto_advance collection_method custom_fields default_payment_method default_source description due_date
     effective_at footer number on_behalf_of shipping_details statement_descriptor"""
@@ -39,7 +35,7 @@ _FINALIZING = ("invoice.finalized", "invoiceitem.billed", "invoice.paid")
     checks=_CHECKS | {"pending_invoice_items_behavior": params.one_of("exclude include include_and_require")},
     effects=["invoice.created"],
 )
-def create(stripe: "Stripe", call: Call, args: Object) -> Object:
+def create(stripe: Account, call: Call, args: Object) -> Object:
     customer = stripe.need("customer", args["customer"], "customer")
     currency = args.get("currency") or customer["currency"] or "usd"
     invoice = stripe.new("invoice", currency=currency, customer=customer["id"], starting_balance=customer["balance"])
@@ -54,12 +50,12 @@ def create(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("GET /v1/invoices/{id}", "invoices.retrieve", "invoice")
-def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     return _named(stripe, call)
 
 
 @endpoint("POST /v1/invoices/{id}", "invoices.update", "invoice", _TAKES, checks=_CHECKS)
-def update(stripe: "Stripe", call: Call, args: Object) -> Object:
+def update(stripe: Account, call: Call, args: Object) -> Object:
     invoice = _named(stripe, call)
     if billing.state(invoice) != "draft" and (frozen := sorted(args.keys() - _EDITABLE_ONCE_FINAL - {"footer"})):
         raise errors.refused("Finalized invoices can't be updated in this way", param=frozen[0])
@@ -70,7 +66,7 @@ def update(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("DELETE /v1/invoices/{id}", "invoices.delete", "invoice", effects=["invoice.deleted", "invoiceitem.deleted"])
-def delete(stripe: "Stripe", call: Call, args: Object) -> Object:
+def delete(stripe: Account, call: Call, args: Object) -> Object:
     invoice = _in_state(stripe, call, ("draft",), "You can only delete draft invoices.")
     for line in invoice["lines"]["data"]:
         if item := stripe.store.get("invoiceitem", invoice_items.item_of(line)):
@@ -83,7 +79,7 @@ def delete(stripe: "Stripe", call: Call, args: Object) -> Object:
 @endpoint(
     "POST /v1/invoices/{id}/finalize", "invoices.finalize_invoice", "invoice", "auto_advance", effects=_FINALIZING
 )
-def finalize(stripe: "Stripe", call: Call, args: Object) -> Object:
+def finalize(stripe: Account, call: Call, args: Object) -> Object:
     message = "This invoice is already finalized, you can't re-finalize a non-draft invoice."
     invoice = _in_state(stripe, call, ("draft",), message)
     if args.get("auto_advance") is not None:
@@ -93,7 +89,7 @@ def finalize(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("POST /v1/invoices/{id}/send", "invoices.send_invoice", "invoice", effects=("invoice.sent", *_FINALIZING))
-def send(stripe: "Stripe", call: Call, args: Object) -> Object:
+def send(stripe: Account, call: Call, args: Object) -> Object:
     invoice = _in_state(stripe, call, ("draft", "open", "paid", "uncollectible"), "You cannot send a void invoice.")
     if invoice["collection_method"] != "send_invoice":
         raise errors.refused("You can only manually send an invoice if its collection method is 'send_invoice'.")
@@ -108,7 +104,7 @@ def send(stripe: "Stripe", call: Call, args: Object) -> Object:
     declinable=True,
     effects=("charge.succeeded", *_FINALIZING),
 )
-def pay(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -> Object:
+def pay(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
     if billing.state(_named(stripe, call)) == "paid":
         raise errors.refused("Invoice is already paid")
     invoice = _in_state(stripe, call, ("draft", "open", "uncollectible"), "You cannot pay a void invoice.")
@@ -129,7 +125,7 @@ def pay(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -> Ob
 
 
 @endpoint("POST /v1/invoices/{id}/void", "invoices.void_invoice", "invoice", effects=["invoice.voided"])
-def void(stripe: "Stripe", call: Call, args: Object) -> Object:
+def void(stripe: Account, call: Call, args: Object) -> Object:
     return billing.void(stripe, _in_state(stripe, call, ("open", "uncollectible"), _NOT_OPEN))
 
 
@@ -139,7 +135,7 @@ def void(stripe: "Stripe", call: Call, args: Object) -> Object:
     "invoice",
     effects=["invoice.marked_uncollectible"],
 )
-def mark_uncollectible(stripe: "Stripe", call: Call, args: Object) -> Object:
+def mark_uncollectible(stripe: Account, call: Call, args: Object) -> Object:
     return billing.write_off(stripe, _in_state(stripe, call, ("open",), _NOT_OPEN))
 
 
@@ -150,18 +146,18 @@ def mark_uncollectible(stripe: "Stripe", call: Call, args: Object) -> Object:
     f"{PAGED} collection_method customer ?subscription",
     checks={"due_date": params.time_range, "status": params.one_of("draft open paid uncollectible void")},
 )
-def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_(stripe: Account, call: Call, args: Object) -> Object:
     by, due = "collection_method customer status", args.get("due_date")
     return listing(stripe, call, args, "invoice", by, lambda invoice: within(invoice["due_date"], due))
 
 
 @endpoint("GET /v1/invoices/{id}/lines", "invoices.list_lines", "[line_item]", CURSORS, subject="invoice")
-def list_lines(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_lines(stripe: Account, call: Call, args: Object) -> Object:
     return page(call, args, "line_item", _named(stripe, call)["lines"]["data"])
 
 
 @endpoint("GET /v1/invoice_payments/{id}", "invoice_payments.retrieve", "invoice_payment")
-def retrieve_payment(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve_payment(stripe: Account, call: Call, args: Object) -> Object:
     return stripe.need("invoice_payment", call.params["id"])
 
 
@@ -175,29 +171,29 @@ def retrieve_payment(stripe: "Stripe", call: Call, args: Object) -> Object:
         "status": params.one_of("canceled open paid"),
     },
 )
-def list_payments(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_payments(stripe: Account, call: Call, args: Object) -> Object:
     wanted = (args.get("payment") or {}).items()
     return listing(
         stripe, call, args, "invoice_payment", "invoice status", lambda each: wanted <= each["payment"].items()
     )
 
 
-def _named(stripe: "Stripe", call: Call) -> Object:
+def _named(stripe: Account, call: Call) -> Object:
     return stripe.need("invoice", call.params["id"], "invoice", 404)
 
 
-def _in_state(stripe: "Stripe", call: Call, states: tuple[str, ...], otherwise: str) -> Object:
+def _in_state(stripe: Account, call: Call, states: tuple[str, ...], otherwise: str) -> Object:
     invoice = _named(stripe, call)
     if billing.state(invoice) not in states:
         raise errors.refused(otherwise)
     return invoice
 
 
-def _finalized(stripe: "Stripe", invoice: Object) -> Object:
+def _finalized(stripe: Account, invoice: Object) -> Object:
     return billing.finalize(stripe, invoice) if billing.state(invoice) == "draft" else invoice
 
 
-def _included(stripe: "Stripe", invoice: Object, args: Object) -> list[Object]:
+def _included(stripe: Account, invoice: Object, args: Object) -> list[Object]:
     default = "exclude" if stripe.version >= versions.PENDING_ITEMS_EXCLUDED else "include_and_require"
     behavior = args.get("pending_invoice_items_behavior") or default
     if behavior == "exclude":
@@ -210,7 +206,7 @@ def _included(stripe: "Stripe", invoice: Object, args: Object) -> list[Object]:
     return items
 
 
-def _changes(stripe: "Stripe", invoice: Object, args: Object) -> Object:
+def _changes(stripe: Account, invoice: Object, args: Object) -> Object:
     if (args.get("automatic_tax") or {}).get("enabled"):
         raise UnknownRoute("The fake does not model Stripe Tax (`automatic_tax[enabled]`).")
     changes = params.changes(invoice, args, _FIELDS)

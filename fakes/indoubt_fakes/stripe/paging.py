@@ -2,13 +2,10 @@
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object
 from indoubt_fakes.stripe import errors
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
+from indoubt_fakes.stripe.account import Account
 
 CURSORS = "ending_before limit starting_after"
 PAGED = f"{CURSORS} created"
@@ -17,7 +14,7 @@ _BOUNDS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": oper
 Filter = Callable[[Object], bool]
 
 
-def listing(stripe: "Stripe", call: Call, args: Object, type_: str, by: str = "", keep: Filter | None = None) -> Object:
+def listing(stripe: Account, call: Call, args: Object, type_: str, by: str = "", keep: Filter | None = None) -> Object:
     """A page of the stored objects that equal the request in the fields `by`."""
     wanted = {name: args[name] for name in by.split() if args.get(name) is not None}
 
@@ -29,7 +26,7 @@ def listing(stripe: "Stripe", call: Call, args: Object, type_: str, by: str = ""
     return answer
 
 
-def newest_first(stripe: "Stripe", objects: list[Object]) -> list[Object]:
+def newest_first(stripe: Account, objects: list[Object]) -> list[Object]:
     if stripe.books.lacking or stripe.books.sketches:  # a recording shows objects in any order
         whole = (each for each in objects if each["id"] not in stripe.books.sketches)
         objects = sorted(whole, key=lambda each: each.get("created") or each.get("date") or 0)

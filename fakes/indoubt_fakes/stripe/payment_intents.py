@@ -1,7 +1,5 @@
 """Payment intents: create, confirm, capture and cancel."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object
 from indoubt_fakes.stripe import (
     cards,
@@ -13,11 +11,9 @@ from indoubt_fakes.stripe import (
     shapes,
     versions,
 )
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, listing
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 _FIELDS = """amount application_fee_amount capture_method currency customer description receipt_email
     setup_future_usage shipping statement_descriptor statement_descriptor_suffix transfer_data transfer_group"""
@@ -36,7 +32,7 @@ _EFFECTS = ("charge.succeeded", "charge.authorized")
     declinable=True,
     effects=("payment_intent.created", *_EFFECTS),
 )
-def create(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -> Object:
+def create(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
     charges.check_amount(args["amount"], args["currency"])
     intent = intents.new(stripe, "payment_intent", args)
     if stripe.version >= versions.ASYNC_CAPTURE:
@@ -54,12 +50,12 @@ def create(stripe: "Stripe", call: Call, args: Object, decline: bool = False) ->
 
 
 @endpoint("GET /v1/payment_intents/{id}", "payment_intents.retrieve", "payment_intent", "client_secret")
-def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     return _current(stripe, call)
 
 
 @endpoint("POST /v1/payment_intents/{id}", "payment_intents.update", "payment_intent", _EDITING, checks=intents.CHECKS)
-def update(stripe: "Stripe", call: Call, args: Object) -> Object:
+def update(stripe: Account, call: Call, args: Object) -> Object:
     intent = _current(stripe, call)
     if args.keys() - {"description", "expand", "metadata", "receipt_email", "shipping", "transfer_group"}:
         intents.require(stripe, intent, "update", intents.UNCONFIRMED)
@@ -83,7 +79,7 @@ _SET_AT_CONFIRM = "capture_method receipt_email setup_future_usage shipping"
     declinable=True,
     effects=_EFFECTS,
 )
-def confirm(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -> Object:
+def confirm(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
     intent = _current(stripe, call)
     intents.require(stripe, intent, "confirm", intents.UNCONFIRMED)
     changes, method = intents.revise(stripe, intent, args, _SET_AT_CONFIRM)
@@ -91,7 +87,7 @@ def confirm(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -
     return charge(stripe, stripe.change(intent, changes) if changes else intent, method, args, decline)
 
 
-def _hold_lapsed(stripe: "Stripe", call: Call, args: Object) -> Object:
+def _hold_lapsed(stripe: Account, call: Call, args: Object) -> Object:
     if (intent := _current(stripe, call))["status"] == "requires_capture":
         stripe.fail(intent["latest_charge"], "charge.authorized")  # no cancellation of the caller's, so no effect
         _cancelled(stripe, intent, "automatic")
@@ -107,7 +103,7 @@ def _hold_lapsed(stripe: "Stripe", call: Call, args: Object) -> Object:
     rejected=_hold_lapsed,
     effects=["charge.succeeded"],
 )
-def capture(stripe: "Stripe", call: Call, args: Object) -> Object:
+def capture(stripe: Account, call: Call, args: Object) -> Object:
     intent = _current(stripe, call)
     intents.require(stripe, intent, "capture", ("requires_capture",))
     amount = args.get("amount_to_capture") or intent["amount_capturable"]
@@ -127,7 +123,7 @@ def capture(stripe: "Stripe", call: Call, args: Object) -> Object:
     checks={"cancellation_reason": params.one_of("abandoned duplicate fraudulent requested_by_customer")},
     effects=["payment_intent.canceled"],
 )
-def cancel(stripe: "Stripe", call: Call, args: Object) -> Object:
+def cancel(stripe: Account, call: Call, args: Object) -> Object:
     intent = _current(stripe, call)
     if intent["id"] in stripe.books.invoice_of:
         raise errors.refused("You cannot cancel a PaymentIntent that an invoice created. Void the invoice instead.")
@@ -136,11 +132,11 @@ def cancel(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("GET /v1/payment_intents", "payment_intents.list", "[payment_intent]", f"{PAGED} customer")
-def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_(stripe: Account, call: Call, args: Object) -> Object:
     return listing(stripe, call, args, "payment_intent", "customer")
 
 
-def charge(stripe: "Stripe", intent: Object, method: Object, args: Object, decline: bool) -> Object:
+def charge(stripe: Account, intent: Object, method: Object, args: Object, decline: bool) -> Object:
     """Tries the card. A decline leaves a failed charge, and the intent waiting for another payment method."""
     refusal = cards.GENERIC if decline else cards.DECLINES.get(method["card"]["last4"])
     if not refusal and intents.needs_authentication(method, bool(args.get("off_session")), intent):
@@ -161,7 +157,7 @@ def charge(stripe: "Stripe", intent: Object, method: Object, args: Object, decli
     return intent
 
 
-def conclude(stripe: "Stripe", intent: Object, method: Object, refusal: cards.Decline | None) -> Object:
+def conclude(stripe: Account, intent: Object, method: Object, refusal: cards.Decline | None) -> Object:
     held = intent["capture_method"] == "manual"
     made = charges.attempt(stripe, intent, method, refusal, capture=not held)
     changes = {"last_payment_error": None, "latest_charge": made["id"], "next_action": None}
@@ -183,19 +179,19 @@ def conclude(stripe: "Stripe", intent: Object, method: Object, refusal: cards.De
     return intent
 
 
-def abandon(stripe: "Stripe", intent: Object, reason: str | None) -> Object:
+def abandon(stripe: Account, intent: Object, reason: str | None) -> Object:
     undone = stripe.effects_of(intent["id"]) + stripe.effects_of(intent["latest_charge"], "charge.authorized")
     stripe.record("payment_intent.canceled", intent, undoes=undone)
     return _cancelled(stripe, intent, reason)
 
 
-def _cancelled(stripe: "Stripe", intent: Object, reason: str | None) -> Object:
+def _cancelled(stripe: Account, intent: Object, reason: str | None) -> Object:
     changes = {"amount_capturable": 0, "canceled_at": int(stripe.now()), "cancellation_reason": reason}
     canceled = stripe.change(intent, changes | {"next_action": None, "status": "canceled"})
     return stripe.publish("payment_intent.canceled", canceled)
 
 
-def _current(stripe: "Stripe", call: Call) -> Object:
+def _current(stripe: Account, call: Call) -> Object:
     """A hold lapses when it is next looked at. A timer would make every `settle` wait the seven days out."""
     intent = intents.need(stripe, "payment_intent", call)
     held = stripe.store.get("charge", intent["latest_charge"]) if intent["status"] == "requires_capture" else None

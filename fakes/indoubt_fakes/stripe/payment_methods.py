@@ -1,14 +1,10 @@
 """Cards as payment methods, and the tokens that stand for them."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object, UnknownRoute
 from indoubt_fakes.stripe import cards, errors, params, shapes
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import CURSORS, listing
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 _CARD_FIELDS = "address_city address_country address_line1 address_line2 address_state address_zip name"
 _CARD = params.hash_of(f"cvc exp_month exp_year number token currency {_CARD_FIELDS}", networks=params.any_hash)
@@ -21,14 +17,14 @@ _SPENT = (
 )
 
 
-def resolve(stripe: "Stripe", id_: str, param: str = "payment_method", status: int = 400) -> Object:
+def resolve(stripe: Account, id_: str, param: str = "payment_method", status: int = 400) -> Object:
     """A test value such as `pm_card_visa` gives a new payment method each time. `keep` stores it once it is used."""
     if number := cards.number_of(id_, "pm_card_"):
         return stripe.new("payment_method", card=_test_card(stripe, number))
     return stripe.need("payment_method", id_, param, status)
 
 
-def from_token(stripe: "Stripe", id_: str, param: str) -> Object:
+def from_token(stripe: Account, id_: str, param: str) -> Object:
     if number := cards.number_of(id_, "tok_"):
         return stripe.new("payment_method", card=_test_card(stripe, number))
     if stripe.need("token", id_, param)["used"]:
@@ -37,7 +33,7 @@ def from_token(stripe: "Stripe", id_: str, param: str) -> Object:
     return stripe.new("payment_method", card=stripe.books.token_cards[id_])
 
 
-def from_data(stripe: "Stripe", data: Object) -> Object:
+def from_data(stripe: Account, data: Object) -> Object:
     if data["type"] != "card":
         raise UnknownRoute(f"Cards are the only payment methods that the fake models, not {data['type']!r}.")
     if not (card := data.get("card")):
@@ -52,18 +48,18 @@ def from_data(stripe: "Stripe", data: Object) -> Object:
     return method | {"card": method["card"] | {"checks": checks | given}}
 
 
-def keep(stripe: "Stripe", method: Object) -> Object:
+def keep(stripe: Account, method: Object) -> Object:
     return stripe.store.get("payment_method", method["id"]) or stripe.store.create("payment_method", method)
 
 
-def checked(stripe: "Stripe", method: Object) -> Object:
+def checked(stripe: Account, method: Object) -> Object:
     """The payment method once the card's issuer has been asked about it."""
     method = keep(stripe, method)
     checks = {name: result and "pass" for name, result in method["card"]["checks"].items()}
     return stripe.store.update("payment_method", method["id"], card=method["card"] | {"checks": checks})
 
 
-def check_usable(stripe: "Stripe", method: Object, customer: str | None) -> None:
+def check_usable(stripe: Account, method: Object, customer: str | None) -> None:
     if method["id"] in stripe.books.spent_methods:
         raise errors.refused(_SPENT, param="payment_method")
     if method["customer"] not in (None, customer):
@@ -76,7 +72,7 @@ def saving_decline(method: Object) -> cards.Decline | None:
     return None if last4 in cards.DECLINES_ONLY_CHARGES else cards.DECLINES.get(last4)
 
 
-def check_attachable(stripe: "Stripe", method: Object, customer: str) -> None:
+def check_attachable(stripe: Account, method: Object, customer: str) -> None:
     if method["customer"] not in (None, customer):
         raise errors.refused("The payment method you provided has already been attached to a customer.")
     check_usable(stripe, method, customer)
@@ -84,7 +80,7 @@ def check_attachable(stripe: "Stripe", method: Object, customer: str) -> None:
         raise errors.declined(decline.details())
 
 
-def save(stripe: "Stripe", method: Object, customer: str) -> Object:
+def save(stripe: Account, method: Object, customer: str) -> Object:
     method = checked(stripe, method)
     if method["customer"] == customer:
         return method
@@ -101,12 +97,12 @@ def save(stripe: "Stripe", method: Object, customer: str) -> Object:
     f"type! {_DATA} {_OTHER_TYPES} ?customer ?payment_method",
     checks={"card": _CARD},
 )
-def create(stripe: "Stripe", call: Call, args: Object) -> Object:
+def create(stripe: Account, call: Call, args: Object) -> Object:
     return keep(stripe, from_data(stripe, args))
 
 
 @endpoint("GET /v1/payment_methods/{id}", "payment_methods.retrieve", "payment_method")
-def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     return keep(stripe, resolve(stripe, call.params["id"], status=404))
 
 
@@ -117,7 +113,7 @@ def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
     _DATA,
     checks={"card": params.hash_of("exp_month exp_year", networks=params.any_hash)},
 )
-def update(stripe: "Stripe", call: Call, args: Object) -> Object:
+def update(stripe: Account, call: Call, args: Object) -> Object:
     method = resolve(stripe, call.params["id"], status=404)
     if not method["customer"]:
         raise errors.refused("You must save this PaymentMethod to a customer before you can update it.")
@@ -135,7 +131,7 @@ def update(stripe: "Stripe", call: Call, args: Object) -> Object:
     declinable=True,
     effects=["payment_method.attached"],
 )
-def attach(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -> Object:
+def attach(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
     method = resolve(stripe, call.params["id"], status=404)
     check_attachable(stripe, method, stripe.need("customer", args["customer"], "customer")["id"])
     if decline:
@@ -149,7 +145,7 @@ def attach(stripe: "Stripe", call: Call, args: Object, decline: bool = False) ->
     "payment_method",
     effects=["payment_method.detached"],
 )
-def detach(stripe: "Stripe", call: Call, args: Object) -> Object:
+def detach(stripe: Account, call: Call, args: Object) -> Object:
     method = resolve(stripe, call.params["id"], status=404)
     if not method["customer"]:
         message = "The payment method you provided is not attached to a customer so detachment is impossible."
@@ -168,7 +164,7 @@ _LIST = f"{CURSORS} allow_redisplay type"
 
 @endpoint("GET /v1/payment_methods", "payment_methods.list", "[payment_method]", f"{_LIST} customer")
 @endpoint("GET /v1/customers/{id}/payment_methods", "customers.list_payment_methods", "[payment_method]", _LIST)
-def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_(stripe: Account, call: Call, args: Object) -> Object:
     if "id" in call.params:
         args["customer"] = stripe.need("customer", call.params["id"])["id"]
     elif "customer" in args:
@@ -177,7 +173,7 @@ def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("GET /v1/customers/{customer}/payment_methods/{id}", "customers.retrieve_payment_method", "payment_method")
-def retrieve_of_customer(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve_of_customer(stripe: Account, call: Call, args: Object) -> Object:
     customer = stripe.need("customer", call.params["customer"])
     method = stripe.need("payment_method", call.params["id"], "payment_method", 404)
     if method["customer"] != customer["id"]:
@@ -192,7 +188,7 @@ def retrieve_of_customer(stripe: "Stripe", call: Call, args: Object) -> Object:
     "?account ?bank_account ?customer ?cvc_update ?person ?pii",
     checks={"card": _CARD},
 )
-def create_token(stripe: "Stripe", call: Call, args: Object) -> Object:
+def create_token(stripe: Account, call: Call, args: Object) -> Object:
     if not (given := args.get("card")):
         raise errors.missing_param("card")
     card = cards.entered(given, stripe.today().year, stripe.books.real_cards)
@@ -203,7 +199,7 @@ def create_token(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 
 @endpoint("GET /v1/tokens/{id}", "tokens.retrieve", "token")
-def retrieve_token(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve_token(stripe: Account, call: Call, args: Object) -> Object:
     return stripe.need("token", call.params["id"], "token", 404)
 
 
@@ -225,7 +221,7 @@ def as_source(id_: str, card: Object) -> Object:
     }
 
 
-def _test_card(stripe: "Stripe", number: str) -> Object:
+def _test_card(stripe: Account, number: str) -> Object:
     today = stripe.today()
     return cards.describe(number, today.month, today.year + 1)
 

@@ -4,16 +4,14 @@ import json
 import re
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Call, Object, Refusal, Reply, Request, UnknownRoute
 from indoubt_fakes.stripe import billing, cards
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.adoption import adopt, folded, is_object, sketch
 from indoubt_fakes.stripe.endpoints import Endpoint
 from indoubt_fakes.stripe.shapes import SHAPES
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 _NO_TRANSITIONS = SHAPES["invoice"]["status_transitions"]
 _UNCONFIRMED = {"amount_capturable": 0, "amount_received": 0, "latest_charge": None, "next_action": None}
@@ -55,7 +53,7 @@ def _open(invoice: Object) -> Object:
     return {"status": "open", "status_transitions": _NO_TRANSITIONS | {"finalized_at": finalized_at}}
 
 
-def assume(stripe: "Stripe", request: Request, reply: Reply) -> None:
+def assume(stripe: Account, request: Request, reply: Reply) -> None:
     _note_account(stripe, request, reply)
     try:
         call, body = stripe.resolve(request), json.loads(reply.body)
@@ -72,7 +70,7 @@ def assume(stripe: "Stripe", request: Request, reply: Reply) -> None:
         return
 
 
-def _note_account(stripe: "Stripe", request: Request, reply: Reply) -> None:
+def _note_account(stripe: Account, request: Request, reply: Reply) -> None:
     if key := stripe.credential(request):
         stripe.books.keys[key] = reply.status != 401
     if "stripe-version" not in request.headers and (version := reply.header("stripe-version")):
@@ -81,7 +79,7 @@ def _note_account(stripe: "Stripe", request: Request, reply: Reply) -> None:
         stripe.books.recorded_on = parsedate_to_datetime(reply.header("date") or "").date().isoformat()
 
 
-def _arrange(stripe: "Stripe", call: Call, args: Object, body: Object) -> None:
+def _arrange(stripe: Account, call: Call, args: Object, body: Object) -> None:
     error, embedded = body.get("error") or {}, list[Object]()
     answer = folded(body, [path.split(".") for path in args.get("expand") or ()], embedded)
     subject = error.get("payment_intent") or error.get("setup_intent") or answer
@@ -111,7 +109,7 @@ def _arrange(stripe: "Stripe", call: Call, args: Object, body: Object) -> None:
         _sketch_default_card(stripe, call.params["id"], error)
 
 
-def _note_fees(stripe: "Stripe", shown: list[Object]) -> None:
+def _note_fees(stripe: Account, shown: list[Object]) -> None:
     """Fees follow the account's contract, which a recording shows only once they have been charged."""
     for entry in (found for found in shown if found.get("object") == "balance_transaction"):
         source = stripe.store.get("charge", entry["source"]) or stripe.store.get("refund", entry["source"]) or {}
@@ -122,7 +120,7 @@ def _note_fees(stripe: "Stripe", shown: list[Object]) -> None:
             )
 
 
-def _note_invoice_methods(stripe: "Stripe", shown: list[Object]) -> None:
+def _note_invoice_methods(stripe: Account, shown: list[Object]) -> None:
     """Which payment methods an invoice offers is a setting of the account."""
     for intent in shown:
         if intent.get("id") in stripe.books.invoice_of and (own := stripe.store.get("payment_intent", intent["id"])):
@@ -131,7 +129,7 @@ def _note_invoice_methods(stripe: "Stripe", shown: list[Object]) -> None:
                 stripe.change(own, settings)
 
 
-def _note_charged_cards(stripe: "Stripe", shown: list[Object]) -> None:
+def _note_charged_cards(stripe: Account, shown: list[Object]) -> None:
     """A card that was only sketched when it was charged is first shown on its charge."""
     for charge in (found for found in shown if found.get("object") == "charge"):
         own = stripe.store.get("charge", charge["id"])
@@ -139,7 +137,7 @@ def _note_charged_cards(stripe: "Stripe", shown: list[Object]) -> None:
             stripe.change(own, {name: charge[name] for name in ("billing_details", "payment_method_details")})
 
 
-def _note_typed_card(stripe: "Stripe", args: Object, body: Object) -> None:
+def _note_typed_card(stripe: Account, args: Object, body: Object) -> None:
     """Redaction replaces a card's number, and leaves what Stripe said about the card."""
     number = ((args.get("payment_method_data") or args).get("card") or {}).get("number", "").replace(" ", "")
     card = ((body.get("error") or {}).get("payment_method") or body).get("card")
@@ -150,7 +148,7 @@ def _note_typed_card(stripe: "Stripe", args: Object, body: Object) -> None:
         stripe.books.real_cards[number] = {name: real[name] for name in _OF_THE_NUMBER}
 
 
-def _was_made_by_the_fake(stripe: "Stripe", call: Call) -> bool:
+def _was_made_by_the_fake(stripe: Account, call: Call) -> bool:
     """Then the fake has what the object links to as well, under ids of its own."""
     if call.target is None or stripe.find(*call.target) is None:
         return False
@@ -168,7 +166,7 @@ def _before(name: str, subject: Object, error: Object) -> Object:
     return _BEFORE[name](subject) if name in _BEFORE and not error else {}
 
 
-def _note_what_is_made(stripe: "Stripe", name: str, subject: Object, error: Object) -> None:
+def _note_what_is_made(stripe: Account, name: str, subject: Object, error: Object) -> None:
     """Later exchanges show these objects too, and must not bring them into being ahead of the request."""
     made = [subject.get("id"), subject.get("balance_transaction")] if name.endswith(".create") else []
     if name in _CONFIRMING and not error.get("code", "").endswith("unexpected_state"):
@@ -188,7 +186,7 @@ def _note_what_is_made(stripe: "Stripe", name: str, subject: Object, error: Obje
 
 
 def _sketch_card(
-    stripe: "Stripe", call: Call, args: Object, subject: Object, error: Object, shown: list[Object]
+    stripe: Account, call: Call, args: Object, subject: Object, error: Object, shown: list[Object]
 ) -> None:
     """A card that was entered in a browser is known by what became of it."""
     if call.operation.name not in _CONFIRMING or error.get("code") == "resource_missing":
@@ -207,7 +205,7 @@ def _sketch_card(
         stripe.change(method, {"card": method["card"] | {"last4": last4} | expiry})
 
 
-def _sketch_default_card(stripe: "Stripe", id_: str, error: Object) -> None:
+def _sketch_default_card(stripe: Account, id_: str, error: Object) -> None:
     invoice = stripe.store.get("invoice", id_)
     if invoice and invoice["customer"] in stripe.books.sketches and not billing.default_method(stripe, invoice):
         customer, method = stripe.need("customer", invoice["customer"]), stripe.new_id("pm_", 24)
@@ -220,7 +218,7 @@ def _declining(error: Object) -> str:
     return next((last4 for last4, decline in cards.DECLINES.items() if decline.decline_code == wanted), "4242")
 
 
-def _sketch_refunded(stripe: "Stripe", call: Call, args: Object, refund: Object, error: Object) -> None:
+def _sketch_refunded(stripe: Account, call: Call, args: Object, refund: Object, error: Object) -> None:
     if error.get("code") == "resource_missing":
         return
     intent = args.get("payment_intent") or refund.get("payment_intent")
@@ -244,7 +242,7 @@ def _sketch_refunded(stripe: "Stripe", call: Call, args: Object, refund: Object,
     sketch(stripe, "charge", charge, payment_intent=intent, **fields)
 
 
-def _sketch_named(stripe: "Stripe", call: Call, args: Object, error: Object) -> None:
+def _sketch_named(stripe: Account, call: Call, args: Object, error: Object) -> None:
     """Whatever the request names existed, unless the reply says that it did not."""
     missing = error.get("message", "") if error.get("code") == "resource_missing" else ""
     customer = call.params.get("id") if call.operation.name.startswith("customers.") else args.get("customer")

@@ -1,7 +1,6 @@
 """Refunds. Partial ones repeat until nothing is left, so a second key means a second refund."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object, Step
 from indoubt_fakes.stripe import (
@@ -10,18 +9,16 @@ from indoubt_fakes.stripe import (
     errors,
     params,
 )
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import CURSORS, PAGED, listing
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 _TAKES = "amount metadata refund_application_fee reverse_transfer instructions_email ?currency ?customer ?origin"
 _CHECKS = {"reason": params.one_of("duplicate fraudulent requested_by_customer")}
 _SETTLES_IN_S = 600
 
 
-def _disputed(stripe: "Stripe", call: Call, args: Object) -> Object:
+def _disputed(stripe: Account, call: Call, args: Object) -> Object:
     charge = _charge_of(stripe, call, args)
     _refundable(charge, args.get("amount"))
     raise _dispute_refusal(charge)
@@ -45,7 +42,7 @@ def _disputed(stripe: "Stripe", call: Call, args: Object) -> Object:
     rejected=_disputed,
     effects=["refund.created"],
 )
-def create(stripe: "Stripe", call: Call, args: Object) -> Object:
+def create(stripe: Account, call: Call, args: Object) -> Object:
     charge = _charge_of(stripe, call, args)
     amount, id_, currency = _refundable(charge, args.get("amount")), charge["id"], charge["currency"]
     refund = stripe.new(
@@ -78,18 +75,18 @@ def create(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 @endpoint("GET /v1/refunds/{id}", "refunds.retrieve", "refund")
 @endpoint("GET /v1/charges/{charge}/refunds/{id}", "refunds.retrieve", "refund")
-def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     return stripe.need("refund", call.params["id"])
 
 
 @endpoint("POST /v1/refunds/{id}", "refunds.update", "refund", "metadata")
-def update(stripe: "Stripe", call: Call, args: Object) -> Object:
+def update(stripe: Account, call: Call, args: Object) -> Object:
     refund = stripe.need("refund", call.params["id"])
     return stripe.change(refund, params.changes(refund, args, ""), "refund.updated")
 
 
 @endpoint("POST /v1/refunds/{id}/cancel", "refunds.cancel", "refund")
-def cancel(stripe: "Stripe", call: Call, args: Object) -> Object:
+def cancel(stripe: Account, call: Call, args: Object) -> Object:
     """Only a refund in `requires_action` can be canceled, and a card's never is."""
     status = stripe.need("refund", call.params["id"])["status"]
     raise errors.refused(f"You cannot cancel this refund because it has a status of {status}.")
@@ -97,7 +94,7 @@ def cancel(stripe: "Stripe", call: Call, args: Object) -> Object:
 
 @endpoint("GET /v1/refunds", "refunds.list", "[refund]", f"{PAGED} charge payment_intent")
 @endpoint("GET /v1/charges/{charge}/refunds", "refunds.list", "[refund]", CURSORS)
-def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_(stripe: Account, call: Call, args: Object) -> Object:
     args |= call.params
     for name in ("charge", "payment_intent"):
         if name in args:
@@ -105,7 +102,7 @@ def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
     return listing(stripe, call, args, "refund", "charge payment_intent")
 
 
-def _charge_of(stripe: "Stripe", call: Call, args: Object) -> Object:
+def _charge_of(stripe: Account, call: Call, args: Object) -> Object:
     named = args.get("charge") or call.params.get("charge")
     if "payment_intent" not in args:
         if not named:
@@ -153,7 +150,7 @@ def _total(charge: Object) -> int:
     return int(charge["amount_captured"] or charge["amount"])
 
 
-def _move(stripe: "Stripe", charge: Object, amount: int) -> Object:
+def _move(stripe: Account, charge: Object, amount: int) -> Object:
     refunded = charge["amount_refunded"] + amount
     return stripe.store.update("charge", charge["id"], amount_refunded=refunded, refunded=refunded == _total(charge))
 
@@ -163,12 +160,12 @@ def _last4(charge: Object | None) -> str | None:
     return (details.get("card") or {}).get("last4")
 
 
-def _announce_update(stripe: "Stripe", refund: Object) -> None:
+def _announce_update(stripe: Account, refund: Object) -> None:
     stripe.publish("refund.updated", refund)
     stripe.publish("charge.refund.updated", refund)
 
 
-def bounce(stripe: "Stripe", refund: Object) -> None:
+def bounce(stripe: Account, refund: Object) -> None:
     """The bank has sent the money back, so the charge can be refunded again."""
     entry = balance.book(stripe, refund["id"], "refund_failure", refund["amount"], refund["currency"], "REFUND FAILURE")
     refund = stripe.change(refund, {"failure_balance_transaction": entry, "failure_reason": "expired_or_canceled_card"})
@@ -178,12 +175,12 @@ def bounce(stripe: "Stripe", refund: Object) -> None:
         stripe.publish("charge.updated", _move(stripe, charge, -refund["amount"]))
 
 
-def _after_success(stripe: "Stripe", refund: Object) -> Step | None:
+def _after_success(stripe: Account, refund: Object) -> Step | None:
     return _FAILS if _last4(stripe.store.get("charge", refund["charge"])) == cards.REFUND_FAILS else None
 
 
 _FAILS = Step("failed", _SETTLES_IN_S, then=bounce, fails=True)
-STEPS: dict[str, Step | Callable[["Stripe", Object], Step | None]] = {
+STEPS: dict[str, Step | Callable[[Account, Object], Step | None]] = {
     "pending": Step("succeeded", _SETTLES_IN_S, then=_announce_update),
     "succeeded": _after_success,
 }

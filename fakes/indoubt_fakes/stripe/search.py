@@ -3,17 +3,15 @@
 import operator
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Call, Object
 from indoubt_fakes.stripe import (
     errors,
 )
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import Filter, limit, newest_first
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 _CLAUSE = re.compile(
     r"""(?P<negated>-)?(?P<field>[a-z_.0-9]+)(?:\[(?P<key>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\])?
@@ -47,7 +45,7 @@ _TAKES = "query! limit page"
 @endpoint("GET /v1/charges/search", "charges.search", "[charge]", _TAKES)
 @endpoint("GET /v1/payment_intents/search", "payment_intents.search", "[payment_intent]", _TAKES)
 @endpoint("GET /v1/invoices/search", "invoices.search", "[invoice]", _TAKES)
-def search(stripe: "Stripe", call: Call, args: Object) -> Object:
+def search(stripe: Account, call: Call, args: Object) -> Object:
     type_ = call.operation.name.removesuffix("s.search")
     matches = _compile(type_, args["query"])
     found = [each for each in newest_first(stripe, stripe.store.indexed(type_)) if matches(each)]

@@ -26,10 +26,12 @@ from indoubt_fakes.stripe import (
     search,
     setup_intents,
     tables,
+    versions,
     webhooks,
 )
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.idempotency import MAX_KEY_LENGTH, StripeIdempotency
+from indoubt_fakes.stripe.kinds import KINDS
 
 _VERSION = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -50,7 +52,8 @@ class Stripe(Account):
         events,
         search,
     )
-    kinds = tables.KINDS
+    api_version = versions.CURRENT
+    kinds = KINDS
     types = tables.TYPES
     idempotency: StripeIdempotency = StripeIdempotency()
     without = ("rejected",)  # but for the operations that name their own refusal

@@ -1,7 +1,5 @@
 """Setup intents: saving a card without charging it."""
 
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object
 from indoubt_fakes.stripe import (
     cards,
@@ -10,11 +8,9 @@ from indoubt_fakes.stripe import (
     payment_methods,
     shapes,
 )
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, listing
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 _FIELDS = "customer description flow_directions"
 _EDITING = f"{_FIELDS} {intents.METHODS} attach_to_self metadata payment_method_configuration ?customer_account"
@@ -29,7 +25,7 @@ _EDITING = f"{_FIELDS} {intents.METHODS} attach_to_self metadata payment_method_
     declinable=True,
     effects=["payment_method.attached"],
 )
-def create(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -> Object:
+def create(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
     intent = intents.new(stripe, "setup_intent", args)
     changes, method = intents.revise(stripe, intent, args, f"{_FIELDS} on_behalf_of usage")
     intent |= changes
@@ -42,12 +38,12 @@ def create(stripe: "Stripe", call: Call, args: Object, decline: bool = False) ->
 
 
 @endpoint("GET /v1/setup_intents/{id}", "setup_intents.retrieve", "setup_intent", "client_secret")
-def retrieve(stripe: "Stripe", call: Call, args: Object) -> Object:
+def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     return intents.need(stripe, "setup_intent", call)
 
 
 @endpoint("POST /v1/setup_intents/{id}", "setup_intents.update", "setup_intent", _EDITING, checks=intents.CHECKS)
-def update(stripe: "Stripe", call: Call, args: Object) -> Object:
+def update(stripe: Account, call: Call, args: Object) -> Object:
     intent = intents.need(stripe, "setup_intent", call)
     if args.keys() - {"description", "expand", "metadata"}:
         intents.require(stripe, intent, "update", intents.UNCONFIRMED)
@@ -66,7 +62,7 @@ def update(stripe: "Stripe", call: Call, args: Object) -> Object:
     declinable=True,
     effects=["payment_method.attached"],
 )
-def confirm(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -> Object:
+def confirm(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
     intent = intents.need(stripe, "setup_intent", call)
     intents.require(stripe, intent, "confirm", intents.UNCONFIRMED)
     changes, method = intents.revise(stripe, intent, args, "")
@@ -80,7 +76,7 @@ def confirm(stripe: "Stripe", call: Call, args: Object, decline: bool = False) -
     "setup_intent",
     checks={"cancellation_reason": params.one_of("abandoned duplicate requested_by_customer")},
 )
-def cancel(stripe: "Stripe", call: Call, args: Object) -> Object:
+def cancel(stripe: Account, call: Call, args: Object) -> Object:
     intent = intents.need(stripe, "setup_intent", call)
     intents.require(stripe, intent, "cancel", intents.UNCONFIRMED)
     changes = {"cancellation_reason": args.get("cancellation_reason"), "next_action": None, "status": "canceled"}
@@ -90,11 +86,11 @@ def cancel(stripe: "Stripe", call: Call, args: Object) -> Object:
 @endpoint(
     "GET /v1/setup_intents", "setup_intents.list", "[setup_intent]", f"{PAGED} attach_to_self customer payment_method"
 )
-def list_(stripe: "Stripe", call: Call, args: Object) -> Object:
+def list_(stripe: Account, call: Call, args: Object) -> Object:
     return listing(stripe, call, args, "setup_intent", "customer payment_method")
 
 
-def _verify(stripe: "Stripe", intent: Object, method: Object, args: Object, decline: bool) -> Object:
+def _verify(stripe: Account, intent: Object, method: Object, args: Object, decline: bool) -> Object:
     refusal = cards.GENERIC if decline else payment_methods.saving_decline(method)
     if not refusal and intents.needs_authentication(method, off_session=False, intent=intent):
         action = shapes.next_action(intent["id"], args.get("return_url"))
@@ -106,7 +102,7 @@ def _verify(stripe: "Stripe", intent: Object, method: Object, args: Object, decl
     return intent
 
 
-def conclude(stripe: "Stripe", intent: Object, method: Object, refusal: cards.Decline | None) -> Object:
+def conclude(stripe: Account, intent: Object, method: Object, refusal: cards.Decline | None) -> Object:
     changes: Object = {"last_setup_error": None, "latest_attempt": stripe.new_id("setatt_", 24), "next_action": None}
     if refusal:
         error = refusal.details() | {"payment_method": method}

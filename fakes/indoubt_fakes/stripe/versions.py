@@ -4,13 +4,11 @@ Stripe removes or renames a field only in a new version, but adds one to all ver
 the request's `Stripe-Version` and, when a recording is replayed, on the day on which it was made.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object
+from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.shapes import embedded_list, nulls
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
 
 # Versions start with their date, so they compare as text.
 CURRENT = "2026-12-16.endive"
@@ -66,7 +64,7 @@ _ADDED_ON = {
 }
 
 
-def adapt(stripe: "Stripe", found: Object, version: str) -> Object:
+def adapt(stripe: Account, found: Object, version: str) -> Object:
     type_ = found["object"]
     if version < BASIL:
         gone = _ADDED_IN_BASIL.get(type_, "").split()
@@ -90,7 +88,7 @@ def adapt(stripe: "Stripe", found: Object, version: str) -> Object:
     return found
 
 
-def refunds_of(stripe: "Stripe", charge: Object) -> Object:
+def refunds_of(stripe: Account, charge: Object) -> Object:
     ids = stripe.books.refunds.get(charge["id"], [])
     refunds = [stripe.need("refund", id_) for id_ in reversed(ids[-10:])]
     return embedded_list(f"/v1/charges/{charge['id']}/refunds", refunds) | {
@@ -99,7 +97,7 @@ def refunds_of(stripe: "Stripe", charge: Object) -> Object:
     }
 
 
-def removed_in_basil(stripe: "Stripe", found: Object) -> Object:
+def removed_in_basil(stripe: Account, found: Object) -> Object:
     match found["object"]:
         case "charge":
             return {"amount_updates": [], "invoice": stripe.books.invoice_of.get(found["payment_intent"])}

@@ -3,19 +3,17 @@
 import hashlib
 import hmac
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Event, Object, Request
 from indoubt_fakes.stripe import expansion
-
-if TYPE_CHECKING:
-    from indoubt_fakes.stripe.service import Stripe
+from indoubt_fakes.stripe.account import Account
 
 # Stripe backs off exponentially for three days, and does not publish the intervals.
 RETRIES_S = (60, 600, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 16 * 3600, 40 * 3600)
 
 
-def body(stripe: "Stripe", event: Event) -> Object:
+def body(stripe: Account, event: Event) -> Object:
     if "recorded" in event.extra:
         return dict(event.extra["recorded"])
     data = {"object": expansion.show(stripe, event.object, event.extra.get("version", stripe.api_version))}

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 from indoubt.service import Call, Object, route
 from indoubt_fakes.twilio import errors, params, shapes, tables
-
-if TYPE_CHECKING:
-    from indoubt_fakes.twilio.service import Twilio
+from indoubt_fakes.twilio.account import Account
 
 _ALL = f"/{shapes.VERSION}/Accounts/{{account}}/Messages.json"
 _ONE = f"/{shapes.VERSION}/Accounts/{{account}}/Messages/{{id}}.json"
@@ -19,7 +16,7 @@ _DAY_S = 86_400
 
 
 @route("POST", _ALL, "messages.create", status=201, effects=["message.sent"])
-def create(service: "Twilio", call: Call) -> Object:
+def create(service: Account, call: Call) -> Object:
     args = call.args
     to, sender, body = params.recipient(args), params.sender(args), params.body(args)
     params.whole(args, "ValidityPeriod", 36_000, 1, 36_000)
@@ -43,7 +40,7 @@ def _owned(message: Object, call: Call) -> bool:
     return message["account_sid"] == call.params["account"] or "_any_account" in message
 
 
-def _need(service: "Twilio", call: Call) -> Object:
+def _need(service: Account, call: Call) -> Object:
     message = service.store.get("message", call.params["id"])
     if message is None or not _owned(message, call):
         raise errors.not_found(call.request)
@@ -51,12 +48,12 @@ def _need(service: "Twilio", call: Call) -> Object:
 
 
 @route("GET", _ONE, "messages.fetch", subject="message")
-def fetch(service: "Twilio", call: Call) -> Object:
+def fetch(service: Account, call: Call) -> Object:
     return shapes.public(_need(service, call))
 
 
 @route("POST", _ONE, "messages.update", subject="message", effects=["message.canceled"], without=["rejected"])
-def update(service: "Twilio", call: Call) -> Object:
+def update(service: Account, call: Call) -> Object:
     message = _need(service, call)
     if "Status" in call.args:
         _cancel(service, message, call.args["Status"])
@@ -69,7 +66,7 @@ def update(service: "Twilio", call: Call) -> Object:
     return shapes.public(_need(service, call))
 
 
-def _cancel(service: "Twilio", message: Object, status: str) -> None:
+def _cancel(service: Account, message: Object, status: str) -> None:
     if status != "canceled":
         raise errors.invalid("Status", status)
     if message["status"] != "scheduled":
@@ -80,7 +77,7 @@ def _cancel(service: "Twilio", message: Object, status: str) -> None:
 
 
 @route("DELETE", _ONE, "messages.delete", subject="message", status=204, without=["rejected"])
-def delete(service: "Twilio", call: Call) -> None:
+def delete(service: Account, call: Call) -> None:
     message = _need(service, call)
     if message["status"] in (*_IN_FLIGHT, "scheduled"):
         raise errors.refusal(20009, "Cannot delete a message that is not complete.", 409)
@@ -88,7 +85,7 @@ def delete(service: "Twilio", call: Call) -> None:
 
 
 @route("GET", _ALL, "messages.list")
-def list_(service: "Twilio", call: Call) -> Object:
+def list_(service: Account, call: Call) -> Object:
     args = call.args
     size, number = params.whole(args, "PageSize", 50, 1, 1000), params.whole(args, "Page", 0, 0, 10**8)
     wanted = _filter(args)
@@ -114,7 +111,7 @@ def list_(service: "Twilio", call: Call) -> Object:
     }
 
 
-def _from_token(service: "Twilio", args: Object) -> list[Object]:
+def _from_token(service: Account, args: Object) -> list[Object]:
     """Newest first. A token names the last message shown, which may have been deleted since."""
     order = service._sids[::-1]
     if token := args.get("PageToken"):

@@ -2,19 +2,16 @@
 
 import json
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object, Reply, Request, UnknownRoute
 from indoubt_fakes.twilio import params, shapes
-
-if TYPE_CHECKING:
-    from indoubt_fakes.twilio.service import Twilio
+from indoubt_fakes.twilio.account import Account
 
 # What the carrier, not the caller, decides about a message.
 _OUTCOME = ("status", "date_sent", "date_updated", "error_code", "error_message", "price", "price_unit", "num_segments")
 
 
-def assume(service: "Twilio", request: Request, reply: Reply) -> None:
+def assume(service: Account, request: Request, reply: Reply) -> None:
     # A recording can be cut short or edited. Whatever cannot be arranged shows when the exchange is played.
     with suppress(UnknownRoute, ValueError, LookupError, TypeError, AttributeError):
         call, body = service.resolve(request), json.loads(reply.body or b"{}")
@@ -31,19 +28,19 @@ def assume(service: "Twilio", request: Request, reply: Reply) -> None:
             _adopt(service, {**body, "sid": call.params["id"]})
 
 
-def _before_refusal(service: "Twilio", call: Call, code: int) -> None:
+def _before_refusal(service: Account, call: Call, code: int) -> None:
     if code == 21610 and (number := params.e164(call.args["To"])):
         service._unsubscribed.add(number)
     elif code in (20009, 30409) and not service.store.get("message", call.params["id"]):
         _adopt(service, _stand_in(service, call, "queued"))
 
 
-def _stand_in(service: "Twilio", call: Call, status: str) -> Object:
+def _stand_in(service: Account, call: Call, status: str) -> Object:
     fields = {"sid": call.params["id"], "to": None, "from": None, "status": status}
     return shapes.message(service, call.params["account"], "", 0, fields)
 
 
-def _adopt(service: "Twilio", message: Object) -> None:
+def _adopt(service: Account, message: Object) -> None:
     """One that the fake has already is only brought up to where the carrier had taken it."""
     ours = service.store.get("message", message["sid"])
     if ours is None:
@@ -55,7 +52,7 @@ def _adopt(service: "Twilio", message: Object) -> None:
         )
 
 
-def _adopt_page(service: "Twilio", call: Call, body: Object) -> None:
+def _adopt_page(service: Account, call: Call, body: Object) -> None:
     rows = body["messages"]
     for row in reversed(rows):
         _adopt(service, {**row, "_more_follow": True} if row is rows[-1] and body["next_page_uri"] else row)

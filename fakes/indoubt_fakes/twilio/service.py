@@ -2,16 +2,16 @@
 
 from base64 import b64decode, b64encode
 from functools import cached_property
-from itertools import count
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Reply, Request, Service, UsageError
+from indoubt.service import Call, Event, Object, Reply, Request, UsageError
 from indoubt_fakes.twilio import errors, messages, params, recorded, shapes, tables, webhooks
+from indoubt_fakes.twilio.account import Account
 
 _DEFAULT_TOKEN = "0123456789abcdef0123456789abcdef"
 
 
-class Twilio(Service):
+class Twilio(Account):
     name = "twilio"
     hosts = ("api.twilio.com", "api.*.twilio.com")
     modules = (messages,)
@@ -25,17 +25,6 @@ class Twilio(Service):
         "Content templates are not rendered, and any sender or messaging service is taken to be the account's.",
         "The statuses `sending` and `read`, TwiML in a handler's answer, and shared-key signatures.",
     )
-
-    delivery_receipts = True  # False makes `sent` the last word, as it is with some carriers
-
-    def __init__(self) -> None:
-        self._sids: list[str] = []  # oldest first, deleted ones included, as page tokens outlive them
-        self._unreachable: dict[str, int] = {}
-        self._unsubscribed: set[str] = set()
-        self._account = "AC" + "0" * 32
-        self._token: str | None = None
-        self._deliveries: dict[str, tuple[str, int]] = {}  # by event: the URL, and the retries so far
-        self._requests = count(1)  # not from `random`, so that an extra read does not change later ids
 
     # What a test uses.
 
@@ -107,10 +96,6 @@ class Twilio(Service):
     def retries_webhook(self, event: Event, status: int | None) -> bool:
         url, retries = self._deliveries.get(event.id, (event.url or "", 0))
         return webhooks.is_retried(url, status, retries)
-
-    def _add(self, message: Object) -> Object:
-        self._sids.append(message["sid"])
-        return self.store.create("message", message)
 
 
 def _number(text: str) -> str:

@@ -2,12 +2,9 @@
 
 import math
 from email.utils import formatdate
-from typing import TYPE_CHECKING
 
 from indoubt.service import Object
-
-if TYPE_CHECKING:
-    from indoubt_fakes.twilio.service import Twilio
+from indoubt_fakes.twilio.account import Account
 
 VERSION = "2010-04-01"
 _GSM_EXTENDED = frozenset("^{}\\[~]|€\f")  # each takes two septets
@@ -26,7 +23,7 @@ def segments(body: str) -> int:
     return 1 if size <= alone else math.ceil(size / joined)
 
 
-def message(service: "Twilio", account: str, body: str, media: int, fields: Object) -> Object:
+def message(service: Account, account: str, body: str, media: int, fields: Object) -> Object:
     sid = f"{'MM' if media else 'SM'}{service.random.getrandbits(128):032x}"
     path, now = f"/{VERSION}/Accounts/{account}/Messages/{sid}", rfc2822(service.now())
     return {

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from indoubt.service import Kind, Object, ObjectType, Step
 from indoubt_fakes.twilio import errors, shapes
-
-if TYPE_CHECKING:
-    from indoubt_fakes.twilio.service import Twilio
+from indoubt_fakes.twilio.account import Account
 
 KINDS = (
     Kind(
@@ -26,7 +23,7 @@ _POOL_NUMBER = "+15005550006"  # what a messaging service sends from
 _SEGMENT_USD = 0.0083
 
 
-def moved(service: "Twilio", message: Object) -> None:
+def moved(service: Account, message: Object) -> None:
     """Fills in what goes with the new status, and calls back."""
     status, now = message["status"], shapes.rfc2822(service.now())
     changes: Object = {"date_updated": now}
@@ -45,18 +42,18 @@ def _step(to: str, after_s: float) -> Step:
     return Step(to, after_s, then=moved)
 
 
-def _when_due(service: "Twilio", message: Object) -> Step | None:
+def _when_due(service: Account, message: Object) -> Step | None:
     """Settling does not wait for it, so that a later job can still cancel the message."""
     if not message.get("_send_at"):
         return None
     return replace(_step("queued", max(message["_send_at"] - service.now(), 0)), awaited=False)
 
 
-def _unless_recorded(step: Step) -> Callable[["Twilio", Object], Step | None]:
+def _unless_recorded(step: Step) -> Callable[[Account, Object], Step | None]:
     return lambda service, message: None if message.get("_recorded") else step
 
 
-def _receipt(service: "Twilio", message: Object) -> Step | None:
+def _receipt(service: Account, message: Object) -> Step | None:
     if message.get("_recorded"):
         return None
     if message["to"] in service._unreachable:

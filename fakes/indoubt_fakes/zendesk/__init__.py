@@ -1,4 +1,4 @@
-"""Zendesk Support, API v2."""
+"""A fake of Zendesk Support's API v2."""
 
 from indoubt_fakes.zendesk.service import Zendesk
 

@@ -1,28 +1,22 @@
 """Bulk jobs. A 200 only says that the job is queued, and a completed job can hold rows that failed."""
 
 import json
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object, Refusal, Reply
 from indoubt_fakes.zendesk import errors, params, shapes, writes
+from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import endpoint
-
-if TYPE_CHECKING:
-    from indoubt_fakes.zendesk.service import Zendesk
-
-Row = Callable[[int], Object]  # takes its index, does its work and returns its result
 
 
 @endpoint("POST", "tickets/create_many", "tickets.create_many", effects=["ticket.created"])
-def create_many(zendesk: "Zendesk", call: Call) -> Object:
+def create_many(zendesk: Account, call: Call) -> Object:
     rows = [partial(_create, zendesk, each, None) for each in _tickets(call)]
     return _enqueue(zendesk, call, "Bulk Create Tickets", rows)
 
 
 @endpoint("PUT", "tickets/update_many", "tickets.update_many", effects=["ticket.updated", "comment.added"])
-def update_many(zendesk: "Zendesk", call: Call) -> Object:
+def update_many(zendesk: Account, call: Call) -> Object:
     if "ids" in call.args:
         change = params.wrapped(call.args, "ticket")
         tickets = [{**change, "id": id_} for id_ in params.ids(call.args)]
@@ -32,13 +26,13 @@ def update_many(zendesk: "Zendesk", call: Call) -> Object:
 
 
 @endpoint("DELETE", "tickets/destroy_many", "tickets.destroy_many", effects=["ticket.deleted"])
-def destroy_many(zendesk: "Zendesk", call: Call) -> Object:
+def destroy_many(zendesk: Account, call: Call) -> Object:
     rows = [partial(_delete, zendesk, id_) for id_ in params.ids(call.args)]
     return _enqueue(zendesk, call, "Bulk Delete Tickets", rows)
 
 
 @endpoint("GET", "job_statuses/{id}", "job_statuses.retrieve", subject="job_status")
-def retrieve(zendesk: "Zendesk", call: Call) -> Object:
+def retrieve(zendesk: Account, call: Call) -> Object:
     job = zendesk.store.get("job_status", call.params["id"])
     if job is None:
         raise errors.not_found()
@@ -47,7 +41,7 @@ def retrieve(zendesk: "Zendesk", call: Call) -> Object:
 
 @endpoint("GET", "job_statuses/show_many", "job_statuses.list")
 @endpoint("GET", "job_statuses", "job_statuses.list")
-def list_(zendesk: "Zendesk", call: Call) -> Object:
+def list_(zendesk: Account, call: Call) -> Object:
     found = zendesk.store.all("job_status")[::-1]
     if "ids" in call.args:
         found = [job for job in found if job["id"] in str(call.args["ids"]).split(",")]
@@ -55,20 +49,20 @@ def list_(zendesk: "Zendesk", call: Call) -> Object:
     return {"job_statuses": [shapes.linked(call, "job_statuses", job) for job in found]}
 
 
-def create_later(zendesk: "Zendesk", call: Call, given: Object) -> Reply:
+def create_later(zendesk: Account, call: Call, given: Object) -> Reply:
     """`POST /tickets?async=true`: the id is known at once, and the ticket cannot be read until the job ends."""
     id_ = zendesk.next_ticket_id()
     queued = _enqueue(zendesk, call, "Ticket Create", [partial(_create, zendesk, given, id_)])
     return Reply.json({"ticket": {"id": id_}, **queued}, 202)
 
 
-def work(zendesk: "Zendesk", job: Object) -> None:
+def work(zendesk: Account, job: Object) -> None:
     results = [row(index) for index, row in enumerate(zendesk.queued.pop(job["id"], ()))]
     message = f"Completed at {shapes.stamp(zendesk.now())}"
     zendesk.store.update("job_status", job["id"], progress=len(results), results=results, message=message)
 
 
-def abandon(zendesk: "Zendesk", job: Object) -> None:
+def abandon(zendesk: Account, job: Object) -> None:
     zendesk.queued.pop(job["id"], None)
     zendesk.store.update("job_status", job["id"], progress=0, message=f"Failed at {shapes.stamp(zendesk.now())}")
 
@@ -77,13 +71,13 @@ def _tickets(call: Call) -> list[Object]:
     return [params.mapping("tickets", each) for each in params.batch("tickets", call.args.get("tickets"))]
 
 
-def _enqueue(zendesk: "Zendesk", call: Call, job_type: str, rows: list[partial[Object]]) -> Object:
+def _enqueue(zendesk: Account, call: Call, job_type: str, rows: list[partial[Object]]) -> Object:
     job = shapes.job_status(zendesk.new_id("V3-", 32, "0123456789abcdef"), job_type, len(rows))
     zendesk.queued[job["id"]] = [*rows]
     return {"job_status": shapes.linked(call, "job_statuses", zendesk.store.create("job_status", job))}
 
 
-def _create(zendesk: "Zendesk", given: Object, id_: int | None, index: int) -> Object:
+def _create(zendesk: Account, given: Object, id_: int | None, index: int) -> Object:
     try:
         ticket, _ = writes.create(zendesk, params.ticket(given), id_=id_)
     except Refusal as refusal:
@@ -91,7 +85,7 @@ def _create(zendesk: "Zendesk", given: Object, id_: int | None, index: int) -> O
     return {"index": index, "id": ticket["id"], "account_id": shapes.ACCOUNT_ID}
 
 
-def _update(zendesk: "Zendesk", given: Object, index: int) -> Object:
+def _update(zendesk: Account, given: Object, index: int) -> Object:
     try:
         writes.update(zendesk, given["id"], params.ticket(given))
     except Refusal as refusal:
@@ -99,7 +93,7 @@ def _update(zendesk: "Zendesk", given: Object, index: int) -> Object:
     return {"action": "update", "id": given["id"], "status": "Updated", "success": True}
 
 
-def _delete(zendesk: "Zendesk", id_: int, index: int) -> Object:
+def _delete(zendesk: Account, id_: int, index: int) -> Object:
     try:
         writes.delete(zendesk, id_)
     except Refusal as refusal:

@@ -1,26 +1,14 @@
 """OAuth tokens. A refresh token works once, and using it ends the access token that came with it."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
 from indoubt.service import Call, Object, Refusal, route
 from indoubt_fakes.zendesk import errors, params
-
-if TYPE_CHECKING:
-    from indoubt_fakes.zendesk.service import Zendesk
+from indoubt_fakes.zendesk.account import Account, Tokens
 
 _SECRET_OF_GRANT = {"refresh_token": "refresh_token", "authorization_code": "code", "client_credentials": None}
 
 
-@dataclass(slots=True)
-class Tokens:
-    expiry: dict[str, float] = field(default_factory=dict)  # of each access token issued
-    access_of: dict[str, str] = field(default_factory=dict)  # by refresh token
-    spent: set[str] = field(default_factory=set)
-
-
 @route("POST", "/oauth/tokens", "oauth.tokens", without=("token_expired", "rejected"))
-def grant(zendesk: "Zendesk", call: Call) -> Object:
+def grant(zendesk: Account, call: Call) -> Object:
     grant_type, tokens = str(call.args.get("grant_type")), zendesk.tokens
     if grant_type not in _SECRET_OF_GRANT:
         raise _refusal("unsupported_grant_type", "The grant type is not supported.")

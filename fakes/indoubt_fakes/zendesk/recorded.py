@@ -2,19 +2,17 @@
 
 import json
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Object, Refusal, Reply, Request
 from indoubt_fakes.zendesk import params, shapes, users, writes
+from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import bare
-
-if TYPE_CHECKING:
-    from indoubt_fakes.zendesk.service import Zendesk
 
 _TICKET_PATH = re.compile(r"/api/v2/tickets/(\d{1,19})(?:/(\w+))?")
 
 
-def assume(zendesk: "Zendesk", request: Request, reply: Reply) -> None:
+def assume(zendesk: Account, request: Request, reply: Reply) -> None:
     try:
         args, document = params.parse(request), json.loads(reply.body or b"{}")
     except (Refusal, ValueError, RecursionError):
@@ -37,7 +35,7 @@ def _objects(value: Any) -> list[Object]:
     return [each for each in found if isinstance(each, dict) and isinstance(each.get("id"), int | str)]
 
 
-def _read(zendesk: "Zendesk", document: Object) -> None:
+def _read(zendesk: Account, document: Object) -> None:
     def shown(singular: str, plural: str) -> list[Object]:
         hits = [each for each in _objects(document.get("results"))[::-1] if each.get("result_type") == singular]
         found = (*_objects(document.get(singular)), *_objects(document.get(plural)), *hits)
@@ -53,7 +51,7 @@ def _read(zendesk: "Zendesk", document: Object) -> None:
             zendesk.store.create("job_status", job)
 
 
-def _named_ticket(zendesk: "Zendesk", id_: int, method: str, args: Object, document: Object) -> None:
+def _named_ticket(zendesk: Account, id_: int, method: str, args: Object, document: Object) -> None:
     sent = args["ticket"] if isinstance(args.get("ticket"), dict) else args
     state = next(iter(_objects(document.get("ticket"))), {})
     state = {name: state[name] for name in state if name not in ("url", "fields")}
@@ -79,7 +77,7 @@ def _named_ticket(zendesk: "Zendesk", id_: int, method: str, args: Object, docum
         _thread(zendesk, id_, document)
 
 
-def _thread(zendesk: "Zendesk", id_: int, document: Object) -> None:
+def _thread(zendesk: Account, id_: int, document: Object) -> None:
     for comment in _objects(document.get("comments")):
         if zendesk.store.get("comment", comment["id"]) is None:
             writes.add_comment(zendesk, id_, {**comment, "body": str(comment.get("body") or "")})
@@ -91,7 +89,7 @@ def _stamp_sent(sent: Object) -> Object:
     return {"updated_at": sent["updated_stamp"]} if params.seconds(sent.get("updated_stamp")) else {}
 
 
-def _ticket(zendesk: "Zendesk", state: Object) -> None:
+def _ticket(zendesk: Account, state: Object) -> None:
     if isinstance(state["id"], int) and zendesk.store.get("ticket", state["id"]) is None:
         blank = shapes.ticket(state["id"], zendesk.now())
         known = {name: value for name, value in state.items() if value is not None or blank.get(name) != []}

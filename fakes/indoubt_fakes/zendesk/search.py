@@ -4,14 +4,12 @@ import operator
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from indoubt.service import Call, Object, Refusal, UnknownRoute
 from indoubt_fakes.zendesk import errors, paging, params, shapes
+from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import endpoint
-
-if TYPE_CHECKING:
-    from indoubt_fakes.zendesk.service import Zendesk
 
 MOST_RESULTS = 1000
 _TERM = re.compile(r'(-?)(?:([a-z_]+\d*)(<=|>=|[:<>]))?(?:"([^"]*)"|(\S+))')
@@ -41,7 +39,7 @@ class _Term(NamedTuple):
 
 
 @endpoint("GET", "search", "search")
-def search(zendesk: "Zendesk", call: Call) -> Object:
+def search(zendesk: Account, call: Call) -> Object:
     found = _results(zendesk, call)
     if paging.offset_and_size(call)[0] >= MOST_RESULTS:
         raise _invalid("Requested response size was greater than Search Response Limits")
@@ -50,13 +48,13 @@ def search(zendesk: "Zendesk", call: Call) -> Object:
 
 
 @endpoint("GET", "search/export", "search.export")
-def export(zendesk: "Zendesk", call: Call) -> Object:
+def export(zendesk: Account, call: Call) -> Object:
     shown, beside = paging.by_cursor(call, _results(zendesk, call))
     return {"results": [_shown(zendesk, call, each) for each in shown], "facets": None, **beside}
 
 
 @endpoint("GET", "search/count", "search.count")
-def count(zendesk: "Zendesk", call: Call) -> Object:
+def count(zendesk: Account, call: Call) -> Object:
     return {"count": len(_results(zendesk, call))}
 
 
@@ -64,12 +62,12 @@ def _invalid(cause: str) -> Refusal:
     return Refusal(errors.reply(422, "invalid", f"Invalid search: {cause}"))
 
 
-def _shown(zendesk: "Zendesk", call: Call, found: Object) -> Object:
+def _shown(zendesk: Account, call: Call, found: Object) -> Object:
     zendesk.store.shown(found["result_type"], [found])
     return shapes.shown_ticket(call, found) if found["result_type"] == "ticket" else shapes.linked(call, "users", found)
 
 
-def _results(zendesk: "Zendesk", call: Call) -> list[Object]:
+def _results(zendesk: Account, call: Call) -> list[Object]:
     query = str(call.args.get("query", "")).lower()
     terms = [_Term(bool(minus), key, sign, quoted or bare) for minus, key, sign, quoted, bare in _TERM.findall(query)]
     if not terms:
@@ -93,7 +91,7 @@ def _results(zendesk: "Zendesk", call: Call) -> list[Object]:
 
 
 class _Index:
-    def __init__(self, zendesk: "Zendesk") -> None:
+    def __init__(self, zendesk: Account) -> None:
         self.zendesk = zendesk
         self.now = zendesk.now()
         self.comments: dict[int, list[str]] = defaultdict(list)

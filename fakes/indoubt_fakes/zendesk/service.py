@@ -1,14 +1,13 @@
 """The Zendesk service: who may call it, and what a test can do to it."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, Service, UnknownRoute, UsageError
+from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UnknownRoute, UsageError
 from indoubt_fakes.zendesk import (
     errors,
     jobs,
@@ -22,6 +21,7 @@ from indoubt_fakes.zendesk import (
     webhooks,
     writes,
 )
+from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import bare
 from indoubt_fakes.zendesk.idempotency import LOOKUP_HEADER, CreationKeys
 
@@ -38,7 +38,7 @@ _RATE_LIMIT_HEADERS = {
 }
 
 
-class Zendesk(Service):
+class Zendesk(Account):
     name = "zendesk"
     hosts = ("*.zendesk.com",)
     modules = (tickets, jobs, search, users, oauth)
@@ -56,15 +56,6 @@ class Zendesk(Service):
         "Attachments, merges, side-loads, incremental exports, deleted tickets and the Help Center are absent.",
         "Requests are not counted against the rate limit; a 429 comes only from the `throttled` fault.",
     )
-
-    def __init__(self) -> None:
-        self.comment_ids: dict[int, list[int]] = defaultdict(list)
-        self.audits: dict[int, list[Object]] = defaultdict(list)
-        self.user_ids: dict[tuple[str, Any], int] = {}
-        self.queued: dict[str, list[jobs.Row]] = {}
-        self.tokens = oauth.Tokens()
-        self.last_ticket_id = 35_000
-        self._last_id = 910_000_000_000
 
     # What a test uses.
 
@@ -97,29 +88,6 @@ class Zendesk(Service):
         """Another agent changes a ticket. `fields` are those of `PUT /tickets/{id}`."""
         with _as_usage_error("agent_edits"):
             return writes.update(self, self.ticket(ticket_id)["id"], _checked(fields), _OTHER_AGENT)[0]
-
-    def ticket(self, ticket_id: int) -> Object:
-        """The ticket as it is now."""
-        found = self.store.get("ticket", ticket_id)
-        if found is None:
-            raise UsageError(f"zendesk has no ticket {ticket_id!r}. Make one with add_ticket().")
-        return found
-
-    def comments(self, ticket_id: int) -> list[Object]:
-        """Oldest first; the first is the ticket's description."""
-        return [
-            found for id_ in self.comment_ids[self.ticket(ticket_id)["id"]] if (found := self.store.get("comment", id_))
-        ]
-
-    # What handlers use.
-
-    def next_ticket_id(self) -> int:
-        self.last_ticket_id += 1
-        return self.last_ticket_id
-
-    def next_id(self) -> int:
-        self._last_id += 1
-        return self._last_id
 
     # What the kit asks.
 

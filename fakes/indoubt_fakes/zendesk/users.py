@@ -1,27 +1,24 @@
 """As much of users, groups and organizations as tickets need."""
 
 import re
-from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Object, Reply
 from indoubt_fakes.zendesk import errors, paging, params, shapes
+from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import endpoint
-
-if TYPE_CHECKING:
-    from indoubt_fakes.zendesk.service import Zendesk
 
 _UNIQUE = ("email", "external_id")
 
 
 @endpoint("GET", "users/me", "users.me")
-def me(zendesk: "Zendesk", call: Call) -> Object:
+def me(zendesk: Account, call: Call) -> Object:
     email = params.login(call.request)[0] or "agent@example.com"
     agent = shapes.user(shapes.AGENT_ID, 0) | {"name": "API agent", "email": email, "role": "admin", "verified": True}
     return {"user": shapes.linked(call, "users", agent)}
 
 
 @endpoint("GET", "users/{id}", "users.retrieve", subject="user")
-def retrieve(zendesk: "Zendesk", call: Call) -> Object:
+def retrieve(zendesk: Account, call: Call) -> Object:
     if user := find(zendesk, call.params["id"]):
         return {"user": shapes.linked(call, "users", user)}
     if call.params["id"] == str(shapes.AGENT_ID):
@@ -30,7 +27,7 @@ def retrieve(zendesk: "Zendesk", call: Call) -> Object:
 
 
 @endpoint("GET", "users/search", "users.search")
-def search(zendesk: "Zendesk", call: Call) -> Object:
+def search(zendesk: Account, call: Call) -> Object:
     if "external_id" in call.args:
         found = [user for user in zendesk.store.all("user") if user["external_id"] == call.args["external_id"]]
     else:
@@ -42,7 +39,7 @@ def search(zendesk: "Zendesk", call: Call) -> Object:
 
 
 @endpoint("POST", "users", "users.create", status=201, effects=["user.created"])
-def create(zendesk: "Zendesk", call: Call) -> Object:
+def create(zendesk: Account, call: Call) -> Object:
     given = _given(call)
     for field in _UNIQUE:
         if (field, given.get(field)) in zendesk.user_ids:
@@ -55,7 +52,7 @@ def create(zendesk: "Zendesk", call: Call) -> Object:
 
 
 @endpoint("POST", "users/create_or_update", "users.create_or_update", effects=["user.created"])
-def create_or_update(zendesk: "Zendesk", call: Call) -> Object | Reply:
+def create_or_update(zendesk: Account, call: Call) -> Object | Reply:
     given = _given(call)
     if known := _known(zendesk, given):
         user = zendesk.store.update("user", known["id"], given, updated_at=shapes.stamp(zendesk.now()))
@@ -63,11 +60,11 @@ def create_or_update(zendesk: "Zendesk", call: Call) -> Object | Reply:
     return Reply.json(create(zendesk, call), 201)
 
 
-def find(zendesk: "Zendesk", id_: object) -> Object | None:
+def find(zendesk: Account, id_: object) -> Object | None:
     return zendesk.store.get("user", id_)
 
 
-def ensure(zendesk: "Zendesk", given: Object) -> Object:
+def ensure(zendesk: Account, given: Object) -> Object:
     """The user with this id, address or external id, made on first mention as a ticket's requester is."""
     if known := _known(zendesk, given):
         return known
@@ -83,24 +80,24 @@ def _given(call: Call) -> Object:
     return params.person("user", {**params.wrapped(call.args, "user"), "id": None})
 
 
-def _known(zendesk: "Zendesk", given: Object) -> Object | None:
+def _known(zendesk: Account, given: Object) -> Object | None:
     candidates = (given.get("id"), *(zendesk.user_ids.get((field, given.get(field))) for field in _UNIQUE))
     return next((user for id_ in candidates if (user := find(zendesk, id_))), None)
 
 
-def _indexed(zendesk: "Zendesk", user: Object) -> Object:
+def _indexed(zendesk: Account, user: Object) -> Object:
     zendesk.user_ids.update({(field, user[field]): user["id"] for field in _UNIQUE if user[field]})
     return user
 
 
 @endpoint("GET", "groups/{id}", "groups.retrieve")
-def group(zendesk: "Zendesk", call: Call) -> Object:
+def group(zendesk: Account, call: Call) -> Object:
     """Any id is accepted on a ticket, and Zenpy fetches it as soon as `ticket.group` is read."""
     return _named_only(call, "group", default=False, deleted=False, description="")
 
 
 @endpoint("GET", "organizations/{id}", "organizations.retrieve")
-def organization(zendesk: "Zendesk", call: Call) -> Object:
+def organization(zendesk: Account, call: Call) -> Object:
     return _named_only(call, "organization", external_id=None, domain_names=[], tags=[], organization_fields={})
 
 

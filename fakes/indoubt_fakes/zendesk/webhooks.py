@@ -3,13 +3,11 @@
 import base64
 import hmac
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from indoubt.service import Event, Object, Request
 from indoubt_fakes.zendesk import shapes, users
-
-if TYPE_CHECKING:
-    from indoubt_fakes.zendesk.service import Zendesk
+from indoubt_fakes.zendesk.account import Account
 
 _WEBHOOK_ID = "01HZ0000000000000000000001"
 _EVENT_OF_FIELD = {
@@ -30,7 +28,7 @@ _IN_DETAIL = (
 )
 
 
-def announce_comment(zendesk: "Zendesk", ticket: Object, comment: Object) -> None:
+def announce_comment(zendesk: Account, ticket: Object, comment: Object) -> None:
     user = users.find(zendesk, comment["author_id"]) or {"name": "API agent", "role": "admin"}
     author = {"id": str(comment["author_id"]), "is_staff": user["role"] != "end-user", "name": user["name"]}
     shown = {"id": str(comment["id"]), "body": comment["body"], "html_body": comment["html_body"]}
@@ -38,7 +36,7 @@ def announce_comment(zendesk: "Zendesk", ticket: Object, comment: Object) -> Non
     zendesk.announce("ticket.comment_added", ticket, actor=comment["author_id"], event=event)
 
 
-def announce_changes(zendesk: "Zendesk", before: Object, ticket: Object, changed: list[str], actor: int) -> None:
+def announce_changes(zendesk: Account, before: Object, ticket: Object, changed: list[str], actor: int) -> None:
     for name in changed:
         if name == "tags":
             old, new = set(before[name]), set(ticket[name])

@@ -1,13 +1,10 @@
 """What a write does to a ticket, whether it comes from a request, a bulk job or an outsider."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from indoubt.service import Object
 from indoubt_fakes.zendesk import errors, params, shapes, users, webhooks
-
-if TYPE_CHECKING:
-    from indoubt_fakes.zendesk.service import Zendesk
+from indoubt_fakes.zendesk.account import Account
 
 MOST_COMMENTS = 5000
 _READ_ONLY = ("id", "description")
@@ -26,14 +23,14 @@ class Author:
 CALLER = Author()
 
 
-def need(zendesk: "Zendesk", id_: object) -> Object:
+def need(zendesk: Account, id_: object) -> Object:
     found = zendesk.store.get("ticket", id_)
     if found is None:
         raise errors.not_found()
     return found
 
 
-def create(zendesk: "Zendesk", given: Object, author: Author = CALLER, id_: int | None = None) -> tuple[Object, Object]:
+def create(zendesk: Account, given: Object, author: Author = CALLER, id_: int | None = None) -> tuple[Object, Object]:
     """The new ticket and its audit. `given` comes from `params.ticket`."""
     comment = given.get("comment") or {"body": given.get("description", "")}
     body = shapes.plain_text(comment)
@@ -65,7 +62,7 @@ def create(zendesk: "Zendesk", given: Object, author: Author = CALLER, id_: int 
     return ticket, audit
 
 
-def update(zendesk: "Zendesk", id_: object, given: Object, author: Author = CALLER) -> tuple[Object, Object | None]:
+def update(zendesk: Account, id_: object, given: Object, author: Author = CALLER) -> tuple[Object, Object | None]:
     """The ticket and the audit of the change. A write that changes nothing leaves no audit and no new stamp."""
     before = need(zendesk, id_)
     comment = given["comment"] if shapes.plain_text(given.get("comment", {})) else None
@@ -90,7 +87,7 @@ def update(zendesk: "Zendesk", id_: object, given: Object, author: Author = CALL
     return ticket, audit
 
 
-def delete(zendesk: "Zendesk", id_: object) -> None:
+def delete(zendesk: Account, id_: object) -> None:
     ticket = need(zendesk, id_)
     zendesk.announce("ticket.soft_deleted", ticket, actor=shapes.AGENT_ID, event={})
     zendesk.store.delete("ticket", id_)
@@ -98,12 +95,12 @@ def delete(zendesk: "Zendesk", id_: object) -> None:
     zendesk.effect("ticket.deleted", id=ticket["id"], ticket=ticket["id"], subject=ticket["subject"], undoes=created)
 
 
-def add_comment(zendesk: "Zendesk", ticket_id: int, comment: Object) -> None:
+def add_comment(zendesk: Account, ticket_id: int, comment: Object) -> None:
     zendesk.store.create("comment", {**comment, "ticket_id": ticket_id})
     zendesk.comment_ids[ticket_id].append(comment["id"])
 
 
-def _check(zendesk: "Zendesk", ticket: Object, given: Object, *, adds_comment: bool) -> None:
+def _check(zendesk: Account, ticket: Object, given: Object, *, adds_comment: bool) -> None:
     if given.get("safe_update"):
         if "updated_stamp" not in given:
             raise errors.missing("updated_stamp")
@@ -117,7 +114,7 @@ def _check(zendesk: "Zendesk", ticket: Object, given: Object, *, adds_comment: b
         raise errors.invalid("base", f"a ticket takes at most {MOST_COMMENTS} comments")
 
 
-def _written(zendesk: "Zendesk", ticket: Object, given: Object) -> Object:
+def _written(zendesk: Account, ticket: Object, given: Object) -> Object:
     """The new value of each field that the request names."""
     fields = {name: value for name, value in given.items() if name in ticket and name not in _READ_ONLY}
     if "subject" in fields:
@@ -139,13 +136,13 @@ def _written(zendesk: "Zendesk", ticket: Object, given: Object) -> Object:
     return fields
 
 
-def _next_stamp(zendesk: "Zendesk", ticket: Object) -> str:
+def _next_stamp(zendesk: Account, ticket: Object) -> str:
     # Stamps are whole seconds and virtual calls take no time, so without this step `safe_update` would guard nothing.
     return shapes.stamp(max(zendesk.now(), (params.seconds(ticket["updated_at"]) or 0) + 1))
 
 
 def _audit(
-    zendesk: "Zendesk", before: Object | None, ticket: Object, changed: list[str], given: Object, author: Author
+    zendesk: Account, before: Object | None, ticket: Object, changed: list[str], given: Object, author: Author
 ) -> Object:
     id_, comment = zendesk.next_id(), given["comment"]
     events = [shapes.comment_event(zendesk.next_id(), id_, comment, author.id)] if comment else []

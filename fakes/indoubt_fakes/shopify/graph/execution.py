@@ -5,12 +5,13 @@ the stored or computed value, follows ids, pages lists, and gives a field that n
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import graphql
 
 from indoubt.service import Object
 from indoubt_fakes.shopify import money
+from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import FieldError
 from indoubt_fakes.shopify.fields import COMPUTED
 from indoubt_fakes.shopify.graph.plan import Plan
@@ -21,13 +22,10 @@ from indoubt_fakes.shopify.paging import connection
 from indoubt_fakes.shopify.params import number_in, timestamp, type_in
 from indoubt_fakes.shopify.queries import READS
 
-if TYPE_CHECKING:
-    from indoubt_fakes.shopify.service import Shopify
-
 _BLANKS: dict[str, Any] = {"Boolean": False, "Int": 0, "Float": 0.0, "UnsignedInt64": "0", "Money": "0.00"}
 
 
-def execute(shop: "Shopify", plan: Plan, mutate: Callable[[str], Object]) -> Object:
+def execute(shop: Account, plan: Plan, mutate: Callable[[str], Object]) -> Object:
     """`mutate(alias)` runs one root field of a mutation and returns its payload."""
 
     def resolve(source: Object, info: Any, /, **args: Any) -> Any:
@@ -45,7 +43,7 @@ def execute(shop: "Shopify", plan: Plan, mutate: Callable[[str], Object]) -> Obj
     return {"errors": errors, "data": result.data} if errors else {"data": result.data}
 
 
-def _value(shop: "Shopify", owner: str, name: str, source: Object, args: Object) -> Any:
+def _value(shop: Account, owner: str, name: str, source: Object, args: Object) -> Any:
     compute = COMPUTED.get(f"{owner}.{name}")
     if compute and (args or source.get(name) is None):
         return compute(shop, source, args)
@@ -59,7 +57,7 @@ def _value(shop: "Shopify", owner: str, name: str, source: Object, args: Object)
     return None
 
 
-def _shaped(shop: "Shopify", value: Any, type_: Any, source: Object, args: Object) -> Any:
+def _shaped(shop: Account, value: Any, type_: Any, source: Object, args: Object) -> Any:
     inner, leaf = graphql.get_nullable_type(type_), named(type_)
     if value is None and inner is not type_:
         value = _blank(shop, inner, source)
@@ -72,7 +70,7 @@ def _shaped(shop: "Shopify", value: Any, type_: Any, source: Object, args: Objec
     return find(shop, value) if isinstance(value, str) else value
 
 
-def _blank(shop: "Shopify", type_: Any, source: Object) -> Any:
+def _blank(shop: Account, type_: Any, source: Object) -> Any:
     if isinstance(type_, graphql.GraphQLList) or type_.name.endswith("Connection"):
         return []
     if isinstance(type_, graphql.GraphQLEnumType):
