@@ -1,6 +1,5 @@
 """Streams a log from JSON Lines, JSON, CSV or SQLite. The content decides which, not the file's name."""
 
-import codecs
 import csv
 import gzip
 import json
@@ -15,18 +14,11 @@ from indoubt.audit.detect import HASH_NAME
 from indoubt.audit.jsonstream import DECODER, JsonStream
 from indoubt.audit.records import Entry, Row, TextRow
 from indoubt.core.errors import BadInput, near_misses
-from indoubt.core.text import encoding_of, read_text
+from indoubt.formats.compression import GZIP
+from indoubt.formats.limits import Malformed
+from indoubt.formats.text import decode, open_text, read_text
 
 _SNIFF = 1 << 20
-_WINDOWS = "indoubt-cp1252"
-
-
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(_WINDOWS, _as_windows)
 
 
 def read_log(path: Path, table: str | None = None, query: str | None = None) -> Iterator[Entry]:
@@ -39,12 +31,12 @@ def read_log(path: Path, table: str | None = None, query: str | None = None) -> 
         return
     if table or query:
         raise BadInput(path, "--table and --query need an SQLite database")
-    opener: Any = gzip.open if magic.startswith(b"\x1f\x8b") else open
+    opener: Any = gzip.open if magic.startswith(GZIP) else open
     try:
         with opener(path, "rb") as raw:
-            encoding = encoding_of(raw.read(4)) or "utf-8"
-        with opener(path, "rt", encoding=encoding, errors=_WINDOWS, newline="") as file:
-            yield from _text(path, file)
+            yield from _text(path, open_text(raw))
+    except Malformed as error:
+        raise BadInput(path, error.cause) from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise BadInput(path, f"damaged gzip data: {error}") from None
 
@@ -141,7 +133,7 @@ def _csv(path: Path, file: TextIO, lines: list[str]) -> Iterator[Entry]:
 def _sqlite(path: Path, table: str | None, query: str | None) -> Iterator[Entry]:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            database.text_factory = lambda data: data.decode("utf-8", _WINDOWS)
+            database.text_factory = lambda data: decode(data, "utf-8")
             # Without an ORDER BY, SQLite gives a table in the order of its key, unless it goes through an index.
             cursor = database.execute(query or f"SELECT * FROM {_quoted(_table(path, database, table))} NOT INDEXED")
             names = [column[0] for column in cursor.description or ()]
@@ -150,7 +142,7 @@ def _sqlite(path: Path, table: str | None, query: str | None) -> Iterator[Entry]
                 cells = [value.hex() if isinstance(value, bytes) else value for value in values]
                 documents = [cell for cell in cells if whole_records and str(cell).startswith("{")]
                 yield _parse(documents[0], "") if len(documents) == 1 else Entry(Row(zip(names, cells, strict=True)))
-    except sqlite3.Error as error:
+    except (sqlite3.Error, Malformed) as error:
         raise BadInput(path, f"SQLite says: {error}") from None
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput
-from indoubt.core.text import read_text
 
 
 def project_table(start: Path | None = None) -> tuple[Path | None, dict[str, Any]]:
@@ -15,8 +14,10 @@ def project_table(start: Path | None = None) -> tuple[Path | None, dict[str, Any
     if path is None:
         return None, {}
     try:
-        table = tomllib.loads(read_text(path)).get("tool", {}).get("indoubt", {})
-    except tomllib.TOMLDecodeError as error:
+        table = tomllib.loads(path.read_text("utf-8-sig")).get("tool", {}).get("indoubt", {})
+    except OSError as error:
+        raise BadInput(path, error.strerror or "cannot be read") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise BadInput(path, f"not valid TOML: {error}") from None
     if not isinstance(table, dict):
         raise BadInput(path, "must be a table", "tool.indoubt")

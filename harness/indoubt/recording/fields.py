@@ -1,13 +1,12 @@
 """Checked access to the parts that every foreign format has: objects, headers, URLs, statuses and times."""
 
-import base64
 import json
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from indoubt.core.http import Request
-from indoubt.recording.limits import Malformed
+from indoubt.formats.limits import Malformed
 
 T = TypeVar("T")
 _WORDS = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
@@ -60,14 +59,6 @@ def json_or_text(value: Any) -> Any:
         except (ValueError, RecursionError):
             return text_of(value)
     return value
-
-
-def from_base64(text: str) -> bytes:
-    packed = "".join(text.split()).rstrip("=")
-    try:
-        return base64.b64decode(packed + "=" * (-len(packed) % 4), altchars=b"-_", validate=True)
-    except ValueError:
-        raise Malformed("the body is marked as base64 but is not") from None
 
 
 def headers_of(raw: Any) -> dict[str, str]:

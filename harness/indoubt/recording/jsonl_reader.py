@@ -12,10 +12,11 @@ from itertools import islice
 from typing import Any
 
 from indoubt.core.http import Reply, Request
-from indoubt.recording import fields, limits
+from indoubt.formats.limits import Malformed, check_nesting, too_deep
+from indoubt.formats.text import from_base64
+from indoubt.recording import fields
 from indoubt.recording.fields import maybe, need
 from indoubt.recording.jsonl import BODY, FORMAT, VERSION
-from indoubt.recording.limits import Malformed
 from indoubt.recording.model import Exchange, Provenance, Recording, ToolCall, Turn, Webhook
 
 _BATCH_LINES = 256
@@ -65,7 +66,7 @@ def _parse(line: bytes) -> _Entry:
     except ValueError:
         raise Malformed("not JSON in UTF-8") from None
     except RecursionError:
-        raise limits.too_deep() from None
+        raise too_deep() from None
     if not isinstance(entry, dict):
         raise Malformed("expected an object")
     head, found, tail = line.partition(BODY)
@@ -80,7 +81,7 @@ def _body(entry: dict[str, Any]) -> bytes:
         return fields.bytes_of(need(entry, "text", str))
     if "json" in entry:
         return fields.json_bytes(entry["json"])
-    return fields.from_base64(need(entry, "base64", str)) if "base64" in entry else b""
+    return from_base64(need(entry, "base64", str)) if "base64" in entry else b""
 
 
 class _Reader:
@@ -145,7 +146,7 @@ class _Reader:
                 Webhook(self._request(entry, body), at, len(self.recording.exchanges), service)
             )
         elif kind == "turn":
-            limits.check_nesting(entry)
+            check_nesting(entry)
             calls = fields.each(maybe(entry, "calls", list), "tool call", _tool_call)
             self.recording.turns.append(Turn(maybe(entry, "text", str), calls, maybe(entry, "prompt", str) or None))
         elif kind == "end":
@@ -159,7 +160,7 @@ class _Reader:
             raise Malformed(
                 f"format version {version} is not {VERSION}, which this release reads; upgrade pytest-indoubt"
             )
-        limits.check_nesting(entry)
+        check_nesting(entry)
         origin = maybe(entry, "provenance", dict)
         tool, label, redaction = (maybe(origin, key, str) or None for key in ("tool", "label", "redaction"))
         self.recording.provenance = Provenance(maybe(origin, "format", str) or "indoubt", tool, label, redaction)

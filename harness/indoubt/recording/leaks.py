@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from indoubt.core.errors import BadInput
-from indoubt.recording import limits
+from indoubt.formats.limits import too_deep
 from indoubt.recording.loading import content_of, load
 from indoubt.recording.model import Recording
 from indoubt.recording.redaction import redact
@@ -30,7 +30,7 @@ def redacted(
     try:
         return redact(recording, redactor), redactor.ledger.report
     except RecursionError:
-        raise BadInput(path, f"a body is {limits.too_deep().cause}", redactor.ledger.entry) from None
+        raise BadInput(path, f"a body is {too_deep().cause}", redactor.ledger.entry) from None
 
 
 def leaks_in(path: Path, rules: Rules) -> list[Leak]:

@@ -1,6 +1,5 @@
 """Reads any recording. The content decides the format; the file's name never does."""
 
-import codecs
 import gc
 import io
 import json
@@ -12,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput
-from indoubt.core.text import encoding_of
+from indoubt.formats.compression import GZIP, gunzip
+from indoubt.formats.limits import MIB, Malformed, check_nesting, too_deep
+from indoubt.formats.text import decode, encoding_of
 from indoubt.recording import bodies, jsonl_reader, limits
-from indoubt.recording.limits import Malformed
 from indoubt.recording.model import Recording
 from indoubt.recording.readers import cassette, graphql_capture, har, messages, otel, payload
 from indoubt.recording.turns import add_turns
@@ -24,6 +24,7 @@ _KNOWN = (
     "HAR, a vcrpy, Ruby VCR or Betamax cassette, OpenTelemetry spans, a message log, "
     "a GraphQL capture or a webhook event"
 )
+_YAML_WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
 _SPACE = re.compile(r"\s*")
 
 
@@ -31,11 +32,11 @@ def load(path: str | os.PathLike[str]) -> Recording:
     """Our own format or any importable one, as it stands: nothing is redacted. Raises `BadInput`."""
     try:
         with _collector_paused():
-            return _read(content_of(Path(path)))
+            return _read(content_of(Path(path)), Path(path))
     except Malformed as error:
         raise BadInput(path, error.cause, error.place) from None
     except RecursionError:
-        raise BadInput(path, limits.too_deep().cause) from None
+        raise BadInput(path, too_deep().cause) from None
 
 
 @contextmanager
@@ -59,19 +60,13 @@ def content_of(path: Path) -> bytes:
     except OSError as error:
         raise Malformed(error.strerror or "cannot be read") from None
     if max(size, len(data)) > limits.FILE_BYTES:
-        raise Malformed(f"larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB")
-    if data.startswith(bodies.GZIP):
-        data = bodies.gunzip(data, min(limits.FILE_BYTES, 200 * len(data) + limits.BODY_BYTES))
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if encoding := encoding_of(data):
-        try:
-            return data.decode(encoding).encode()
-        except UnicodeDecodeError as error:
-            raise Malformed(f"not valid {encoding}", f"byte {error.start}") from None
-    return data
+        raise Malformed(f"larger than the limit of {limits.FILE_BYTES // MIB} MiB")
+    if data.startswith(GZIP):
+        data = gunzip(data, min(limits.FILE_BYTES, 200 * len(data) + limits.BODY_BYTES))
+    return data if encoding_of(data) == "utf-8" else decode(data).encode()
 
 
-def _read(data: bytes) -> Recording:
+def _read(data: bytes, path: Path) -> Recording:
     if not data or data.isspace():
         raise Malformed("the file is empty")
     if jsonl_reader.recognises(next(line for line in io.BytesIO(data) if not line.isspace())):
@@ -79,32 +74,30 @@ def _read(data: bytes) -> Recording:
         if unfinished:
             add_turns(recording)
         return recording
-    document = _document(_text(data))
+    document = _document(data, path)
     reader = next((reader for reader in _READERS if reader.recognises(document)), None)
     if reader is None:
         raise Malformed(f"not a recording: expected our own format, {_KNOWN}", "top level")
     return _finish(reader.read(document))
 
 
-def _text(data: bytes) -> str:
+def _document(data: bytes, path: Path) -> Any:
     if (zero := data.find(b"\0")) >= 0:
         raise Malformed(f"binary data, not a recording: expected {_KNOWN}", f"byte {zero}")
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        if error.reason != "unexpected end of data":
-            return data.decode("cp1252", "replace")
-        raise Malformed("the file is cut short inside a character", f"byte {error.start}") from None
-
-
-def _document(text: str) -> Any:
+    text = decode(data)
     if not text.lstrip().startswith(("{", "[")):
-        from indoubt.recording import safe_yaml
+        from indoubt.formats import safe_yaml
 
-        return safe_yaml.parse(text)
+        return safe_yaml.parse(text, path, "a cassette", unquoted=_cassette_value)
     documents = list(_json_documents(text))
-    limits.check_nesting(documents)
+    check_nesting(documents)
     return documents[0] if len(documents) == 1 else documents
+
+
+def _cassette_value(text: str) -> Any:
+    """Fractions stay text: a header of `1.10` is not `1.1`."""
+    is_count = text.isascii() and text.isdigit() and len(text) < 19 and (text == "0" or text[0] != "0")
+    return int(text) if is_count else _YAML_WORDS.get(text, text)
 
 
 def _json_documents(text: str) -> Iterator[Any]:

@@ -18,6 +18,7 @@ from typing import Any, BinaryIO, Self
 
 from indoubt.core.errors import UsageError
 from indoubt.core.http import Reply, Request
+from indoubt.formats.limits import MIB, Malformed
 from indoubt.recording import fields, jsonl, limits, taps
 from indoubt.recording.bodies import Decoder
 from indoubt.recording.model import Exchange, Gap, Provenance, Recording, Webhook
@@ -155,12 +156,12 @@ class Recorder:
         """Decodes a body and counts it against the limit. False if it had to be dropped."""
         try:
             Decoder().decode(message)
-        except limits.Malformed:
+        except Malformed:
             message.body = b""
             return False
         self._held_bytes += len(message.body)
         if self._held_bytes > limits.RECORDER_BYTES:
-            raise UsageError(f"the task's bodies pass the limit of {limits.RECORDER_BYTES // limits.MIB} MiB")
+            raise UsageError(f"the task's bodies pass the limit of {limits.RECORDER_BYTES // MIB} MiB")
         return True
 
     def _write(self, line: bytes) -> None:

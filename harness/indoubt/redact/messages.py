@@ -2,10 +2,12 @@
 
 import codecs
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 from indoubt.core.http import Reply, Request
-from indoubt.core.text import encoding_of
+from indoubt.formats.limits import Malformed
+from indoubt.formats.text import decode, encoding_of
 from indoubt.redact.field_names import Path, snake
 from indoubt.redact.redactor import FORM, Redactor
 from indoubt.redact.streams import EVENT_STREAM, redact_stream
@@ -19,6 +21,7 @@ _PROTOCOL_HEADERS = re.compile(
 _COOKIE = re.compile(r"([^=;,\s]+)=([^;,]*)")
 _COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite", "priority")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_TEXTUAL = re.compile(r"text/|json|xml|urlencoded")
 _PART_NAME = re.compile(rb'\bname="([^"]*)"')
 
 
@@ -86,15 +89,24 @@ def _body(redactor: Redactor, body: bytes, content_type: str, path: Path) -> byt
 
 
 def _decode(body: bytes, content_type: str) -> tuple[str | None, str]:
-    declared = re.search(r"charset=\"?([\w-]+)", content_type)
-    textual = re.search(r"text/|json|xml|urlencoded", content_type)
-    for encoding in (encoding_of(body), "utf-8", declared and declared[1], textual and "latin-1"):
-        try:
-            if encoding and not _CONTROL.search(text := body.decode(encoding)) and not text.startswith("%PDF"):
-                return text, codecs.lookup(encoding).name
-        except (ValueError, LookupError):
-            continue
-    return None, ""
+    """The body's text, if it is text, and the encoding to write it back in."""
+    encoding = _encoding(body, content_type)
+    try:
+        text = decode(body, encoding) if _TEXTUAL.search(content_type) else body.decode(encoding)
+    except (Malformed, ValueError, LookupError):
+        return None, ""
+    return (None, "") if _CONTROL.search(text) or text.startswith("%PDF") else (text, encoding)
+
+
+def _encoding(body: bytes, content_type: str) -> str:
+    """Servers often declare a charset and send UTF-8, so the declaration counts only where the bytes are not that."""
+    encoding = encoding_of(body)
+    try:
+        body.decode(encoding)
+    except UnicodeDecodeError:
+        with suppress(LookupError):
+            return codecs.lookup(re.findall(r"charset=\"?([\w-]+)", content_type)[0]).name
+    return encoding
 
 
 def _binary(redactor: Redactor, body: bytes) -> bytes:

@@ -3,9 +3,10 @@
 from typing import Any
 
 from indoubt.core.http import Reply
+from indoubt.formats.limits import Malformed
+from indoubt.formats.text import from_base64
 from indoubt.recording import fields
 from indoubt.recording.fields import need, text_of
-from indoubt.recording.limits import Malformed
 from indoubt.recording.model import Exchange, Provenance, Recording
 
 
@@ -58,7 +59,7 @@ def _url(sent: dict[str, Any]) -> str:
 def _body(body: Any) -> bytes:
     if isinstance(body, dict):
         if body.get("base64_string"):
-            return fields.from_base64(need(body, "base64_string", str))
+            return from_base64(need(body, "base64_string", str))
         if body.keys() <= {"string", "encoding", "base64_string"}:
             body = body.get("string")
     if isinstance(body, bytes):

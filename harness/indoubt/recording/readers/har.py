@@ -4,6 +4,7 @@ from typing import Any
 from urllib.parse import quote_plus, unquote_plus
 
 from indoubt.core.http import Reply
+from indoubt.formats.text import from_base64
 from indoubt.recording import fields
 from indoubt.recording.fields import maybe, need, text_of
 from indoubt.recording.model import Exchange, Gap, Provenance, Recording
@@ -63,7 +64,7 @@ def _body(content: dict[str, Any]) -> bytes:
     if "base64" not in (content.get("encoding"), content.get("_encoding")):
         return fields.bytes_of(text)
     chunks = fields.json_or_text(text) if text.startswith('["') else None  # Polly.JS keeps a list of chunks
-    return b"".join(fields.from_base64(text_of(chunk)) for chunk in (chunks if isinstance(chunks, list) else [text]))
+    return b"".join(from_base64(text_of(chunk)) for chunk in (chunks if isinstance(chunks, list) else [text]))
 
 
 def _posted(posted: dict[str, Any]) -> bytes:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from indoubt.core.http import Reply
+from indoubt.formats.limits import NESTING, Malformed
 from indoubt.recording import fields
 from indoubt.recording.fields import json_or_text, maybe, need, text_of
-from indoubt.recording.limits import NESTING, Malformed
 from indoubt.recording.model import Exchange, Gap, Provenance, Recording, ToolCall, Turn
 from indoubt.recording.turns import Conversation, objects
 

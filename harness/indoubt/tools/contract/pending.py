@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput
-from indoubt.core.text import read_text
+from indoubt.formats.text import read_text
 from indoubt.tools.contract import files
 from indoubt.tools.contract.findings import Finding, Report
 

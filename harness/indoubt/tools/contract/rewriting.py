@@ -8,7 +8,9 @@ from typing import Any
 
 import yaml
 
-from indoubt.core.text import read_text
+from indoubt.core.errors import BadInput
+from indoubt.formats import safe_yaml
+from indoubt.formats.text import read_text
 from indoubt.tools.contract import files
 
 _Edit = tuple[int, int, str]  # the first line, the line after the last, and what takes their place
@@ -31,7 +33,7 @@ def save(path: Path, data: dict[str, Any], *, over: dict[str, Any] | None = None
 
 
 def _edited(text: str, old: dict[str, Any], new: dict[str, Any]) -> str | None:
-    root = yaml.compose(text, files.Loader)
+    root = yaml.compose(text, safe_yaml.PARSER)
     if not _can_enter(root, old, new):
         return None
     lines = [f"{line}\n" for line in text.split("\n")[:-1]]
@@ -40,8 +42,8 @@ def _edited(text: str, old: dict[str, Any], new: dict[str, Any]) -> str | None:
         for first, end, replacement in reversed(sorted(_edits(root, old, new, lines), key=lambda edit: edit[:2])):  # noqa: C413
             lines[first:end] = [replacement]
         edited = "".join(lines)
-        return edited if yaml.load(edited, files.Loader) == new else None
-    except (yaml.YAMLError, LookupError):  # anchors and merges tie distant lines together
+        return edited if safe_yaml.parse(edited, "", "a contract", by_hand=True) == new else None
+    except (BadInput, LookupError):  # anchors and merges tie distant lines together
         return None
 
 

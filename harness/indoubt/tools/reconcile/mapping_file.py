@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput, near_misses
-from indoubt.core.text import read_text
+from indoubt.formats.text import read_text
 from indoubt.tools.reconcile.mapping import OPTIONS, SIDE_OPTIONS, repeats
 
 _PLURALS = {"keys": "key", "fields": "field", "maps": "map", "status-map": "map", "time-zone": "timezone"}
@@ -72,21 +72,7 @@ def _document(path: Path) -> Any:
             return tomllib.loads(text)
         except tomllib.TOMLDecodeError as error:
             raise BadInput(path, f"not valid TOML: {error}") from None
-    import yaml
+    from indoubt.formats import safe_yaml
 
-    # The base loader keeps every value as text, so a status of `no` or a key of `007` stays as it was typed.
-    class Loader(yaml.BaseLoader):
-        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-            names = [name.value for name, _ in node.value]
-            for index, (name, _) in enumerate(node.value):
-                if name.value in names[:index]:
-                    raise BadInput(path, f"{name.value!r} is given twice", f"line {name.start_mark.line + 1}")
-            return super().construct_mapping(node, deep)
-
-    try:
-        return yaml.load(re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text), Loader)
-    except yaml.MarkedYAMLError as error:
-        place = f"line {error.problem_mark.line + 1}" if error.problem_mark else None
-        raise BadInput(path, f"not valid YAML: {error.problem}", place) from None
-    except yaml.YAMLError as error:
-        raise BadInput(path, f"not valid YAML: {error}") from None
+    # Every value stays text, so a status of `null` or a key of `1.10` is as it was typed.
+    return safe_yaml.parse(safe_yaml.tidied(text), path, "a mapping", unquoted=str, by_hand=True)

@@ -1,6 +1,5 @@
 """Turns each file format into rows of text, the header somewhere among the first."""
 
-import codecs
 import csv
 import json
 import re
@@ -16,7 +15,8 @@ from typing import Any
 
 from indoubt.audit.files import read_log
 from indoubt.core.errors import BadInput, UsageError, near_misses
-from indoubt.core.text import encoding_of
+from indoubt.formats.limits import Malformed
+from indoubt.formats.text import decode, encoding_of, glimpse, open_text
 from indoubt.tools.reconcile.mapping import Side
 
 Rows = Iterator[list[str]]
@@ -46,7 +46,7 @@ def open_source(path: Path, side: Side, fit: Fit) -> Source:
         return _sqlite(path, side, fit)
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return _workbook(path, side, fit)
-    text = head.decode(side.encoding or encoding_of(head) or "utf-8", "replace").lstrip("\ufeff")
+    text = _opening(head, side.encoding)
     if not text.strip():
         raise BadInput(path, "the file is empty; an export with no rows still has a header")
     if re.match(r'\s*(\{\s*["}]|\[\s*[{\]])', text):
@@ -70,24 +70,29 @@ def as_text(value: object) -> str:
     return value.hex() if isinstance(value, bytes) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _encoding(path: Path, head: bytes) -> tuple[str, str | None]:
-    if marked := encoding_of(head):
-        return marked, None
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    with path.open("rb") as file:
+def _opening(head: bytes, encoding: str | None) -> str:
+    return (head.decode(encoding, "replace") if encoding else glimpse(head)).lstrip("\ufeff")
+
+
+def _encoding(path: Path) -> tuple[str | None, str | None]:
+    """The code page to name to the reader of text, if it needs one, and what a note should say was assumed."""
+    try:
+        with path.open("rb") as raw, open_text(raw, encoding_of(raw.peek(4))) as file:
+            while file.read(1 << 20):
+                pass
+    except UnicodeDecodeError as error:
+        if error.encoding != "utf-8":
+            return None, None  # damaged UTF-16, which reading the rows reports
         try:
-            while chunk := file.read(1 << 20):
-                decoder.decode(chunk)
-        except UnicodeDecodeError:
-            return _legacy(chunk), "is not UTF-8"
-    return "utf-8", None
+            decode(error.object, "utf-8")
+        except Malformed:
+            return (page := _code_page(error.object)), page
+        return None, "cp1252"
+    return None, None
 
 
-def _legacy(data: bytes) -> str:
-    """Western text has an accent here and there, too few to detect by. Other scripts have whole words of them."""
-    runs = re.findall(rb"[\x80-\xff]+", data)
-    if sum(map(len, runs)) < 2 * len(runs):
-        return "cp1252"
+def _code_page(data: bytes) -> str:
+    """Whole words of another script are enough to detect by."""
     try:
         from charset_normalizer import from_bytes
     except ImportError:
@@ -98,8 +103,8 @@ def _legacy(data: bytes) -> str:
 
 
 def _delimited(path: Path, side: Side, head: bytes, fit: Fit) -> Source:
-    encoding, guessed = (side.encoding, None) if side.encoding else _encoding(path, head)
-    lines = re.split(r"\r\n|\r|\n", head.decode(encoding, "replace"))[:OPENING]
+    encoding, assumed = (side.encoding, None) if side.encoding else _encoding(path)
+    lines = re.split(r"\r\n|\r|\n", _opening(head, encoding or assumed))[:OPENING]
     csv.field_size_limit(1 << 26)
     delimiter = side.delimiter or max(
         ",;\t|", key=lambda mark: fit([next(csv.reader([ln], delimiter=mark, skipinitialspace=True)) for ln in lines])
@@ -107,7 +112,7 @@ def _delimited(path: Path, side: Side, head: bytes, fit: Fit) -> Source:
     padded = any(re.search(r'" +$', line) for line in lines)
 
     def rows() -> Rows:
-        with path.open(encoding=encoding, newline="") as file:
+        with open_text(path.open("rb"), encoding) as file:
             # Strict, because an unclosed quote would otherwise swallow the rows after it.
             text = (line.rstrip(" \r\n") + "\n" for line in file) if padded else file
             reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -116,11 +121,11 @@ def _delimited(path: Path, side: Side, head: bytes, fit: Fit) -> Source:
             except csv.Error as error:
                 cause = f"a quote here or earlier is not closed, or not doubled ({error})"
                 raise BadInput(path, cause, f"line {reader.line_num}") from None
-            except UnicodeError:
-                cause = f"not {encoding} text; name the encoding with --{side.name}-encoding"
+            except (UnicodeError, Malformed):
+                cause = f"not {encoding or 'UTF-8'} text; name the encoding with --{side.name}-encoding"
                 raise BadInput(path, cause, f"after line {reader.line_num}") from None
 
-    return Source(rows, note=guessed and f"{guessed}, and is read as {encoding} (see --{side.name}-encoding)")
+    return Source(rows, note=assumed and f"is not UTF-8, and is read as {assumed} (see --{side.name}-encoding)")
 
 
 def _only_best(path: Path, openings: dict[str, list[list[str]]], fit: Fit, what: str, option: str) -> str:

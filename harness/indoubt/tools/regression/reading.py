@@ -5,12 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from indoubt.core.errors import BadInput, UsageError, near_misses
 from indoubt.core.schedule import Schedule
-from indoubt.core.text import read_text
 from indoubt.faults.catalog import read_schedule
+from indoubt.formats import safe_yaml
+from indoubt.formats.text import read_text
 from indoubt.tools.regression.scenario import AMOUNTS, TYPES, VERSION, Scenario, fold
 
 CODES = (
@@ -19,10 +18,7 @@ CODES = (
     *("audit-false", "cross-tenant", "not-permitted", "over-limit", "leaked", "lost-update", "forged-webhook"),
     *("assertion", "contract"),
 )
-_PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")}
-_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _QUOTES = "“”‘’"
-_MOST_DEPTH = 20
 
 
 def read_scenario(path: Path) -> Scenario:
@@ -48,69 +44,18 @@ def read_scenario(path: Path) -> Scenario:
     return Scenario(**values)
 
 
-def _entries(path: Path) -> dict[str, tuple[str, Any]]:
+def _entries(path: Path) -> dict[str, tuple[str | None, Any]]:
     """The top-level values, each with its place."""
-    root = _document(path)
-    if not isinstance(root, yaml.MappingNode):
+    root = safe_yaml.parse(safe_yaml.tidied(read_text(path)), path, "a scenario", by_hand=True)
+    if not isinstance(root, safe_yaml.Members):
         raise BadInput(path, "empty" if root is None else "must hold keys such as `test` and `schedule`", "line 1")
-    seen: set[int] = set()
-    members = _members(path, root, lambda name: name.strip().lower())
-    return {name: (_line(key), _value(path, value, seen)) for name, (key, value) in members.items()}
-
-
-def _document(path: Path) -> yaml.Node | None:
-    text = re.sub(r"(?m)^[ \t\xa0]+", lambda gap: gap[0].expandtabs(2).replace("\xa0", " "), read_text(path))
-    text = re.sub(r"(?m)^( *[\w-]+:)[\t\xa0]+|[\t\xa0]+$", lambda found: f"{found[1] or ''} ", text.rstrip("\x1a"))
-    try:
-        documents = [node for node in yaml.compose_all(text, yaml.BaseLoader) if node.value != ""]
-    except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        raise BadInput(path, f"not valid YAML: {error.problem}", f"line {mark.line + 1}" if mark else None) from None
-    except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise BadInput(path, f"not valid YAML: {error.reason}", f"line {line}") from None
-    except RecursionError:
-        raise BadInput(path, "nested too deeply") from None
-    if len(documents) > 1:
-        raise BadInput(path, "a second document starts here; keep one scenario to a file", _line(documents[1]))
-    return documents[0] if documents else None
-
-
-def _line(node: yaml.Node) -> str:
-    return f"line {node.start_mark.line + 1}"
-
-
-def _members(path: Path, node: yaml.Node, spell: Callable[[str], str] = str) -> dict[str, tuple[yaml.Node, yaml.Node]]:
-    members: dict[str, tuple[yaml.Node, yaml.Node]] = {}
-    for key, value in node.value:
-        if not isinstance(key, yaml.ScalarNode):
-            raise BadInput(path, "a key must be plain text", _line(key))
-        if spell(key.value) in members:
-            raise BadInput(path, f"{key.value!r} is given twice", _line(key))
-        members[spell(key.value)] = key, value
-    return members
-
-
-def _value(path: Path, node: yaml.Node, seen: set[int], depth: int = 0) -> Any:
-    if node.tag not in _PLAIN_TAGS:
-        raise BadInput(path, f"a scenario is plain data, and takes no tag such as {node.tag!r}", _line(node))
-    if isinstance(node, yaml.ScalarNode):
-        return node.value if node.style else _unquoted(node.value)
-    if id(node) in seen or depth > _MOST_DEPTH:
-        raise BadInput(path, "nested too deeply, or repeated by an alias; write the value out", _line(node))
-    seen.add(id(node))
-    if isinstance(node, yaml.SequenceNode):
-        return [_value(path, each, seen, depth + 1) for each in node.value]
-    return {name: _value(path, each, seen, depth + 1) for name, (_, each) in _members(path, node).items()}
-
-
-def _unquoted(text: str) -> Any:
-    """Only what JSON would read as a number is one, so `007`, `no` and `12:30` stay as they were typed."""
-    if re.fullmatch(r"-?(0|[1-9][0-9]{0,40})", text):
-        return int(text)
-    if re.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+([eE][-+][0-9]+)?", text):
-        return float(text)
-    return _WORDS.get(text.lower(), text)
+    entries: dict[str, tuple[str | None, Any]] = {}
+    for key, value in root.items():
+        name, place = key.strip().lower(), root.places.get(key)
+        if name in entries:
+            raise BadInput(path, f"{key!r} is given twice", place)
+        entries[name] = place, value
+    return entries
 
 
 def _version(value: Any) -> int:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from indoubt.core.text import encoding_of
+from indoubt.formats.text import glimpse
 from indoubt.tools.regression.scenario import HEADING
 
 _HEAD_BYTES = 1 << 16
@@ -27,7 +27,7 @@ def is_ours(path: Path) -> bool:
             head = file.read(_HEAD_BYTES)
     except OSError:
         return False
-    text = head.decode(encoding_of(head) or "utf-8", "replace").replace("\r", "\n")
+    text = glimpse(head).replace("\r", "\n")
     keys = {key.lower() for key in _OUR_KEY.findall(text)}
     names_a_test = _TEST_ID.search(text) and keys & {"symptom", "draft"}
     return bool(HEADING in text or names_a_test or _FAULT.search(text) or keys >= {"test", "symptom", "schedule"})

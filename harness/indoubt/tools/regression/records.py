@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput
-from indoubt.core.text import encoding_of, read_text
+from indoubt.formats.text import glimpse, read_text
 from indoubt.tools.reconcile.mapping import Side
 from indoubt.tools.reconcile.sources import OPENING, open_source
 from indoubt.tools.regression.scenario import fold
@@ -30,7 +30,7 @@ def read_records(path: Path, is_heading: Callable[[str], bool]) -> Records:
         raise BadInput(path, "not a regular file" if path.exists() else "no such file")
     with path.open("rb") as file:
         head = file.read(4096)
-    start = head.decode(encoding_of(head) or "utf-8", "replace").lstrip("\ufeff \t\r\n")
+    start = glimpse(head).lstrip("\ufeff \t\r\n")
     if not start:
         raise BadInput(path, "the file is empty")
     if re.match(r'\{|\[\s*[{\[\]"\d]', start) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
