@@ -17,8 +17,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from indoubt.adapters.http import intercept
-from indoubt.adapters.http.patch import original_of
 from indoubt.core.http import Outcome, Reply
+from indoubt.runtime.patching import original_of
 from wire.stacks import OK, LongWayAdapter, Script
 
 URL = "https://api.vendor.invalid/v1"

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from indoubt.core.private_names import require
+
 
 @contextmanager
 def muted() -> Iterator[None]:
@@ -27,11 +29,12 @@ def muted() -> Iterator[None]:
 def _drop_openai_traces(undo: ExitStack, processors: Any) -> None:
     def unless_bound_for_openai(original: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
         def enqueue(processor: Any, item: Any) -> None:
-            if not isinstance(getattr(processor, "_exporter", None), processors.BackendSpanExporter):
+            if not isinstance(processor._exporter, processors.BackendSpanExporter):
                 original(processor, item)
 
         return enqueue
 
+    require(processors, "BatchTraceProcessor._exporter")
     for name in ("on_trace_start", "on_span_end"):
         original = getattr(processors.BatchTraceProcessor, name)
         undo.callback(setattr, processors.BatchTraceProcessor, name, original)

@@ -11,6 +11,11 @@ from typing import Any
 
 import pytest
 
+from indoubt.core.private_names import require
+
+require(pytest, "Session._collection_cache", "Session._collect_one_node", "PytestPluginManager._is_in_confcutdir")
+require(pytest, "Stash._storage", "Function._initrequest", "Function._report_sections", "Function._obj")
+
 
 class NotCollected(Exception):
     def __init__(self, report: pytest.CollectReport) -> None:

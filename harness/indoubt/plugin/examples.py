@@ -12,6 +12,7 @@ import pytest
 from hypothesis.errors import HypothesisException, UnsatisfiedAssumption
 
 from indoubt.core.errors import HarnessError
+from indoubt.core.private_names import UnsupportedVersion
 from indoubt.plugin.exploring import Exploration
 from indoubt.runtime import loops
 from indoubt.search.explorer import Search
@@ -32,6 +33,8 @@ class ExampleExploration(Exploration):
         self._example: dict[str, Any] = {}
         self._discarded = False
         # An example takes a whole search, and its fixtures are fresh for each run.
+        if not hasattr(self._function, "_hypothesis_internal_use_settings"):
+            raise UnsupportedVersion("hypothesis", "given(...)._hypothesis_internal_use_settings")
         own = self._function._hypothesis_internal_use_settings
         self._settings = hypothesis.settings(own, deadline=None, suppress_health_check=list(hypothesis.HealthCheck))
         self._function._hypothesis_internal_use_settings = self._settings

@@ -7,8 +7,12 @@ from typing import Any, Literal
 import _pytest.timing
 import pytest
 
+from indoubt.core.private_names import require
 from indoubt.runtime import real
 from indoubt.runtime.patching import SetAttribute, applied
+
+require(pytest, "Function._fixtureinfo", "Function._initrequest", "Function._report_sections", "Function._obj")
+require(pytest, "Metafunc._calls", "Session._setupstate")
 
 _REAL_TIMING = [SetAttribute(_pytest.timing, name, getattr(real, name)) for name in ("time", "perf_counter", "sleep")]
 

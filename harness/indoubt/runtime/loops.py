@@ -17,6 +17,7 @@ from functools import cache
 from typing import Any
 
 from indoubt.core.places import is_users
+from indoubt.core.private_names import require
 from indoubt.runtime import blocking
 from indoubt.runtime.patching import Patch, SetAttribute
 from indoubt.runtime.scheduler import Abort, Released, Scheduler, lane, local
@@ -97,7 +98,9 @@ def _trio_events(manager: Any, timeout: float) -> Any:
 
 @cache
 def _trio_patch() -> SetAttribute:
-    return SetAttribute(sys.modules["trio._core._run"].TheIOManager, "get_events", _trio_events)
+    trio = sys.modules["trio"]
+    require(trio, "_core._run.TheIOManager")
+    return SetAttribute(trio._core._run.TheIOManager, "get_events", _trio_events)
 
 
 _SELECT = SetAttribute(selectors.DefaultSelector, "select", _select)
@@ -106,7 +109,7 @@ _TIME = SetAttribute(asyncio.BaseEventLoop, "time", lambda loop: blocking.monoto
 
 
 def patches() -> list[Patch]:
-    return [_SELECT, _TIME, *([_trio_patch()] if "trio._core._run" in sys.modules else [])]
+    return [_SELECT, _TIME, *([_trio_patch()] if "trio.lowlevel" in sys.modules else [])]
 
 
 def running_loop() -> Any:
@@ -114,8 +117,11 @@ def running_loop() -> Any:
 
 
 def in_trio() -> bool:
-    trio = sys.modules.get("trio._core._run")
-    return trio is not None and hasattr(trio.GLOBAL_RUN_CONTEXT, "runner")
+    lowlevel = sys.modules.get("trio.lowlevel")
+    try:
+        return lowlevel is not None and lowlevel.current_trio_token() is not None
+    except RuntimeError:
+        return False
 
 
 @cache

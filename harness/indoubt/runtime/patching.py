@@ -1,4 +1,6 @@
-"""Patches that reach every reference to a built-in, however and whenever it was imported.
+"""Every way in which the plugin replaces something. `unittest.mock.patch` costs too much to enter once per schedule.
+
+`Wrap` and `SetAttribute` replace an attribute. The others reach every reference to a built-in, however it was imported.
 
 `from time import sleep` and `def retry(sleep=time.sleep)` bind the function object early, so replacing the module's
 attribute misses them. A built-in function is a C function and a `self` to call it with. `Redirect` swaps both: the C
@@ -11,8 +13,12 @@ import ctypes
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from types import FunctionType, ModuleType
 from typing import Any, Protocol, TypeVar, cast
 
+from indoubt.core.private_names import UnsupportedVersion
+
+_INHERITED, _UNSET = object(), object()
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _api = ctypes.PyDLL(None, handle=ctypes.pythonapi._handle)  # our own, so that our prototypes disturb nobody's
 _api.PyCFunction_NewEx.restype = ctypes.py_object
@@ -87,24 +93,61 @@ class SetMethod:
         _api.PyType_Modified(self._type)
 
 
-class SetAttribute:
-    """An ordinary patch. `original` is whatever stood there when it was last applied."""
+class Wrap:
+    """`wrap` takes an attribute's value and gives its stand-in, which must act as the original outside a world.
 
-    def __init__(self, owner: Any, name: str, value: Any) -> None:
-        self._owner, self._name, self._value = owner, name, value
-        self._own = True
-        self.original: Any = None
+    Someone else may wrap the stand-in in turn, as `sentry_sdk.init()` does. Their patch is then left in place, and is
+    wrapped anew by the next `apply`, so a call may pass through two stand-ins.
+    """
+
+    def __init__(self, owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
+        self._owner, self._name, self._wrap = owner, name, wrap
+        self._saved: Any = _UNSET  # the owner's own entry, as opposed to what it inherits
+        self._stand_in: Any = _UNSET
+        self.original: Any = _UNSET
 
     def apply(self) -> None:
-        self._own = self._name in vars(self._owner)
-        self.original = getattr(self._owner, self._name)
-        setattr(self._owner, self._name, self._value)
+        found = vars(self._owner).get(self._name, _INHERITED)
+        if found is self._stand_in:
+            return  # someone who patched over it has put it back
+        self._saved, original = found, _attribute(self._owner, self._name)
+        if original is not self.original:
+            self.original, self._stand_in = original, self._wrap(original)
+            if self._stand_in is not original and type(self._stand_in) is FunctionType:
+                vars(self._stand_in)["_indoubt_original"] = original
+        setattr(self._owner, self._name, self._stand_in)
 
     def undo(self) -> None:
-        if self._own:
-            setattr(self._owner, self._name, self.original)
-        else:
+        if vars(self._owner).get(self._name) is self._stand_in:
+            self._restore()
+
+    def _restore(self) -> None:
+        if self._saved is _INHERITED:
             delattr(self._owner, self._name)
+        else:
+            setattr(self._owner, self._name, self._saved)
+
+
+class SetAttribute(Wrap):
+    """A stand-in that is always the same value. It cannot wrap a patch that wraps it, so it is always undone."""
+
+    def __init__(self, owner: Any, name: str, value: Any) -> None:
+        super().__init__(owner, name, lambda original: value)
+
+    def undo(self) -> None:
+        self._restore()
+
+
+def original_of(stand_in: FunctionType) -> Any:
+    return vars(stand_in).get("_indoubt_original")
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    if hasattr(owner, name):
+        return getattr(owner, name)
+    if isinstance(owner, ModuleType):
+        raise UnsupportedVersion(owner.__name__, name)
+    raise UnsupportedVersion(owner.__module__, f"{owner.__name__}.{name}")
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from indoubt.core.errors import UsageError
+from indoubt.core.private_names import require
 from indoubt.core.schedule import Schedule
 from indoubt.core.verdict import Forks, Offer, Verdict
 from indoubt.search.runner import Unjudgeable
@@ -36,7 +37,7 @@ def _reached(verdict: Verdict) -> _Reached:
 
 def search_deep(search: "Search", baseline: Verdict, examples: int, shard: tuple[int, int]) -> None:
     try:
-        from hypothesis import HealthCheck, Verbosity, given, settings, strategies
+        from hypothesis import HealthCheck, Verbosity, core, given, settings, strategies
         from hypothesis.database import DirectoryBasedExampleDatabase
         from hypothesis.errors import Flaky
     except ImportError:
@@ -79,6 +80,8 @@ def search_deep(search: "Search", baseline: Verdict, examples: int, shard: tuple
             raise _Found
 
     # `hypothesis.seed` would turn the database off.
+    require(core, "get_random_for_wrapped_test._hypothesis_internal_use_seed")
+    require(core, "StateForActualGivenExecution._hypothesis_internal_database_key")
     vars(holds)["_hypothesis_internal_use_seed"] = f"{search.plan.seed}/{shard}"
     vars(holds)["_hypothesis_internal_database_key"] = f"indoubt/{search.plan.seed.partition('/')[2]}".encode()
     with suppress(_Found, Flaky):  # the search confirms what was found for itself

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from indoubt.adapters.http.handler import current
-from indoubt.adapters.http.patch import Patch
+from indoubt.runtime.patching import Patch, Wrap
 
 _NEED_ROOTS = ("_wrap_socket", "_wrap_bio", "get_ca_certs", "cert_store_stats")
 _PENDING = "_indoubt_pending_roots"
@@ -79,6 +79,6 @@ def patches(ssl: Any) -> list[Patch]:
         return set_default_verify_paths
 
     return [
-        Patch(context_class, "load_verify_locations", lazy_locations),
-        Patch(context_class, "set_default_verify_paths", lazy_defaults),
+        Wrap(context_class, "load_verify_locations", lazy_locations),
+        Wrap(context_class, "set_default_verify_paths", lazy_defaults),
     ]

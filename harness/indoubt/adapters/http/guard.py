@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from indoubt.adapters.http.handler import current, handler_for, plain_host
-from indoubt.adapters.http.patch import Patch
+from indoubt.runtime.patching import Patch, Wrap
 
 _INTERNET = (socket.AF_INET, socket.AF_INET6)
 _OWN_NAME = plain_host(socket.gethostname())
@@ -136,8 +136,8 @@ def patches(module: Any) -> list[Patch]:
     socket_class = next(cls for cls in module.SocketType.__subclasses__() if cls.__module__ == "socket")
     return [
         # The C function, so that `from socket import getaddrinfo` is covered too.
-        Patch(module._socket, "getaddrinfo", _guard_getaddrinfo),
-        Patch(module, "getnameinfo", _guard_getnameinfo),
-        *(Patch(module, name, _guard_gethostby) for name in ("gethostbyname", "gethostbyname_ex", "gethostbyaddr")),
-        *(Patch(socket_class, name, _guard_last_argument) for name in methods),
+        Wrap(module._socket, "getaddrinfo", _guard_getaddrinfo),
+        Wrap(module, "getnameinfo", _guard_getnameinfo),
+        *(Wrap(module, name, _guard_gethostby) for name in ("gethostbyname", "gethostbyname_ex", "gethostbyaddr")),
+        *(Wrap(socket_class, name, _guard_last_argument) for name in methods),
     ]

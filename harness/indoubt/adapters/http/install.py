@@ -18,8 +18,8 @@ from indoubt.adapters.http import (
     on_urllib3,
 )
 from indoubt.adapters.http.handler import Handler, open_handlers
-from indoubt.adapters.http.patch import Patch
 from indoubt.runtime.imports import after_import
+from indoubt.runtime.patching import Patch
 
 _LIBRARIES: dict[str, Callable[[Any], list[Patch]]] = {
     "socket": guard.patches,

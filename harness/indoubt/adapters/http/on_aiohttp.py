@@ -10,8 +10,9 @@ from weakref import WeakKeyDictionary
 
 from indoubt.adapters.http.handler import current, handler_for, plain_host
 from indoubt.adapters.http.messages import Origin, RequestReader, arrival, refused, reset, wait_for_reply
-from indoubt.adapters.http.patch import Patch
 from indoubt.core.http import Outcome
+from indoubt.core.private_names import require
+from indoubt.runtime.patching import Patch, Wrap
 
 # Before 3.12, aiohttp takes any error after the connect step for a dropped connection, and sends a GET again. It would
 # not after a real refusal. A call's timer tells that resend from the task's next call.
@@ -133,6 +134,9 @@ def _wrap_get(original: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def patches(aiohttp: Any) -> list[Patch]:
+    require(aiohttp, "ClientResponse._continue", "ClientResponse._writer", "ClientResponse._timer")
+    require(aiohttp, "TCPConnector._factory", "TCPConnector._loop")
+    require(aiohttp.client_proto, "ResponseHandler._drop_timeout", "ResponseHandler._on_read_timeout")
     resends_refused = not hasattr(aiohttp, "ClientMiddlewareType")
 
     def wrap_start(original: Callable[..., Any]) -> Callable[..., Any]:
@@ -146,7 +150,7 @@ def patches(aiohttp: Any) -> list[Patch]:
         return start
 
     return [
-        Patch(aiohttp.TCPConnector, "_create_connection", _wrap_create_connection),
-        Patch(aiohttp.TCPConnector, "_get", _wrap_get),
-        Patch(aiohttp.ClientResponse, "start", wrap_start),
+        Wrap(aiohttp.TCPConnector, "_create_connection", _wrap_create_connection),
+        Wrap(aiohttp.TCPConnector, "_get", _wrap_get),
+        Wrap(aiohttp.ClientResponse, "start", wrap_start),
     ]

@@ -11,9 +11,10 @@ from typing import Any
 from indoubt.adapters.http import guard
 from indoubt.adapters.http.handler import current, handler_for, plain_host
 from indoubt.adapters.http.messages import Arrival, Origin, RequestReader, arrival, refused, reset, wait_for_reply
-from indoubt.adapters.http.patch import Patch, real_class
 from indoubt.adapters.http.shortcut import handed_down
 from indoubt.core.http import Outcome, Request
+from indoubt.core.private_names import UnsupportedVersion
+from indoubt.runtime.patching import Patch, Wrap
 
 
 class _ReplyFile(io.BufferedReader):
@@ -112,6 +113,15 @@ def _origin_of(connection: Any) -> Origin:
     return Origin(scheme, plain_host(connection.host), connection.port or connection.default_port)
 
 
+def real_class(cls: Any) -> Any:
+    """The library's own connection class, even while vcrpy has put a stub under its name."""
+    if not any(base.__module__.startswith("vcr.") for base in cls.__mro__):
+        return cls
+    if not hasattr(cls, "_baseclass"):
+        raise UnsupportedVersion("vcr.stubs", "VCRHTTPConnection._baseclass")
+    return cls._baseclass
+
+
 def connection_patches(plain: Any, secure: Any, stand_in: Callable[[Any, Origin], StandInSocket]) -> list[Patch]:
     """The patches for a pair of connection classes: http.client's own, or urllib3's subclasses of them."""
 
@@ -143,9 +153,9 @@ def connection_patches(plain: Any, secure: Any, stand_in: Callable[[Any, Origin]
         return putrequest
 
     return [
-        Patch(real_class(plain), "putrequest", wrap_putrequest),
-        Patch(real_class(plain), "connect", wrap_connect),
-        Patch(real_class(secure), "connect", wrap_connect),
+        Wrap(real_class(plain), "putrequest", wrap_putrequest),
+        Wrap(real_class(plain), "connect", wrap_connect),
+        Wrap(real_class(secure), "connect", wrap_connect),
     ]
 
 
@@ -168,6 +178,6 @@ def patches(client: Any) -> list[Patch]:
         return parse_headers
 
     return [
-        Patch(client, "parse_headers", wrap_parse_headers),
+        Wrap(client, "parse_headers", wrap_parse_headers),
         *connection_patches(client.HTTPConnection, client.HTTPSConnection, StandInSocket),
     ]

@@ -12,9 +12,10 @@ from typing import Any
 
 from indoubt.adapters.http.handler import Handler, handler_for, plain_host
 from indoubt.adapters.http.messages import Arrival, Origin, arrival, build_request, refused, reset, wait_for_reply
-from indoubt.adapters.http.patch import Patch
 from indoubt.adapters.http.shortcut import are_untouched, handed_down
 from indoubt.core.http import DEFAULT_PORTS, Outcome, Request
+from indoubt.core.private_names import require
+from indoubt.runtime.patching import Patch, Wrap
 
 _SCHEMES = {b"http": "http", b"ws": "http", b"https": "https", b"wss": "https"}
 _TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9a-zA-Z]+")
@@ -147,6 +148,9 @@ def _stand_in(core: Any, pool: Any, url: Any) -> _StandInConnection | None:
 
 
 def patches(core: Any) -> list[Patch]:
+    for pool in ("ConnectionPool", "AsyncConnectionPool"):
+        require(core, f"{pool}._retries", f"{pool}._uds", f"{pool}._network_backend", f"{pool}._requests")
+
     def wrap_assign(original: Callable[..., Any]) -> Callable[..., Any]:
         def _assign_requests_to_connections(self: Any) -> Any:
             for waiting in self._requests:
@@ -174,11 +178,11 @@ def patches(core: Any) -> list[Patch]:
 
     if not hasattr(core.ConnectionPool, "_assign_requests_to_connections"):  # before httpcore 1.0.3
         return [
-            Patch(core.ConnectionPool, "handle_request", skip_the_queue),
-            Patch(core.AsyncConnectionPool, "handle_async_request", skip_the_async_queue),
+            Wrap(core.ConnectionPool, "handle_request", skip_the_queue),
+            Wrap(core.AsyncConnectionPool, "handle_async_request", skip_the_async_queue),
         ]
     return [
-        Patch(core.ConnectionPool, "handle_request", skip_the_queue),
-        Patch(core.ConnectionPool, "_assign_requests_to_connections", wrap_assign),
-        Patch(core.AsyncConnectionPool, "_assign_requests_to_connections", wrap_assign),
+        Wrap(core.ConnectionPool, "handle_request", skip_the_queue),
+        Wrap(core.ConnectionPool, "_assign_requests_to_connections", wrap_assign),
+        Wrap(core.AsyncConnectionPool, "_assign_requests_to_connections", wrap_assign),
     ]

@@ -1,22 +1,23 @@
 """httpx: the short cut past httpcore (see `shortcut`), and no search for cookies in a reply that sets none."""
 
 from collections.abc import Callable
-from operator import itemgetter
 from typing import Any
 
 from indoubt.adapters.http.handler import Handler, handler_for, plain_host
 from indoubt.adapters.http.messages import Origin, arrival, build_request
 from indoubt.adapters.http.on_httpcore import first_try, read_timeout, why_unwritable, written
-from indoubt.adapters.http.patch import Patch
 from indoubt.adapters.http.shortcut import are_untouched, handing_down, is_plain_success
 from indoubt.core.http import DEFAULT_PORTS, Outcome, Request
+from indoubt.core.private_names import require
+from indoubt.runtime.patching import Patch, Wrap
 
 _POOLS = ("ConnectionPool", "AsyncConnectionPool")  # not a proxy's
 _COOKIE_HEADERS = frozenset({b"set-cookie", b"set-cookie2"})
-_NAME = itemgetter(1)  # httpx keeps a header as its name, its name in lower case, and its value
 
 
 def patches(httpx: Any) -> list[Patch]:
+    require(httpx, "HTTPTransport._pool", "AsyncHTTPTransport._pool")
+
     def plain(pool: Any, method: str, request: Any) -> tuple[Handler, Request] | None:
         url = request.url
         if not (
@@ -31,7 +32,7 @@ def patches(httpx: Any) -> list[Patch]:
             return None
         origin = Origin(url.scheme, plain_host(url.raw_host), url.port or DEFAULT_PORTS[url.scheme])
         handler = handler_for(origin.host, origin.port)
-        fields = [written(name, value) for _, name, value in request.headers._list]
+        fields = [written(name, value) for name, value in request.headers.raw]
         if handler is None or None in fields:
             return None
         target, body = url.raw_path.decode("latin-1"), b"".join(request.stream)
@@ -69,9 +70,9 @@ def patches(httpx: Any) -> list[Patch]:
         return handle_async_request if are_untouched([original]) else original
 
     return [
-        Patch(httpx.HTTPTransport, "handle_request", wrap_handle),
-        Patch(httpx.AsyncHTTPTransport, "handle_async_request", wrap_handle_async),
-        Patch(httpx.Cookies, "extract_cookies", _only_when_set),
+        Wrap(httpx.HTTPTransport, "handle_request", wrap_handle),
+        Wrap(httpx.AsyncHTTPTransport, "handle_async_request", wrap_handle_async),
+        Wrap(httpx.Cookies, "extract_cookies", _only_when_set),
     ]
 
 
@@ -80,7 +81,8 @@ def _only_when_set(original: Callable[..., None]) -> Callable[..., None]:
     from http.cookiejar import CookieJar
 
     def extract_cookies(self: Any, response: Any) -> None:
-        if type(self.jar) is not CookieJar or not _COOKIE_HEADERS.isdisjoint(map(_NAME, response.headers._list)):
+        names = [name.lower() for name, _ in response.headers.raw]
+        if type(self.jar) is not CookieJar or not _COOKIE_HEADERS.isdisjoint(names):
             original(self, response)
 
     return extract_cookies

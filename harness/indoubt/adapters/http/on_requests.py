@@ -11,9 +11,10 @@ from typing import Any
 
 from indoubt.adapters.http.handler import handler_for
 from indoubt.adapters.http.messages import Origin, arrival, build_request
-from indoubt.adapters.http.patch import Patch
 from indoubt.adapters.http.shortcut import are_untouched, handing_down, is_plain_success
 from indoubt.core.http import DEFAULT_PORTS, Outcome, Request, port_of
+from indoubt.core.private_names import require
+from indoubt.runtime.patching import Patch, Wrap
 
 # What urllib3 sends as it stands. It would quote, refuse or add to anything else.
 _PLAIN_URL = re.compile(
@@ -34,10 +35,11 @@ def patches(requests: Any) -> list[Patch]:
 
     import urllib3
 
+    require(urllib3, "HTTPConnectionPool._make_request")
     adapter_class = requests.adapters.HTTPAdapter
 
     def is_stock(adapter: Any, scheme: str) -> bool:
-        if type(adapter.poolmanager) is not urllib3.PoolManager or adapter._pool_block:
+        if type(adapter.poolmanager) is not urllib3.PoolManager or adapter.poolmanager.connection_pool_kw.get("block"):
             return False
         pool_class: Any = adapter.poolmanager.pool_classes_by_scheme[scheme]
         steps = (
@@ -63,8 +65,8 @@ def patches(requests: Any) -> list[Patch]:
 
         return send if are_untouched([original]) else original
 
-    found = [Patch(requests.utils, "should_bypass_proxies", _bypass_when_intercepted)]
-    return found if vars(urllib3)["__version__"].startswith("1.") else [*found, Patch(adapter_class, "send", wrap_send)]
+    found: list[Patch] = [Wrap(requests.utils, "should_bypass_proxies", _bypass_when_intercepted)]
+    return found if vars(urllib3)["__version__"].startswith("1.") else [*found, Wrap(adapter_class, "send", wrap_send)]
 
 
 def _are_plain(options: dict[str, Any]) -> bool:

@@ -4,8 +4,8 @@ from typing import Any
 from weakref import WeakSet
 
 from indoubt.adapters.http.messages import Origin, refused
-from indoubt.adapters.http.on_http_client import StandInSocket, connection_patches
-from indoubt.adapters.http.patch import Patch, real_class
+from indoubt.adapters.http.on_http_client import StandInSocket, connection_patches, real_class
+from indoubt.runtime.patching import Patch, Wrap
 
 
 def patches(urllib3: Any) -> list[Patch]:
@@ -38,5 +38,5 @@ def patches(urllib3: Any) -> list[Patch]:
     plain = real_class(urllib3.connection.HTTPConnection)
     found = connection_patches(plain, urllib3.connection.HTTPSConnection, PoolSocket)
     if hasattr(plain, "has_connected_to_proxy"):
-        found.append(Patch(plain, "has_connected_to_proxy", past_the_proxy))
+        found.append(Wrap(plain, "has_connected_to_proxy", past_the_proxy))
     return found

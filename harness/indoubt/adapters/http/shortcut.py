@@ -12,8 +12,8 @@ from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
-from indoubt.adapters.http.patch import original_of
 from indoubt.core.http import Outcome
+from indoubt.runtime.patching import original_of
 
 _LIBRARIES = frozenset({"http", "urllib3", "requests", "httpcore", "httpcore2", "httpx"})
 _handed_down: ContextVar[Outcome | None] = ContextVar("indoubt_handed_down", default=None)

@@ -9,6 +9,7 @@ from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.sessions import Session
 from indoubt.adapters.sql.waiting import on_helper
+from indoubt.core.private_names import require
 from indoubt.runtime.patching import Patch
 from indoubt.runtime.scheduler import local
 
@@ -27,4 +28,5 @@ async def _execute(
 
 
 def patches(library: Any) -> list[Patch]:
+    require(library, "Connection._connection", "Connection._running")
     return [hook(library.Connection, "_execute", _execute)]

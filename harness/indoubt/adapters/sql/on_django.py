@@ -11,6 +11,7 @@ from typing import Any
 from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.sessions import Session
+from indoubt.core.private_names import require
 from indoubt.runtime import loops
 from indoubt.runtime.patching import Patch
 from indoubt.runtime.scheduler import local
@@ -102,4 +103,5 @@ def _connect(hub: Hub, original: Any, wrapper: Any) -> None:
 
 
 def patches(library: Any) -> list[Patch]:
+    require(library, *(f"BaseDatabaseWrapper.{name}" for name in ("_set_autocommit", "_commit", "_rollback", "_close")))
     return [hook(library.BaseDatabaseWrapper, "connect", _connect)]

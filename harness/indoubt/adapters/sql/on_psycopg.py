@@ -14,6 +14,7 @@ from indoubt.adapters.sql.postgres import PostgresSession, Rows, conninfo_of
 from indoubt.adapters.sql.postgres_locks import Locks, scheduled
 from indoubt.adapters.sql.statements import BEGIN, COMMIT, ROLLBACK, Statement, parse
 from indoubt.adapters.sql.waiting import keeping_baton
+from indoubt.core.private_names import require
 from indoubt.runtime.patching import Patch
 from indoubt.runtime.scheduler import local
 
@@ -250,6 +251,8 @@ async def _aexit(hub: Hub, original: Any, block: Any, *raised: Any) -> Any:
 
 
 def patches(library: Any) -> list[Patch]:
+    require(library, "BaseConnection._prepared", "_preparing.PrepareManager._to_flush")
+    require(library, "Transaction._outer_transaction")
     found: list[Patch] = [
         hook(psycopg.BaseConnection, "__init__", _made),
         hook(psycopg.Connection, "wait", _wait),

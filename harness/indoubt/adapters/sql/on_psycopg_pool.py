@@ -7,6 +7,7 @@ from typing import Any
 from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.waiting import in_background
+from indoubt.core.private_names import require
 from indoubt.runtime import real
 from indoubt.runtime.patching import Patch, SetAttribute
 from indoubt.runtime.scheduler import local
@@ -46,6 +47,7 @@ def _run_task(hub: Hub, original: Any, pool: Any, task: Any) -> None:
 
 
 def patches(library: Any) -> list[Patch]:
+    require(library, "ConnectionPool._connect", "ConnectionPool._reset_connection", "ConnectionPool.worker")
     return [
         hook(library.ConnectionPool, "run_task", _run_task),
         # Its timer thread lives in real time, and would not stop until that caught up with the world's.

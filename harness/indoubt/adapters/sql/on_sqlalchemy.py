@@ -8,6 +8,7 @@ from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.housekeeping import flagged
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.sessions import Session
+from indoubt.core.private_names import require
 from indoubt.runtime.patching import Patch, SetAttribute
 from indoubt.runtime.scheduler import local
 
@@ -78,8 +79,10 @@ def has_sessions_bound_to(driver_connection: Any) -> bool:
 
 def patches(library: Any) -> list[Patch]:
     if library.__name__ == "sqlalchemy.orm":
+        require(library, "SessionTransaction._parent", "SessionTransaction._connections")
         transaction = library.SessionTransaction
         return [hook(transaction, "_connection_for_bind", _connection_for_bind), hook(transaction, "commit", _commit)]
+    require(library, "pool.SingletonThreadPool._all_conns", "pool.base._ConnectionRecord._ConnectionRecord__connect")
     own = [
         (library.pool.base._ConnectionRecord, "_ConnectionRecord__connect"),
         (library.engine.default.DefaultDialect, "_do_ping_w_event"),

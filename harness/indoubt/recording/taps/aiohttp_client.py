@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from indoubt.core.private_names import require
 from indoubt.recording.taps.call import TappedCall, listening, wrap
 
 
@@ -11,6 +12,7 @@ def install() -> None:
         import aiohttp
     except ImportError:
         return
+    require(aiohttp, "ClientSession._request", "ClientSession._trace_configs")
     wrap(aiohttp.ClientSession, "_request", _request)
 
 

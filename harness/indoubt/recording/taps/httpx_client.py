@@ -21,13 +21,21 @@ def install() -> None:
 def _begin(request: Any) -> TappedCall:
     call = TappedCall()
     # A streamed upload can be read only once, and that once is the application's.
-    call.begin(request.method, str(request.url), request.headers.raw, getattr(request, "_content", None))
+    call.begin(request.method, str(request.url), request.headers.raw, _content_if_read(request))
     return call
+
+
+def _content_if_read(message: Any) -> bytes | None:
+    try:
+        content: bytes = message.content
+    except RuntimeError:  # each library has its own RequestNotRead and ResponseNotRead
+        return None
+    return content
 
 
 def _watch(response: Any, call: TappedCall) -> Any:
     call.head(response.status_code, response.headers.raw)
-    if hasattr(response, "_content"):
+    if _content_if_read(response) is not None:
         call.data(response.content)
         call.finish(whole=True)
     else:
