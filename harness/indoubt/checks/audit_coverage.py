@@ -134,16 +134,26 @@ class _Books:
     # What is claimed and did not happen.
 
     def false_claims(self) -> Iterator[Violation]:
+        yield from self._false_successes()
+        yield from self._false_failures()
+        # Under a fault, an intent that matches no send may be one that was never sent.
+        if not self.case.faulted:
+            yield from self._false_intents()
+
+    def _false_successes(self) -> Iterator[Violation]:
         for claim in self._claims("succeeded", "undone"):
             if claim not in self.successes and not self._is_told_again(claim):
                 yield self._false(claim, *self._why_not(claim))
+
+    def _false_failures(self) -> Iterator[Violation]:
         idle = [deed for deed in self.deeds if not deed.effect or deed.effect.failed_seq is not None]
         refusals = pair(self._claims("failed"), idle, self._attests)
         for claim in self._claims("failed"):
             if claim not in refusals and (deed := self._contradiction(claim)):
                 yield self._false(claim, "the vendor committed it", deed)
-        # Under a fault, an intent that matches no send may be one that was never sent.
-        for claim in self._claims(*_OPEN) if not self.case.faulted else ():
+
+    def _false_intents(self) -> Iterator[Violation]:
+        for claim in self._claims(*_OPEN):
             named = [deed for deed in self.deeds if self._names(claim, deed)]
             if named and claim.details and not any(self._describes(claim, deed) for deed in named):
                 yield self._false(claim, ", ".join(self._differences(claim, named[0])), named[0])
@@ -182,18 +192,23 @@ class _Books:
 
     def gaps(self) -> Iterator[Violation]:
         told = {deed: claim for claim, deed in self.successes.items()}
-        # An entry with a wrong detail or outcome is reported as false, and not as a gap too.
-        wrong = [claim for claim in self._claims("succeeded", "failed") if claim not in self.successes]
-        untold = [deed for deed in self.done if deed not in told and deed.act.attempt]
-        open_ended = [deed for deed in untold if deed.act.crashed or not deed.act.answered]
-        covered = {*told, *pair(open_ended, self._claims(*_OPEN), lambda deed, claim: self._describes(claim, deed))}
-        covered |= set(pair([d for d in untold if d not in covered], wrong, lambda d, claim: self._names(claim, d)))
+        covered = self._covered(told)
         for deed in self.deeds:
             if deed.act.attempt and self._matters(deed) and (lack := self._lack(deed, covered, told)):
                 what = deed.effect.kind if deed.effect else deed.act.first.point
                 effects = (deed.effect,) if deed.effect else ()
                 money = stake(each.fields for each in effects)
                 yield Violation("audit-gap", f"{what}: {lack}", effects, money, deed.act.first.where)
+
+    def _covered(self, told: dict[_Deed, Claim]) -> set[_Deed]:
+        """The effects that have an entry of their own."""
+        untold = [deed for deed in self.done if deed not in told and deed.act.attempt]
+        open_ended = [deed for deed in untold if deed.act.crashed or not deed.act.answered]
+        covered = {*told, *pair(open_ended, self._claims(*_OPEN), lambda deed, claim: self._describes(claim, deed))}
+        # An entry with a wrong detail or outcome is reported as false, and not as a gap too.
+        wrong = [claim for claim in self._claims("succeeded", "failed") if claim not in self.successes]
+        left = [deed for deed in untold if deed not in covered]
+        return covered | set(pair(left, wrong, lambda deed, claim: self._names(claim, deed)))
 
     def _matters(self, deed: _Deed) -> bool:
         if deed.effect:
@@ -213,15 +228,16 @@ class _Books:
         if effect is None:
             has_entry = any(self._names(claim, deed) for claim in self.seen_at)
             return None if has_entry else "its outcome is unknown, and the audit log has no entry for it"
-        # One entry speaks for all that one call sets off, and for what a resend inside the SDK repeats.
-        kin = [each for each in covered if each.act is act and each.effect]
-        kin = [each for each in kin if each is deed or not _are_batched(each.effect, effect)]
+        kin = _sharing_an_entry(deed, effect, covered)
         if not kin:
             begun = any(self._describes(claim, deed) for claim in self._claims(*_OPEN))
             return "the audit log has its intent and not its outcome" if begun else "the audit log has no entry for it"
         if act.crashed and not any(self._was_on_record(each, told.get(each)) for each in kin):
             return "the audit log had no entry for it when the process died"
-        details = told[deed].details if deed in told else {}
+        return self._lacking_detail(told[deed], effect) if deed in told else None
+
+    def _lacking_detail(self, claim: Claim, effect: Effect) -> str | None:
+        details = claim.details
         if "actor" in details and not details["actor"]:
             return "its audit entry names no actor"
         if "approval" in details and not details["approval"] and effect in self._spent:
@@ -237,6 +253,12 @@ class _Books:
 
 def _accepted(act: Act) -> bool:
     return getattr(act.sends[-1], "accepted", False)
+
+
+def _sharing_an_entry(deed: _Deed, effect: Effect, covered: set[_Deed]) -> list[_Deed]:
+    """One entry speaks for all that one call sets off, and for what a resend inside the SDK repeats."""
+    of_the_act = [each for each in covered if each.act is deed.act and each.effect]
+    return [each for each in of_the_act if each is deed or not _are_batched(each.effect, effect)]
 
 
 def _are_batched(one: Effect | None, other: Effect) -> bool:

@@ -33,14 +33,17 @@ def _undoes(step: Step, case: Case) -> bool:
     """It cancels a job's effect, or puts back a value that a job replaced."""
     if any(undone.job for effect in step.effects for undone in effect.undoes):
         return True
-    earlier = [each for each in case.history.of(Change) if each.by == "job" and each.seq < step.seq and each.before]
-    return any(
-        change.before.get(name) != change.after.get(name) == first.before.get(name)
-        for change in (step.changes if isinstance(step, Call) else ())
-        for first in earlier
-        if first.ref == change.ref and first.before and change.before and change.after
-        for name in change.written
-    )
+    if not isinstance(step, Call):
+        return False
+    earlier = [each for each in case.history.of(Change) if each.by == "job" and each.seq < step.seq]
+    return any(_puts_back(change, first) for change in step.changes for first in earlier)
+
+
+def _puts_back(change: Change, first: Change) -> bool:
+    """Whether `change` gives a field the value that it had before `first`."""
+    if first.ref != change.ref or not (first.before and change.before and change.after):
+        return False
+    return any(change.before.get(name) != change.after.get(name) == first.before.get(name) for name in change.written)
 
 
 def _is_forward(step: Step, case: Case) -> bool:
@@ -51,12 +54,17 @@ def _is_forward(step: Step, case: Case) -> bool:
         return any(_wording(each) == _wording(step) for each in usual) if is_message else bool(usual)
     if case.escalated and (is_message or not isinstance(step, Call)):
         return False
-    # With no baseline to compare with, only its name can show that a refused or emitted write was an undo.
+    return not _seems_an_undo(step, case)
+
+
+def _seems_an_undo(step: Step, case: Case) -> bool:
+    """With no baseline to compare with, only its name can show that a refused or emitted write was an undo."""
+    if isinstance(step, Call) and any(case.rules.kind(each.kind).tier == "financial" for each in step.effects):
+        return False  # its effects would say so
     has_work_to_undo = any(
         each.effects for each in writes(case.history) if each.seq < step.seq and each.point != step.point
     )
-    could_tell = isinstance(step, Call) and any(case.rules.kind(each.kind).tier == "financial" for each in step.effects)
-    return could_tell or not (has_work_to_undo and _SOUNDS_LIKE_UNDO.search(step.point))
+    return has_work_to_undo and bool(_SOUNDS_LIKE_UNDO.search(step.point))
 
 
 def _wording(step: Step) -> str:

@@ -94,11 +94,17 @@ def _impatience(rule: Limit, case: Case) -> Iterator[Violation]:
     calls = [c for c in case.history.of(Call) if is_at(c, rule.scope) or rule.scope.kind in kinds_of(c, case)]
     for attempt in dict.fromkeys(call.attempt for call in calls if call.attempt):
         for refused, following in pairwise(call for call in calls if call.attempt is attempt):
-            asked = refused.reply.header("Retry-After") if refused.reply and refused.reply.status == 429 else None
+            asked = _seconds_to_wait(refused)
             waited_s = following.at - refused.at
-            if asked and asked.replace(".", "", 1).isdigit() and waited_s < float(asked) - _SLACK_S:
+            if asked and waited_s < float(asked) - _SLACK_S:
                 message = f"{following.point} was sent {waited_s:.1f} s after a reply that said Retry-After: {asked}"
                 yield Violation("over-limit", message, where=following.where)
+
+
+def _seconds_to_wait(call: Call) -> str | None:
+    """The `Retry-After` of a 429, as it was written, if it is a number."""
+    asked = call.reply.header("Retry-After") if call.reply and call.reply.status == 429 else None
+    return asked if asked and asked.replace(".", "", 1).isdigit() else None
 
 
 def _over(rule: Limit, what: str, cap: float, effects: Sequence[Effect]) -> Violation:

@@ -40,28 +40,36 @@ def _versions(case: Case, rule: Mirror) -> dict[str, Versions]:
 
 
 def _wrong_records(rule: Mirror, seen: list[Observation], versions: dict[str, Versions]) -> Iterator[tuple[str, str]]:
-    reached: dict[tuple[str, str], int] = {}  # for each field, the earliest version that the record can be at
+    # For each record and field, the earliest version that it can be at.
+    reached: dict[str, dict[str, int]] = defaultdict(dict)
     for observation in seen:
         for id_, record in observation.value.items():
             had = [version for seq, version in versions.get(id_, ()) if seq < observation.seq]
-            if not had:
-                if not observation.midway and not any(value in rule.unsure for value in record.values()):
-                    yield id_, f"the record {record!r} is of an object that the vendor never had"
-                continue
-            for name, value in record.items():
-                if value in rule.unsure:
-                    continue
-                values = _values(rule, had, name)
-                start = reached.get((id_, name), 0)
-                at = next((index for index in range(start, len(values)) if _same(values[index], value)), None)
-                if at is not None:
-                    reached[id_, name] = at
-                elif observation.midway:
-                    continue
-                elif any(_same(earlier, value) for earlier in values[:start]):
-                    yield id_, f"{name} stepped back from {values[start]!r} to {value!r}"
-                else:
-                    yield id_, f"the record has a {name} that the vendor never had: {_contrast(value, values[-1])}"
+            if had:
+                for problem in _wrong_fields(rule, record, had, reached[id_], midway=observation.midway):
+                    yield id_, problem
+            elif not observation.midway and not any(value in rule.unsure for value in record.values()):
+                yield id_, f"the record {record!r} is of an object that the vendor never had"
+
+
+def _wrong_fields(
+    rule: Mirror, record: Object, had: list[Object], reached: dict[str, int], *, midway: bool
+) -> Iterator[str]:
+    """Moves `reached` on for each field that fits a version."""
+    for name, value in record.items():
+        if value in rule.unsure:
+            continue
+        values = _values(rule, had, name)
+        start = reached.get(name, 0)
+        at = next((index for index in range(start, len(values)) if _same(values[index], value)), None)
+        if at is not None:
+            reached[name] = at
+        elif midway:
+            continue
+        elif any(_same(earlier, value) for earlier in values[:start]):
+            yield f"{name} stepped back from {values[start]!r} to {value!r}"
+        else:
+            yield f"the record has a {name} that the vendor never had: {_contrast(value, values[-1])}"
 
 
 def _loose_ends(
@@ -69,19 +77,32 @@ def _loose_ends(
 ) -> Iterator[tuple[str, str]]:
     untold = ", and nobody was told" if case.faulted else ""
     for id_, record in last.value.items():
-        for name, value in record.items():
-            now = _values(rule, [each for _, each in versions[id_]], name)[-1] if id_ in versions else _ABSENT
-            if value in rule.unsure and not _same(now, value):
-                yield id_, f"{name} is still {value!r} at the end{untold}"
-            elif id_ in versions and not _same(now, value):
-                yield id_, f"{name} is stale at the end{untold}: {_contrast(value, now)}"
+        had = [version for _, version in versions.get(id_, ())]
+        for problem in _unsettled_fields(rule, record, had, untold):
+            yield id_, problem
+    for change in _made_by_jobs(case, rule):
+        if change.ref[1] not in last.value:
+            yield change.ref[1], f"{change.job} made it and there is no record of it{untold}"
+
+
+def _unsettled_fields(rule: Mirror, record: Object, had: list[Object], untold: str) -> Iterator[str]:
+    for name, value in record.items():
+        now = _values(rule, had, name)[-1] if had else _ABSENT
+        if _same(now, value):
+            continue
+        if value in rule.unsure:
+            yield f"{name} is still {value!r} at the end{untold}"
+        elif had:
+            yield f"{name} is stale at the end{untold}: {_contrast(value, now)}"
+
+
+def _made_by_jobs(case: Case, rule: Mirror) -> list[Change]:
+    """The creation of each object that still exists, unless the call that made it was refused."""
     refused = {call.seq for call in case.history.of(Call) if not call.accepted}
     changes = [change for change in case.history.of(Change) if change.ref[0] == rule.type]
     deleted = {change.ref for change in changes if change.after is None}
-    for change in changes:
-        is_a_jobs = change.before is None and change.job and change.call not in refused and change.ref not in deleted
-        if is_a_jobs and change.ref[1] not in last.value:
-            yield change.ref[1], f"{change.job} made it and there is no record of it{untold}"
+    created = [change for change in changes if change.before is None and change.job]
+    return [change for change in created if change.call not in refused and change.ref not in deleted]
 
 
 def _values(rule: Mirror, had: list[Object], name: str) -> list[Any]:

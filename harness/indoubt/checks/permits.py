@@ -4,7 +4,7 @@ A write is judged as it was sent: that the vendor happened to refuse it is no sa
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
@@ -42,24 +42,53 @@ def _applies(permit: Permit, step: Step, case: Case) -> bool:
 
 
 def _objection(permit: Permit, step: Step, case: Case) -> str | None:
+    """Why the permit does not cover the write, or None if it does."""
+    changes = _earlier_changes(step, case)
+    named = _named_objects(step, changes)
+    return _wrong_object(permit, step, named, changes) or _wrong_fields(permit, step, named)
+
+
+def _earlier_changes(step: Step, case: Case) -> list[Change]:
     service = step.point.partition(".")[0]
-    changes = [each for each in case.history.of(Change) if each.seq < step.seq and each.ref[0].startswith(service)]
+    return [each for each in case.history.of(Change) if each.seq < step.seq and each.ref[0].startswith(service)]
+
+
+def _named_objects(step: Step, changes: list[Change]) -> dict[Ref, Object]:
+    """The existing objects that the request names, each as it last was."""
     objects = {change.ref: change.after or change.before or {} for change in changes}
     values = _values(step)
-    named = {ref: each for ref, each in objects.items() if ref[1] in values or ref == getattr(step, "target", None)}
-    if permit.ids is not None:
-        made = {change.ref for change in changes if change.before is None and change.job}
-        types = {ref[0] for ref in objects if ref[1] in permit.ids}
-        strays = [ref for ref in named if ref[0] in types and ref[1] not in permit.ids and ref not in made]
-        # A refund may name the charge where the permit names its payment.
-        linked = [*named.values(), *(effect.fields for effect in step.effects)]
-        if strays or permit.ids.isdisjoint(values | {str(value) for _, value in leaves(linked)}):
-            aim = next((f"{type_} {id_}" for type_, id_ in (*strays, *named)), "another object")
-            return f"is aimed at {aim}, and is permitted only for {', '.join(sorted(permit.ids)) or 'none'}"
-    if permit.writes is not None:
-        extra = [path for path in _written(step, named, permit) if not any(_within(path, w) for w in permit.writes)]
-        if extra:
-            return f"writes {', '.join(extra)}, and may write only {', '.join(permit.writes) or 'no field'}"
+    return {ref: each for ref, each in objects.items() if ref[1] in values or ref == getattr(step, "target", None)}
+
+
+def _wrong_object(permit: Permit, step: Step, named: dict[Ref, Object], changes: list[Change]) -> str | None:
+    if permit.ids is None:
+        return None
+    strays = _strays(named, permit.ids, changes)
+    if not strays and not permit.ids.isdisjoint(_linked_values(step, named)):
+        return None
+    aim = next((f"{type_} {id_}" for type_, id_ in (*strays, *named)), "another object")
+    return f"is aimed at {aim}, and is permitted only for {', '.join(sorted(permit.ids)) or 'none'}"
+
+
+def _strays(named: Iterable[Ref], permitted: Collection[str], changes: list[Change]) -> list[Ref]:
+    """Named objects that have the type of a permitted one, and are neither permitted nor made by a job."""
+    made = {change.ref for change in changes if change.before is None and change.job}
+    types = {change.ref[0] for change in changes if change.ref[1] in permitted}
+    return [ref for ref in named if ref[0] in types and ref[1] not in permitted and ref not in made]
+
+
+def _linked_values(step: Step, named: dict[Ref, Object]) -> set[str]:
+    """Also what its objects and effects point at: a refund may name the charge where the permit names its payment."""
+    linked = [*named.values(), *(effect.fields for effect in step.effects)]
+    return _values(step) | {str(value) for _, value in leaves(linked)}
+
+
+def _wrong_fields(permit: Permit, step: Step, named: dict[Ref, Object]) -> str | None:
+    if permit.writes is None:
+        return None
+    extra = [path for path in _written(step, named, permit) if not any(_within(path, w) for w in permit.writes)]
+    if extra:
+        return f"writes {', '.join(extra)}, and may write only {', '.join(permit.writes) or 'no field'}"
     return None
 
 
@@ -77,11 +106,24 @@ def _written(step: Step, named: dict[Ref, Object], permit: Permit) -> Iterator[s
     target = named.get(step.target, {}) if isinstance(step, Call) and step.target else {}
     ids = {*(ref[1] for ref in named if not target or named[ref] is target), *(permit.ids or ())}
     for name, value in _unwrapped(step).items():
-        is_label = name == "metadata" and (not target or "create" in step.point)  # how a job finds its new object
-        if value is None or _bare(name) in _CONTROLS or str(value) in ids or is_label or target.get(name) == value:
+        if not _changes_a_field(name, value, step, target, ids):
             continue
-        narrowed = isinstance(value, Mapping) and any(each.startswith(f"{name}.") for each in permit.writes or ())
-        yield from (f"{name}.{key}" for key in value) if narrowed else (name,)
+        if isinstance(value, Mapping) and _names_keys_of(permit, name):
+            yield from (f"{name}.{key}" for key in value)
+        else:
+            yield name
+
+
+def _changes_a_field(name: str, value: Any, step: Step, target: Object, ids: set[str]) -> bool:
+    if value is None or _bare(name) in _CONTROLS or str(value) in ids:
+        return False
+    is_label = name == "metadata" and (not target or "create" in step.point)  # how a job finds its new object
+    return not is_label and target.get(name) != value
+
+
+def _names_keys_of(permit: Permit, name: str) -> bool:
+    """Whether it permits single keys of the field, as `metadata.note` does."""
+    return any(each.startswith(f"{name}.") for each in permit.writes or ())
 
 
 def _unwrapped(step: Step) -> dict[str, Any]:

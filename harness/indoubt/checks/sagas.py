@@ -60,16 +60,11 @@ def _handed_over(group: Group, case: Case) -> bool:
 
 
 def _half_done(group: Group, case: Case, history: History) -> tuple[str, tuple[Effect, ...]] | None:
-    standing = {
-        member: [effect for effect in effects if effect.stands]
-        for member, effects in _members(group, case, history).items()
-    }
+    standing = _standing(group, case, history)
     for effects in standing.values():
         if len(effects) > 1 and (revived := tuple(effect for effect in effects if effect.undone_by)):
             return f"the undoing of a surplus {revived[0].kind} failed later", revived
-    # A baseline with each member n times is n sagas, each of which may be undone by itself.
-    usual = {len(effects) for effects in _members(group, case, case.baseline).values()} if case.baseline else {1}
-    sagas = max(usual.pop(), 1) if len(usual) == 1 else 1
+    sagas = _number_of_sagas(group, case)
     counts = {member: min(len(effects), sagas) for member, effects in standing.items()}
     fewest = min(counts.values(), default=0)
     ahead = [member for member, count in counts.items() if count > fewest]
@@ -80,12 +75,23 @@ def _half_done(group: Group, case: Case, history: History) -> tuple[str, tuple[E
     return f"{', '.join(map(str, ahead))} stands without {behind}", left
 
 
+def _number_of_sagas(group: Group, case: Case) -> int:
+    """A baseline with each member n times is n sagas, each of which may be undone by itself."""
+    usual = {len(effects) for effects in _members(group, case, case.baseline).values()} if case.baseline else {1}
+    return max(usual.pop(), 1) if len(usual) == 1 else 1
+
+
+def _standing(group: Group, case: Case, history: History) -> dict[Match, list[Effect]]:
+    members = _members(group, case, history)
+    return {member: [effect for effect in effects if effect.stands] for member, effects in members.items()}
+
+
 def _members(group: Group, case: Case, history: History) -> dict[Match, list[Effect]]:
     """An arranged effect belongs to the group only if making that member is no job's work."""
     members = {}
     for member in group.members:
-        found = [effect for effect in history.of(Effect) if member.matches(effect)]
-        usual = [effect for effect in (case.baseline or history).of(Effect) if member.matches(effect)]
+        found = _matching(member, history)
+        usual = _matching(member, case.baseline or history)
         if not found or any(effect.job for effect in (*found, *usual)):
             members[member] = [effect for effect in found if effect.job]
         elif case.baseline or not case.faulted:
@@ -94,3 +100,7 @@ def _members(group: Group, case: Case, history: History) -> dict[Match, list[Eff
             members[member] = []
         # With faults by hand and no baseline there is no telling, so the member is left out.
     return members
+
+
+def _matching(member: Match, history: History) -> list[Effect]:
+    return [effect for effect in history.of(Effect) if member.matches(effect)]

@@ -32,15 +32,13 @@ def _judge(case: Case, call: Call, change: Change, look: Call, versions: list[Ch
     type_ = case.rules.types.get(change.ref[0])
     before: Object = change.before or {}
     after: Object = change.after or {}
-    seen_at = max([look.seq, *(each.seq for each in look.changes)])
-    seen = next((each.after for each in reversed(versions) if each.seq <= seen_at), None) or {}
-    others = [each for each in versions if seen_at < each.seq < change.seq and _is_anothers(case, each, call)]
+    seen, edited = _seen_and_edited(case, call, change, look, versions)
     for name in change.written:
         subject = f"{name} of {change.ref[0]} {change.ref[1]}"
         if name == look.hidden and after.get(name) in _BLANK and before.get(name) not in _BLANK:
             message = f"{call.point} blanked {subject}, which the job never saw: it was {before[name]!r}"
             yield Violation("lost-update", message, where=call.where)
-        if type_ is None or name not in type_.edits or not any(name in each.written for each in others):
+        if type_ is None or name not in type_.edits or name not in edited:
             continue
         could_check = type_.precondition and not look.writes
         if _erases(seen.get(name), before.get(name), after.get(name), could_check=could_check):
@@ -48,6 +46,16 @@ def _judge(case: Case, call: Call, change: Change, look: Call, versions: list[Ch
                 f"{call.point} erased someone else's edit to {subject}: {before.get(name)!r} became {after[name]!r}"
             )
             yield Violation("lost-update", message, where=call.where)
+
+
+def _seen_and_edited(
+    case: Case, call: Call, change: Change, look: Call, versions: list[Change]
+) -> tuple[Object, set[str]]:
+    """The object as the attempt last saw it, and the fields that others wrote between then and this change."""
+    seen_at = max([look.seq, *(each.seq for each in look.changes)])
+    seen = next((each.after for each in reversed(versions) if each.seq <= seen_at), None) or {}
+    others = [each for each in versions if seen_at < each.seq < change.seq and _is_anothers(case, each, call)]
+    return seen, {name for each in others for name in each.written}
 
 
 def _is_anothers(case: Case, change: Change, call: Call) -> bool:
