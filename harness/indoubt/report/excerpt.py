@@ -1,7 +1,8 @@
 """Choosing the rows that tell the story, when a log has no room for them all."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from enum import IntEnum
 
 from indoubt.core.effect import Effect
 from indoubt.core.history import Attempt
@@ -10,28 +11,48 @@ from indoubt.report.timeline import Row
 _SAME_ROW_SHOWN = 3
 
 
+class _Rank(IntEnum):
+    """Rows of a lower rank are chosen first."""
+
+    KEY = 0
+    ORDINARY = 1
+    ROUTINE = 2
+    MORE_OF_THE_SAME = 3
+
+
 def telling(rows: list[Row], evidence: Collection[Effect], most: int) -> list[Row]:
     """The faults and the evidence, then what is nearest to them. A row comes with the title of its attempt."""
     titles = {row.attempt: index for index, row in enumerate(rows) if row.attempt and row.seq == row.attempt.seq}
-    key = [index for index, row in enumerate(rows) if row.fault or any(each in evidence for each in row.effects)]
-    near = key[:most] or [len(rows)]
+    key = _key_rows(rows, evidence)[:most] or [len(rows)]
+    chosen: set[int] = set()
+    for rank, _, index in sorted(_ranked(rows, key)):
+        attempt = rows[index].attempt
+        wanted = {index, titles[attempt]} if attempt and attempt in titles else {index}
+        if len(chosen | wanted) <= most and (rank < _Rank.MORE_OF_THE_SAME or len(rows) <= most):
+            chosen |= wanted
+    return [rows[index] for index in sorted(chosen)] or rows[-most:]
+
+
+def _key_rows(rows: list[Row], evidence: Collection[Effect]) -> list[int]:
+    return [index for index, row in enumerate(rows) if row.fault or any(each in evidence for each in row.effects)]
+
+
+def _ranked(rows: list[Row], key: list[int]) -> Iterator[tuple[_Rank, int, int]]:
+    """For each row worth showing: its rank, its distance from the nearest key row, and its index."""
     eventful = _eventful(rows)
     seen: Counter[tuple[object, ...]] = Counter()
-    ranked = []
     for index, row in enumerate(rows):
         if row.attempt and row.attempt not in eventful:
             continue
-        seen[look := (row.attempt, row.what.partition("#")[0], row.saw, row.fault)] += 1
-        is_more_of_the_same = seen[look] > _SAME_ROW_SHOWN and not row.effects
-        rank = 3 if is_more_of_the_same else 0 if index in near else 2 if row.routine else 1
-        ranked.append((rank, min(abs(index - each) for each in near), index))
-    chosen: set[int] = set()
-    for rank, _, index in sorted(ranked):
-        attempt = rows[index].attempt
-        wanted = {index, titles[attempt]} if attempt and attempt in titles else {index}
-        if len(chosen | wanted) <= most and (rank < 3 or len(rows) <= most):
-            chosen |= wanted
-    return [rows[index] for index in sorted(chosen)] or rows[-most:]
+        look = (row.attempt, row.what.partition("#")[0], row.saw, row.fault)
+        seen[look] += 1
+        if seen[look] > _SAME_ROW_SHOWN and not row.effects:
+            rank = _Rank.MORE_OF_THE_SAME
+        elif index in key:
+            rank = _Rank.KEY
+        else:
+            rank = _Rank.ROUTINE if row.routine else _Rank.ORDINARY
+        yield rank, min(abs(index - each) for each in key), index
 
 
 def _eventful(rows: list[Row]) -> set[Attempt]:

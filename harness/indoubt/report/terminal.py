@@ -122,16 +122,21 @@ def timeline_text(verdict: Verdict, violation: Violation | None) -> list[str]:
         saw = f"{row.saw} <- {row.fault}".strip() if row.fault else row.saw
         clock, gutter = clock_text(row.at - everything[0].at), _gutter(row, lanes)
         table.append(("!" if row.fault else "", clock, gutter, mask(row.what), saw, mask(row.committed)))
-    what_width = max(24, *(len(line[3]) for line in table if line[4] or line[5]))
-    saw_width = max(len(line[4]) for line in table)
+    lines = _aligned(table)
+    if hidden := len(everything) - len(shown):
+        lines.append(f"  ({hidden} other steps are not shown; --indoubt-html has them all)")
+    return [" ".join(line.splitlines()) for line in lines]
+
+
+def _aligned(table: Sequence[tuple[str, str, str, str, str, str]]) -> list[str]:
+    what_width = max(24, *(len(what) for *_, what, saw, did in table if saw or did))
+    saw_width = max(len(saw) for *_, saw, _ in table)
     lines = []
     for mark, clock, gutter, what, saw, did in table:
         start = f"{mark:1} {clock:>8}  {gutter + ' ' if gutter else ''}"
         line = f"{start}{what:<{what_width}}  {saw:<{saw_width}}  {did}".rstrip()
         lines.append(_cut(line, _WIDTH + 20 if did else _WIDTH))
-    if hidden := len(everything) - len(shown):
-        lines.append(f"  ({hidden} other steps are not shown; --indoubt-html has them all)")
-    return [" ".join(line.splitlines()) for line in lines]
+    return lines
 
 
 def _gutter(row: Row, lanes: list[list[Attempt]]) -> str:

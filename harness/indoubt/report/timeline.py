@@ -42,14 +42,22 @@ def _rows_for(entry: object, history: History, shown_on_step: set[tuple[str, str
     if isinstance(entry, Attempt):
         yield Row(entry.seq, entry.at, _title(entry), entry, routine=entry.role != "job")
     elif isinstance(entry, Ended):
-        attempt = entry.attempt
-        text = {"ok": "returned", "failed": f"failed: {attempt.error}"}.get(attempt.how or "", attempt.how or "")
-        yield Row(entry.seq, entry.at, f"  {text}", attempt, routine=attempt.how == "ok")
+        yield _ending(entry)
     elif isinstance(entry, Call | Local) and (entry.attempt or entry.fault):
         yield _step(entry, history)
     elif isinstance(entry, Strike) and (entry.fault.place, entry.fault.name) not in shown_on_step:
         yield Row(entry.seq, entry.at, f"  {entry.fault.place}", entry.attempt, fault=entry.fault.label)
-    elif isinstance(entry, Effect) and entry.job and not _is_prompt(entry, history):
+    elif isinstance(entry, Abandoned):
+        yield Row(entry.seq, entry.at, f"{entry.attempt.job} gives up")
+    elif isinstance(entry, Note) and entry.topic != "reworded":
+        yield Row(entry.seq, entry.at, f"{entry.topic}: {entry.text}")
+    else:
+        yield from _at_the_service(entry, history)
+
+
+def _at_the_service(entry: object, history: History) -> Iterator[Row]:
+    """What happened there while no call was being answered."""
+    if isinstance(entry, Effect) and entry.job and not _is_prompt(entry, history):
         yield Row(entry.seq, entry.at, "later, at the service", committed=describe(entry), effects=(entry,))
     elif isinstance(entry, Voided):
         committed = f"failed: {describe(entry.effect)}"
@@ -57,10 +65,12 @@ def _rows_for(entry: object, history: History, shown_on_step: set[tuple[str, str
     elif isinstance(entry, Change) and entry.by == "outsider" and entry.after:
         edited = ", ".join(f"{name}={entry.after.get(name)!r}" for name in entry.written[:1])
         yield Row(entry.seq, entry.at, f"someone else edits {entry.ref[0]}", committed=edited)
-    elif isinstance(entry, Abandoned):
-        yield Row(entry.seq, entry.at, f"{entry.attempt.job} gives up")
-    elif isinstance(entry, Note) and entry.topic != "reworded":
-        yield Row(entry.seq, entry.at, f"{entry.topic}: {entry.text}")
+
+
+def _ending(ended: Ended) -> Row:
+    attempt = ended.attempt
+    text = {"ok": "returned", "failed": f"failed: {attempt.error}"}.get(attempt.how or "", attempt.how or "")
+    return Row(ended.seq, ended.at, f"  {text}", attempt, routine=attempt.how == "ok")
 
 
 def _title(attempt: Attempt) -> str:
@@ -85,18 +95,35 @@ def _step(step: Call | Local, history: History) -> Row:
     judged = [effect for effect in effects if effect.tier not in ("draft", "rewritable")]
     row.committed = "; ".join(describe(effect, getattr(step, "service", "")) for effect in judged or effects)
     if isinstance(step, Local):
-        row.saw = _LOCAL_ENDINGS.get(step.fault.name.partition("_")[0], "") if step.fault else "ok"
-        row.routine = not (step.fault or effects)
-        if not effects and step.point != "sql.commit":
-            row.committed = step.detail
-        return row
-    row.saw = _ENDINGS.get(step.ending) or str(step.reply.status if step.reply else "")
-    row.routine = not (step.fault or step.writes)
-    if not effects and step.writes:
-        changed = step.changes[-1] if step.changes and not step.late else None
-        done = f"{changed.ref[0].removeprefix(f'{step.service}.')} {changed.ref[1]}" if changed else "nothing"
-        row.committed = "not yet" if step.late else "nothing new (key replayed)" if step.replayed else done
+        _fill_in_local(row, step)
+    else:
+        _fill_in_call(row, step)
     return row
+
+
+def _fill_in_local(row: Row, step: Local) -> None:
+    row.saw = _LOCAL_ENDINGS.get(step.fault.name.partition("_")[0], "") if step.fault else "ok"
+    row.routine = not (step.fault or row.effects)
+    if not row.effects and step.point != "sql.commit":
+        row.committed = step.detail
+
+
+def _fill_in_call(row: Row, call: Call) -> None:
+    row.saw = _ENDINGS.get(call.ending) or str(call.reply.status if call.reply else "")
+    row.routine = not (call.fault or call.writes)
+    if not row.effects and call.writes:
+        row.committed = _write_without_effect(call)
+
+
+def _write_without_effect(call: Call) -> str:
+    if call.late:
+        return "not yet"
+    if call.replayed:
+        return "nothing new (key replayed)"
+    if not call.changes:
+        return "nothing"
+    type_, id_ = call.changes[-1].ref
+    return f"{type_.removeprefix(f'{call.service}.')} {id_}"
 
 
 def describe(effect: Effect, service: str = "") -> str:
