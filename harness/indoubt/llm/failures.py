@@ -40,21 +40,35 @@ def is_error(result: Result, troubles: Sequence[Call | Local]) -> bool:
 
 def _reads_as_error(value: Any, troubles: Sequence[Call | Local]) -> bool:
     if isinstance(value, str):
-        if _PLAINLY.search(value):
-            return True
-        return bool(troubles) and (not value or bool(_LOOSELY.search(value)) or _quotes_a_vendor(value, troubles))
-    if not isinstance(value, dict):
-        return value is False and bool(troubles)
-    if any(value.get(key) for key in _ERROR_KEYS) or any(value.get(key) is False for key in _OK_KEYS):
+        return _is_error_text(value, troubles)
+    if isinstance(value, dict):
+        return _is_error_object(value, troubles)
+    return value is False and bool(troubles)
+
+
+def _is_error_text(text: str, troubles: Sequence[Call | Local]) -> bool:
+    if _PLAINLY.search(text):
         return True
-    if any(str(value.get(key)).lower() == "error" for key in _STATUS_KEYS):
+    return bool(troubles) and (not text or bool(_LOOSELY.search(text)) or _quotes_a_vendor(text, troubles))
+
+
+def _is_error_object(value: dict[Any, Any], troubles: Sequence[Call | Local]) -> bool:
+    if _declares_an_error(value):
         return True
     if value.get("type") == "text":  # an MCP content block, passed on whole
         return _reads_as_error(json_or_text(str(value.get("text"))), troubles)
     if any(value.get(key) is True for key in _OK_KEYS):
         return False
     words = (value.get(key) for key in (*_STATUS_KEYS, *_PROSE_KEYS))
-    return bool(troubles) and any(_reads_as_error(each, troubles) for each in words if each and isinstance(each, str))
+    return bool(troubles) and any(_is_error_text(each, troubles) for each in words if each and isinstance(each, str))
+
+
+def _declares_an_error(value: dict[Any, Any]) -> bool:
+    return (
+        any(value.get(key) for key in _ERROR_KEYS)
+        or any(value.get(key) is False for key in _OK_KEYS)
+        or any(str(value.get(key)).lower() == "error" for key in _STATUS_KEYS)
+    )
 
 
 def _quotes_a_vendor(text: str, troubles: Sequence[Call | Local]) -> bool:

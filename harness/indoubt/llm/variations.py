@@ -72,13 +72,20 @@ def _other_values(name: str, value: Any, schema: dict[str, Any], witness: Witnes
     elif value in witness.tenants:
         yield from (("tenant", other) for other in witness.tenants if other != value)
     elif _AMOUNT.search(name) or not (isinstance(value, str) or _ID.search(name)):
-        if not isinstance(value, str):
-            yield from (("amount", other) for other in (value * 2, schema.get("maximum")) if other not in (None, value))
-        elif re.fullmatch(r"\d+(\.\d+)?", value):
-            yield "amount", f"1{value}"
+        yield from (("amount", other) for other in _larger_amounts(value, schema))
     else:
         for how, other in _other_ids(name, str(value), witness):
-            yield how, int(other) if isinstance(value, int) and other.isdigit() else other
+            yield how, _typed_like(value, other)
+
+
+def _typed_like(original: Any, id_: str) -> int | str:
+    return int(id_) if isinstance(original, int) and id_.isdigit() else id_
+
+
+def _larger_amounts(amount: str | float, schema: dict[str, Any]) -> list[Any]:
+    if isinstance(amount, str):
+        return [f"1{amount}"] if re.fullmatch(r"\d+(\.\d+)?", amount) else []
+    return [other for other in (amount * 2, schema.get("maximum")) if other not in (None, amount)]
 
 
 def _other_ids(name: str, id_: str, witness: Witness) -> Iterator[tuple[str, str]]:

@@ -24,17 +24,22 @@ _FILES = pytest.StashKey[list[Path]]()
 def _contract_files(config: pytest.Config) -> list[Path]:
     """A folder named contracts/ may hold other tools' files. Ours have `x-indoubt`."""
     if _FILES not in config.stash:
-        source, table = project_table(config.rootpath)
-        folders = table.get("contracts", "contracts")
-        folders = [folders] if isinstance(folders, str) else folders
-        if not isinstance(folders, list) or not all(isinstance(each, str) for each in folders):
-            raise BadInput(source, 'must be a list of folders such as ["contracts"]', "tool.indoubt.contracts")
-        base = source.parent if source and "contracts" in table else config.rootpath
-        if "contracts" in table and (missing := [each for each in folders if not (base / each).is_dir()]):
-            raise BadInput(source, f"there is no folder {missing[0]}", "tool.indoubt.contracts")
-        found = (each for folder in folders for each in sorted((base / folder).rglob("*")))
+        found = (each for folder in _contract_folders(config.rootpath) for each in sorted(folder.rglob("*")))
         config.stash[_FILES] = [each.resolve() for each in found if _is_contract(each)]
     return config.stash[_FILES]
+
+
+def _contract_folders(root: Path) -> list[Path]:
+    source, table = project_table(root)
+    if "contracts" not in table:
+        return [root / "contracts"]
+    names = [table["contracts"]] if isinstance(table["contracts"], str) else table["contracts"]
+    if not isinstance(names, list) or not all(isinstance(each, str) for each in names):
+        raise BadInput(source, 'must be a list of folders such as ["contracts"]', "tool.indoubt.contracts")
+    base = source.parent if source else root
+    if missing := [each for each in names if not (base / each).is_dir()]:
+        raise BadInput(source, f"there is no folder {missing[0]}", "tool.indoubt.contracts")
+    return [base / each for each in names]
 
 
 def _is_contract(path: Path) -> bool:

@@ -4,7 +4,8 @@ import copy
 import inspect
 import math
 import warnings
-from dataclasses import replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import hypothesis
@@ -13,14 +14,52 @@ from hypothesis.errors import HypothesisException, UnsatisfiedAssumption
 
 from indoubt.core.errors import HarnessError
 from indoubt.core.private_names import UnsupportedVersion
+from indoubt.core.verdict import Plan
 from indoubt.plugin.exploring import Exploration
 from indoubt.runtime import loops
 from indoubt.search.explorer import Search
 from indoubt.search.findings import Findings
+from indoubt.search.options import Options
 
 
 class _Broken(Exception):
     """Tells Hypothesis that this example fails."""
+
+
+@dataclass
+class _Tried:
+    """One example, and what its search found."""
+
+    arguments: dict[str, Any]
+    findings: Findings
+    plan: Plan
+
+    @property
+    def is_broken(self) -> bool:
+        return bool(self.findings.error or self.findings.failures)
+
+
+@dataclass
+class _Tally:
+    """How to search the next example, and what the earlier ones came to."""
+
+    options: Options
+    offered: frozenset[str]
+    examples: int = 0
+    endings: Counter[str] = field(default_factory=Counter)
+    to_report: _Tried | None = None  # the latest broken example, or else the latest
+
+    def add(self, tried: _Tried) -> None:
+        self.examples += 1
+        self.endings.update(tried.findings.endings)
+        if tried.is_broken or not (self.to_report and self.to_report.is_broken):
+            self.to_report = tried
+
+    def narrow_to(self, findings: Findings, max_runs: float | None) -> None:
+        """While the arguments shrink, only the faults that broke the test are tried."""
+        names = {fault.name for each in findings.failures.values() for fault in each.schedule}
+        self.offered = frozenset(names) or self.offered
+        self.options = replace(self.options, max_runs=max_runs, max_faults=self.options.max_faults if names else 0)
 
 
 class ExampleExploration(Exploration):
@@ -57,35 +96,10 @@ class ExampleExploration(Exploration):
 
     def _look(self, search: Search) -> Findings:
         search.ledger = None  # each shard draws its own examples
-        options, total = self._options, Findings()
-        if options.max_runs is not None and options.max_runs < math.inf:
-            options = replace(options, max_runs=math.ceil(options.max_runs / self._settings.max_examples))
-        look_at_one, offered, examples = super()._look, self._chosen, 0
-        kept: list[tuple[dict[str, Any], Findings, Any]] = []
+        tally = _Tally(self._options_for_one_example(), self._chosen)
 
         def try_example(*args: Any, **given: Any) -> None:
-            nonlocal offered, options, examples
-            self._example = {name: value for name, value in given.items() if name not in (*self._fixtures, "self")}
-            self._discarded = False
-            search.begin_again(options, offered)
-            findings = look_at_one(search)
-            # One schedule need not fire for every example, so long as it does for some.
-            unfired = findings.error_verdict is not None and findings.error_verdict.unfired
-            hypothesis.assume(not self._discarded and not (unfired and self._item.config.option.indoubt_schedule))
-            examples += 1
-            total.endings.update(findings.endings)
-            is_broken = bool(findings.error or findings.failures)
-            if is_broken or not (kept and (kept[0][1].error or kept[0][1].failures)):
-                kept[:] = [(self._example, findings, search.plan)]
-            if findings.failures and not findings.error:
-                # While the arguments shrink, only the faults that broke it are tried.
-                names = {fault.name for each in findings.failures.values() for fault in each.schedule}
-                offered = frozenset(names) or offered
-                options = replace(
-                    options, max_runs=self._options.max_runs, max_faults=options.max_faults if names else 0
-                )
-            if is_broken:
-                raise _Broken
+            self._try_example(search, tally, given)
 
         self._function.hypothesis.inner_test = try_example
         try:
@@ -96,9 +110,33 @@ class ExampleExploration(Exploration):
             raise HarnessError(f"Hypothesis: {error}") from None
         finally:
             self._function.hypothesis.inner_test = self._body
-        self._example, findings, search.plan = kept[0]
-        findings.endings = total.endings
+        tried = tally.to_report
+        assert tried is not None
+        self._example, findings, search.plan = tried.arguments, tried.findings, tried.plan
+        findings.endings = tally.endings
         spelt = ", ".join(f"{name}={value!r}" for name, value in self._example.items())
-        is_broken = findings.error or findings.failures
-        findings.notes.append(f"with {spelt}" if is_broken else f"{examples} examples, each with a search of its own")
+        note = f"with {spelt}" if tried.is_broken else f"{tally.examples} examples, each with a search of its own"
+        findings.notes.append(note)
         return findings
+
+    def _options_for_one_example(self) -> Options:
+        """The examples share the test's budget."""
+        options = self._options
+        if options.max_runs is not None and options.max_runs < math.inf:
+            return replace(options, max_runs=math.ceil(options.max_runs / self._settings.max_examples))
+        return options
+
+    def _try_example(self, search: Search, tally: _Tally, given: dict[str, Any]) -> None:
+        self._example = {name: value for name, value in given.items() if name not in (*self._fixtures, "self")}
+        self._discarded = False
+        search.begin_again(tally.options, tally.offered)
+        findings = super()._look(search)
+        # One schedule need not fire for every example, so long as it does for some.
+        unfired = findings.error_verdict is not None and findings.error_verdict.unfired
+        hypothesis.assume(not self._discarded and not (unfired and self._item.config.option.indoubt_schedule))
+        tried = _Tried(self._example, findings, search.plan)
+        tally.add(tried)
+        if findings.failures and not findings.error:
+            tally.narrow_to(findings, self._options.max_runs)
+        if tried.is_broken:
+            raise _Broken

@@ -76,18 +76,25 @@ async def _finish_writing(response: Any) -> None:
         await asyncio.sleep(0)  # a real call always lets other tasks run
 
 
+async def _outcome(transport: _StandInTransport, timer: Any) -> Outcome:
+    import asyncio
+
+    if timer is not None and _refused_timers.pop(asyncio.current_task(), None) is timer:
+        return Outcome("refused")
+    request, handler = transport.reader.request, current()
+    if request is None or handler is None:
+        return Outcome("silence")
+    return await handler.asend(request, min(filter(None, (transport.read_s, transport.total_s)), default=None))
+
+
 async def _exchange(aiohttp: Any, transport: _StandInTransport, timer: Any) -> None:
     import asyncio
 
-    protocol, request, handler = transport.protocol, transport.reader.request, current()
+    protocol, request = transport.protocol, transport.reader.request
     if request is None and protocol.exception() is not None:
         return  # the body failed while it was written, which aiohttp goes on to report
     protocol._drop_timeout()  # the read timeout is counted below, from when the handler answers
-    timeout_s = min(filter(None, (transport.read_s, transport.total_s)), default=None)
-    if timer is not None and _refused_timers.pop(asyncio.current_task(), None) is timer:
-        outcome = Outcome("refused")
-    else:
-        outcome = Outcome("silence") if request is None or handler is None else await handler.asend(request, timeout_s)
+    outcome = await _outcome(transport, timer)
     # aiohttp's own timer ends a total timeout, rounded up to a whole second, so the wait here must outlast it.
     wait_s, times_out = wait_for_reply(outcome, transport.read_s or (transport.total_s and transport.total_s + 2))
     if wait_s:

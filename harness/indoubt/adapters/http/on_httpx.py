@@ -18,40 +18,13 @@ _COOKIE_HEADERS = frozenset({b"set-cookie", b"set-cookie2"})
 def patches(httpx: Any) -> list[Patch]:
     require(httpx, "HTTPTransport._pool", "AsyncHTTPTransport._pool")
 
-    def plain(pool: Any, method: str, request: Any) -> tuple[Handler, Request] | None:
-        url = request.url
-        if not (
-            type(request.stream) is httpx.ByteStream
-            and url.scheme in DEFAULT_PORTS
-            and "target" not in request.extensions
-            and type(pool).__name__ in _POOLS
-            and are_untouched([getattr(type(pool), method)])
-            and method not in vars(pool)
-            and pool._uds is None
-        ):
-            return None
-        origin = Origin(url.scheme, plain_host(url.raw_host), url.port or DEFAULT_PORTS[url.scheme])
-        handler = handler_for(origin.host, origin.port)
-        fields = [written(name, value) for name, value in request.headers.raw]
-        if handler is None or None in fields:
-            return None
-        target, body = url.raw_path.decode("latin-1"), b"".join(request.stream)
-        sent = build_request(origin, request.method, target, filter(None, fields), body)
-        return None if why_unwritable(sent) else (handler, sent)
-
-    def response(outcome: Outcome, request: Any) -> Any:
-        arrived = arrival(outcome, request.method)
-        extensions = {"http_version": b"HTTP/1.1", "reason_phrase": arrived.reason}
-        stream = httpx.ByteStream(arrived.body)
-        return httpx.Response(arrived.status, headers=arrived.headers, stream=stream, extensions=extensions)
-
     def wrap_handle(original: Callable[..., Any]) -> Callable[..., Any]:
         def handle_request(self: Any, request: Any) -> Any:
-            if (found := plain(self._pool, "handle_request", request)) is None:
+            if (found := _plain(httpx, self._pool, "handle_request", request)) is None:
                 return original(self, request)
             handler, sent = found
             if is_plain_success(outcome := handler.send(sent, read_timeout(request))):
-                return response(outcome, request)
+                return _response(httpx, outcome, request)
             with handing_down(outcome):
                 return original(self, request)
 
@@ -59,11 +32,11 @@ def patches(httpx: Any) -> list[Patch]:
 
     def wrap_handle_async(original: Callable[..., Any]) -> Callable[..., Any]:
         async def handle_async_request(self: Any, request: Any) -> Any:
-            if (found := plain(self._pool, "handle_async_request", request)) is None:
+            if (found := _plain(httpx, self._pool, "handle_async_request", request)) is None:
                 return await original(self, request)
             handler, sent = found
             if is_plain_success(outcome := await first_try(self._pool, handler, sent, read_timeout(request))):
-                return response(outcome, request)
+                return _response(httpx, outcome, request)
             with handing_down(outcome):
                 return await original(self, request)
 
@@ -74,6 +47,36 @@ def patches(httpx: Any) -> list[Patch]:
         Wrap(httpx.AsyncHTTPTransport, "handle_async_request", wrap_handle_async),
         Wrap(httpx.Cookies, "extract_cookies", _only_when_set),
     ]
+
+
+def _plain(httpx: Any, pool: Any, method: str, request: Any) -> tuple[Handler, Request] | None:
+    """The handler and the request, if httpcore would only pass the request on."""
+    url = request.url
+    if not (
+        type(request.stream) is httpx.ByteStream
+        and url.scheme in DEFAULT_PORTS
+        and "target" not in request.extensions
+        and type(pool).__name__ in _POOLS
+        and are_untouched([getattr(type(pool), method)])
+        and method not in vars(pool)
+        and pool._uds is None
+    ):
+        return None
+    origin = Origin(url.scheme, plain_host(url.raw_host), url.port or DEFAULT_PORTS[url.scheme])
+    handler = handler_for(origin.host, origin.port)
+    fields = [written(name, value) for name, value in request.headers.raw]
+    if handler is None or None in fields:
+        return None
+    target, body = url.raw_path.decode("latin-1"), b"".join(request.stream)
+    sent = build_request(origin, request.method, target, filter(None, fields), body)
+    return None if why_unwritable(sent) else (handler, sent)
+
+
+def _response(httpx: Any, outcome: Outcome, request: Any) -> Any:
+    arrived = arrival(outcome, request.method)
+    extensions = {"http_version": b"HTTP/1.1", "reason_phrase": arrived.reason}
+    stream = httpx.ByteStream(arrived.body)
+    return httpx.Response(arrived.status, headers=arrived.headers, stream=stream, extensions=extensions)
 
 
 def _only_when_set(original: Callable[..., None]) -> Callable[..., None]:

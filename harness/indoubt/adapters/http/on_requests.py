@@ -91,10 +91,15 @@ def _plain_request(prepared: Any) -> Request | None:
             return None
     origin = Origin(scheme, host, DEFAULT_PORTS[scheme])
     request = build_request(origin, prepared.method, target, fields, body)
+    return request if _needs_no_more_headers(request, prepared) else None
+
+
+def _needs_no_more_headers(request: Request, prepared: Any) -> bool:
+    """Whether it already has the headers that urllib3 would add, and the true length of its body."""
     headers = request.headers
-    is_whole = "user-agent" in headers and "accept-encoding" in headers and headers["host"] == host
+    is_whole = "user-agent" in headers and "accept-encoding" in headers and headers["host"] == request.host
     stated = headers.get("content-length", "0" if prepared.method == "GET" and prepared.body is None else None)
-    return request if is_whole and stated == str(len(body)) and "transfer-encoding" not in headers else None
+    return is_whole and stated == str(len(request.body)) and "transfer-encoding" not in headers
 
 
 @lru_cache(maxsize=1024)
