@@ -23,8 +23,8 @@ The figures come from `indoubt fakes check` over test-mode recordings in public 
 one: `shakacode/gumroad` and `pay-rails/pay` (Stripe), `EasyPost/easypost-python`, `airhorns/shopify-draft-proxy`,
 `resend/resend-node` and `slack-ruby/slack-ruby-client`. The fakes were developed against these same recordings, so
 expect lower figures on others. No webhook, rate limit or outage is among the exchanges. Most of Shopify's unsupported
-exchanges lack their GraphQL document or ask for fields outside the fake's subset. In those that disagree, the capture's
-stored answer has other fields than its stored query asks for, or has lost its `extensions`.
+exchanges lack their GraphQL document or ask for fields outside the fake's subset. In those that disagree, the
+recording is at odds with itself: its answer has other fields than its query asks for, or has lost its `extensions`.
 
 ## Checking your own traffic
 
@@ -35,19 +35,22 @@ indoubt fakes check recordings/ tests/cassettes/refund.yaml
 It takes files and folders in any [format that can be imported](recording-format.md). `--fake module:Class` adds a fake
 of your own, `--verbose` lists every exchange, and `--json` gives every difference. It exits 1 if an exchange disagrees.
 
-Each recording is played in order against fresh fakes, on the vendor's clock. Before each request, the fake arranges the
-objects that the exchange shows to have existed. Each new id is paired with the fake's, once and one to one. The status,
-the field set, the types, the lengths of lists and the values are then compared.
+Each recorded request is sent, in order, to fresh fakes whose clock is set to the vendor's. Before each request, the fake
+is given the objects that the recording shows to have existed by then. A new object has one id in the recording and
+another in the fake, and the two are paired for the rest of the recording. The two replies are then compared: status,
+fields, types, lengths of lists and values.
+
+A fake that has been shown the recorded reply can agree too easily, so there are three grades of agreement.
 
 | outcome | meaning |
 |---|---|
-| agrees, *unaided* | a second fake, which is never shown a recorded reply's status or body, agrees too |
-| agrees, *arranged* | the fake worked its answer out from objects, prices or account settings that the recording supplied, perhaps in that very reply |
-| agrees, *copied* | a read or a refusal that the fake may have given back as the recording supplied it, or a 429 or 5xx compared with the fake's form of that fault. This is weak evidence |
-| disagrees | with each difference. An exception in the fake counts here |
-| unsupported | no fake has the host, the route or a parameter, or the recording lacks the request or the reply. The comparison has no say in this |
+| agrees, *unaided* | the fake agrees even when it is never shown a recorded reply's status or body |
+| agrees, *arranged* | the fake worked its answer out from objects, prices or account settings that it took from the recording, perhaps from that very reply |
+| agrees, *copied* | the fake may only have repeated what the recording told it, as for a read or a refusal. A 429 or 5xx that matches the fake's version of that fault also counts here. This is weak evidence |
+| disagrees | the report lists each difference. An exception in the fake counts here |
+| unsupported | no fake has the host, the route or a parameter, or the recording lacks the request or the reply. This never depends on whether the replies agree |
 
-These are not compared, and the report counts the values that it let pass:
+The following values are not compared, and the report counts them:
 
 - Headers and webhooks.
 - Times, links, the message beside an HTTP error's code, and error pages that are not JSON: only their types. A value
@@ -58,11 +61,11 @@ These are not compared, and the report counts the values that it let pass:
 Recordings are rarely whole, so the check fills some gaps:
 
 - A removed credential is replaced by one that works.
-- Where a VCR filter has cut through words and numbers, as in `/v<VENDOR_ID>/charges`, the placeholder's value is worked
-  out from the words that it completes. The report names each one.
+- A VCR filter sometimes replaces part of a word or number, turning `/v1/charges` into `/v<VENDOR_ID>/charges`. The
+  check works the placeholder's value out from such words, and the report names each one.
 - After an unsupported write to an object that the fake holds, the fake starts afresh.
-- The members of a GraphQL capture are in no order, so each is played alone. A mutation whose document was not kept is
-  *rebuilt* from its variables and its answer, and its field set is not compared.
+- The exchanges in a GraphQL capture have no order, so each is played alone. If a mutation's document was not kept, it
+  is *rebuilt* from the variables and the answer, and which fields the reply has is not compared.
 """
 
 
@@ -108,7 +111,7 @@ def _section(service: dict[str, Any]) -> Iterator[str]:
     )
     yield ""
     kinds = ((_code([kind["name"]]), kind["tier"], identity_of(kind)) for kind in service["kinds"])
-    yield from _table(("effect", "tier", "the same if equal in"), kinds)
+    yield from _table(("effect", "tier", "two are the same effect if these fields agree"), kinds)
     yield ""
 
 
