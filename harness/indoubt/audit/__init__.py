@@ -1,1 +1,1 @@
-"""Private. Hash-chained logs."""
+"""Verifies hash-chained logs. Private."""

@@ -112,12 +112,7 @@ def _layouts(probe: Mapping[str, Any], base: Recipe, chain: AuditChain) -> Itera
     counters = [(name,) for name in probe if str(name).lower() in ("id", "rowid", "_id") or SEQ_NAME.fullmatch(name)]
     bodies = [name for name, value in probe.items() if isinstance(value, dict) or str(value).startswith("{")]
     excludes = [(), *counters] if chain.exclude is None else [tuple(chain.exclude)]
-    joins = [
-        (link, separator)
-        for link in _either(chain.link, CHOICES["link"])
-        for separator in ([""] if link == "field" else _either(chain.separator, ("", "|", ":", "\n")))
-        if link != "field" or not (chain.separator or chain.body_field)
-    ]
+    joins = list(_joins(chain))
     if not chain.body_field:
         for own, (link, separator), exclude in product(_either(chain.own_hash, CHOICES["own_hash"]), joins, excludes):
             layout = replace(base, link=link, separator=separator, own_hash=own, exclude=exclude)
@@ -129,37 +124,51 @@ def _layouts(probe: Mapping[str, Any], base: Recipe, chain: AuditChain) -> Itera
             yield replace(base, link=link, separator=separator, body_field=body)
 
 
+def _joins(chain: AuditChain) -> Iterator[tuple[str, str]]:
+    """Where the previous hash may go, each place with the separators that it may have."""
+    for link in _either(chain.link, CHOICES["link"]):
+        if link != "field":
+            yield from ((link, separator) for separator in _either(chain.separator, ("", "|", ":", "\n")))
+        elif not (chain.separator or chain.body_field):
+            yield link, ""
+
+
 def _field_pairs(sample: Records, chain: AuditChain) -> list[tuple[str, str]]:
     """Likely (hash, previous hash) fields: first those whose values link records, then those named like it."""
     names = list(dict.fromkeys(name for record in sample for name in record))
+    _check_stated_fields(chain, names, len(sample))
+    digests = {name: _digests_in(sample, name) for name in names}
+    hashes = _either(chain.hash_field, [name for name in names if digests[name] or HASH_NAME.search(name)])
+    pairs = _ranked(product(hashes, _either(chain.prev_field, names)), digests, chain)[:6]
+    if not pairs and len(sample) == 1 and "prev_hash" not in names:
+        pairs = [(own, "prev_hash") for own in hashes]
+    if not pairs:
+        cause = "not a hash-chained log: no pair of fields holds a hash and the one before"
+        raise NotALog(f"{cause}. Fields: {names[:40]}")
+    return pairs
+
+
+def _check_stated_fields(chain: AuditChain, names: list[str], records: int) -> None:
     for option in ("hash_field", "prev_field", "seq_field", "per", "body_field"):
         name = getattr(chain, option)
         # A first record may leave its previous hash out.
-        if name and name not in names and not (option == "prev_field" and len(sample) == 1):
+        if name and name not in names and not (option == "prev_field" and records == 1):
             raise NotALog(f"no record has the field {name!r}. {near_misses(name, names)}")
-    digests = {
-        name: {value for record in sample if isinstance(value := record.get(name), str) and _DIGEST.fullmatch(value)}
-        for name in names
-    }
-    hashes = _either(chain.hash_field, [name for name in names if digests[name] or HASH_NAME.search(name)])
+
+
+def _digests_in(sample: Records, name: str) -> set[str]:
+    return {value for record in sample if isinstance(value := record.get(name), str) and _DIGEST.fullmatch(value)}
+
+
+def _ranked(pairs: Iterable[tuple[str, str]], digests: dict[str, set[str]], chain: AuditChain) -> list[tuple[str, str]]:
     scores = {}
-    for own, previous in product(hashes, _either(chain.prev_field, names)):
+    for own, previous in pairs:
         links = len(digests[own] & digests.get(previous, set()))
         named = bool(chain.prev_field or _PREV_NAME.search(previous))
         if own != previous and (links or named):
-            scores[own, previous] = (
-                links,
-                named and not _PREV_NAME.search(own),
-                bool(HASH_NAME.search(previous)),
-                len(digests[own]),
-            )
-    if not scores and len(sample) == 1 and "prev_hash" not in names:
-        return [(own, "prev_hash") for own in hashes] or _no_chain(names)
-    return sorted(scores, key=scores.__getitem__, reverse=True)[:6] or _no_chain(names)
-
-
-def _no_chain(names: list[str]) -> list[tuple[str, str]]:
-    raise NotALog(f"not a hash-chained log: no pair of fields holds a hash and the one before. Fields: {names[:40]}")
+            in_order = named and not _PREV_NAME.search(own)
+            scores[own, previous] = links, in_order, bool(HASH_NAME.search(previous)), len(digests[own])
+    return sorted(scores, key=scores.__getitem__, reverse=True)
 
 
 def tenant_fields(sample: Records, chain: AuditChain) -> list[str]:

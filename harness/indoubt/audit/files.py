@@ -106,14 +106,19 @@ def _width(split: tuple[str, list[str]]) -> int:
     return sum(1 for cell in split[1] if cell.strip())
 
 
-def _csv(path: Path, file: TextIO, lines: list[str]) -> Iterator[Entry]:
-    csv.field_size_limit(1 << 26)
-    delimiter, header = _header(path, lines)
+def _column_names(path: Path, header: list[str]) -> list[str]:
     names = [name.strip() for name in header]
     while not names[-1]:
         names.pop()
     if len(set(names) - {""}) != len(names) - names.count(""):
         raise BadInput(path, f"not a log: the header repeats a name: {names[:40]}")
+    return names
+
+
+def _csv(path: Path, file: TextIO, lines: list[str]) -> Iterator[Entry]:
+    csv.field_size_limit(1 << 26)
+    delimiter, header = _header(path, lines)
+    names = _column_names(path, header)
     spaced = all(name.startswith(" ") for name in header[1:] if name)
     reader = csv.reader(file, delimiter=delimiter, skipinitialspace=spaced)
     try:
@@ -178,10 +183,14 @@ def read_anchors(path: Path) -> Any:
             document = json.loads(text)
             return document.get("anchors", document) if isinstance(document, dict) else document
         lines = [line.split() for line in text.splitlines() if line.strip() and not line.startswith("#")]
-        if all(len(words) <= 2 and len(words[-1]) >= 22 and not set(words[-1]) & set('{",;') for words in lines):
+        if all(map(_is_anchor_line, lines)):
             return [(int(words[0]), words[1]) if words[1:] and words[0].isdecimal() else words[-1] for words in lines]
     entries = list(read_log(path))
     for entry in entries:
         if entry.record is None:
             raise BadInput(path, f"not an anchor: {entry.damage}", entry.place)
     return [entry.record for entry in entries]
+
+
+def _is_anchor_line(words: list[str]) -> bool:
+    return len(words) <= 2 and len(words[-1]) >= 22 and not set(words[-1]) & set('{",;')

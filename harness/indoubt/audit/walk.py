@@ -22,6 +22,7 @@ from indoubt.audit.recipe import Matcher
 from indoubt.audit.records import Entry, Finding
 
 Source = Callable[[], Iterable[Entry]]
+_Hash = tuple[str | None, str]  # with its tenant
 
 MOST_FINDINGS = 1000
 _START = re.compile(r"(\w+:)?0*|-|none|null|nil|root|start|init(ial)?|seed|.*genesis.*", re.IGNORECASE)
@@ -118,20 +119,25 @@ class Walk:
             if entry.record is not None:
                 yield self._link(position, entry.place, entry.record)
 
-    def _explain_breaks(self, source: Source) -> None:
-        children: dict[tuple[str | None, str], list[_Link]] = {(b.tenant, b.previous): [] for b, _ in self._breaks}
-        parents: dict[tuple[str | None, str], _Link] = {}
+    def _relatives(self, source: Source) -> tuple[dict[_Hash, _Link], dict[_Hash, _Link]]:
+        """For each hash that a break names: the first record that has it, and the first that names it."""
+        wanted = {(link.tenant, link.previous) for link, _ in self._breaks}
+        parents: dict[_Hash, _Link] = {}
+        eldests: dict[_Hash, _Link] = {}
         for link in self._links(source):
-            if (link.tenant, link.hash) in children:
+            if (link.tenant, link.hash) in wanted:
                 parents.setdefault((link.tenant, link.hash), link)
-            siblings = children.get((link.tenant, link.previous))
-            if siblings is not None and not siblings:
-                siblings.append(link)
+            if (link.tenant, link.previous) in wanted:
+                eldests.setdefault((link.tenant, link.previous), link)
+        return parents, eldests
+
+    def _explain_breaks(self, source: Source) -> None:
+        parents, eldests = self._relatives(source)
         # One moved record makes three breaks. Those that only lead back to an earlier record are its echoes.
         echoes = []
         for link, before in self._breaks:
             parent = parents.get((link.tenant, link.previous))
-            eldest = next(iter(children[link.tenant, link.previous]), link)
+            eldest = eldests.get((link.tenant, link.previous), link)
             if eldest.position != link.position:
                 self._fork(link, eldest, parent)
             elif parent and parent.position > link.position:

@@ -1,1 +1,1 @@
-"""The `indoubt` command. Private: the command line is the interface."""
+"""Provides the `indoubt` command. Private."""

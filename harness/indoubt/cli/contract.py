@@ -70,7 +70,11 @@ def learn(
     names = [operation.name for operation in added]
     if as_json:
         _print_json({"version": 1, "output": str(output), "operations": names, "findings": [], "warnings": warnings})
-        return
+    else:
+        _print_learned(output, names, old, warnings)
+
+
+def _print_learned(output: Path, names: list[str], old: Contract | None, warnings: list[str]) -> None:
     kept = f", beside the {len(old.operations)} that it had (--force drafts them again)" if old else ""
     _print(f"Wrote {output}: {_count(len(names), 'operation')}{kept}.", *(f"  {name}" for name in names))
     _print(*(f"warning: {warning}" for warning in warnings))

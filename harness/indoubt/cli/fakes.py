@@ -100,17 +100,21 @@ def _listing(service: dict[str, Any]) -> Iterator[str]:
 
 
 def _exchanges(report: Report, verbose: bool) -> Iterator[str]:
-    listed = [result for result in report.results if verbose or result.outcome == "disagree"]
-    for result in listed if verbose else listed[:_MOST_EXCHANGES]:
-        yield from _exchange(result, len(result.differences) if verbose else _MOST_DIFFERENCES)
-    if not verbose and len(listed) > _MOST_EXCHANGES:
+    if verbose:
+        for result in report.results:
+            yield from _exchange(result, len(result.differences))
+        return
+    listed = [result for result in report.results if result.outcome == "disagree"]
+    for result in listed[:_MOST_EXCHANGES]:
+        yield from _exchange(result, _MOST_DIFFERENCES)
+    if len(listed) > _MOST_EXCHANGES:
         yield f"and {len(listed) - _MOST_EXCHANGES} more exchanges that disagree; --verbose lists them"
     reasons = Counter(f"{each.service or 'other'}: {each.reason}" for each in report.results if each.reason)
-    if reasons and not verbose:
+    if reasons:
         yield "unsupported:"
         yield from (f"  {count:4}  {reason}" for reason, count in reasons.most_common(_MOST_EXCHANGES))
-        if len(reasons) > _MOST_EXCHANGES:
-            yield f"  and {len(reasons) - _MOST_EXCHANGES} more reasons; --verbose lists them"
+    if len(reasons) > _MOST_EXCHANGES:
+        yield f"  and {len(reasons) - _MOST_EXCHANGES} more reasons; --verbose lists them"
 
 
 def _exchange(result: Result, most: int) -> Iterator[str]:

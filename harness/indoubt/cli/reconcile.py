@@ -49,8 +49,7 @@ def command(
     """
     if as_json and as_csv:
         raise UsageError("choose one of --json and --csv")
-    if output and output.exists() and any(path and output.samefile(path) for path in (ours, theirs, mapping)):
-        raise UsageError(f"{output} is an input; write the report elsewhere")
+    _protect_inputs(output, ours, theirs, mapping)
     plan = _plan(mapping, {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, ())})
     if find_spec("polars") is None:
         raise UsageError(f"indoubt reconcile needs polars; {INSTALL}")
@@ -79,6 +78,11 @@ for _name, (_placeholder, _help) in (OPTIONS | SIDE_OPTIONS).items():
     for _prefix in ("", "ours-", "theirs-") if _name in SIDE_OPTIONS else ("",):
         _settings: dict[str, Any] = {"metavar": _placeholder, "multiple": repeats(_name), "hidden": bool(_prefix)}
         command.params.append(click.Option([f"--{_prefix}{_name}"], help=_help, **_settings))
+
+
+def _protect_inputs(output: Path | None, *inputs: Path | None) -> None:
+    if output and output.exists() and any(path and output.samefile(path) for path in inputs):
+        raise UsageError(f"{output} is an input; write the report elsewhere")
 
 
 def _plan(mapping: Path | None, flags: dict[str, Any]) -> Plan:

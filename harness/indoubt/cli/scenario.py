@@ -72,9 +72,7 @@ def add(file: Path, pytest_args: tuple[str, ...], test: str, as_json: bool, **fl
             json.dumps({"version": _JSON_VERSION, "rows": len(rows), "notes": notes, "scenarios": scenarios}, indent=2)
         )
     else:
-        lines = [*(line for each in scenarios for line in _told(each)), *(f"note: {note}" for note in notes)]
-        encoding = sys.stdout.encoding or "utf-8"
-        click.echo(Mask()("\n".join([*lines, _total(scenarios)])).encode(encoding, "backslashreplace").decode(encoding))
+        _print(scenarios, notes)
     for each in scenarios:
         if each["outcome"] == "error":
             click.echo(f"error: {each['report']}", err=True)
@@ -114,6 +112,14 @@ def _in_pytest(request: "Request", test: str, options: list[str]) -> list[dict[s
         raise UsageError(answer["error"])
     scenarios: list[dict[str, Any]] = answer["scenarios"]
     return scenarios
+
+
+def _print(scenarios: list[dict[str, Any]], notes: list[str]) -> None:
+    from indoubt.report.masking import Mask
+
+    lines = [*(line for each in scenarios for line in _told(each)), *(f"note: {note}" for note in notes)]
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(Mask()("\n".join([*lines, _total(scenarios)])).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _told(scenario: dict[str, Any]) -> list[str]:

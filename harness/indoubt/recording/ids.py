@@ -1,10 +1,11 @@
 """Pairs the ids in a recording with those that a fake made in their place.
 
-The pairing is one to one and never revised, so a fake that points at the wrong object still shows as different.
+What `learn` pairs is one to one and never revised, so a fake that points at the wrong object still shows as different.
 """
 
 import json
 import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -12,6 +13,7 @@ from urllib.parse import quote
 from indoubt.core.http import Reply, Request
 
 _Message = TypeVar("_Message", Request, Reply)
+Align = Callable[[list[Any], list[Any]], Iterable[tuple[Any, Any]]]
 _ID_NAME = re.compile(r"(?:^|_)(?:id|sid|uuid|ts|tracking_code)s?$|[a-z]Ids?$")
 # Each form's groups are the sort of thing that the id names.
 _FORMS = tuple(
@@ -25,7 +27,7 @@ _FORMS = tuple(
 )
 _TOKEN = r"gid:(?:\\?/){2}\w+\\?/\w+\\?/[\w-]+(?:\?\w+=\d+)?|\d{10}\.\d{6}|[\w-]+"
 _TOKENS = re.compile(rf"%[0-9A-F]{{2}}|{_TOKEN}", re.ASCII)
-_LONG = 8  # a shorter id could as well be an amount or a word, so it is replaced only where an id belongs
+LONG = 8  # a shorter id could as well be an amount or a word, so it is replaced only where an id belongs
 _NAMED = re.compile(r"""((?:\b|_)ids?"?(?:\s*:\s*|=))(\[[^\]]*\]|"[^"]*"|[\w,%-]+)""")
 
 
@@ -34,6 +36,18 @@ def sort_of(value: object) -> str | None:
     if not isinstance(value, str):
         return None
     return next((found[1] for form in _FORMS if (found := form.fullmatch(value))), None)
+
+
+def side_by_side(recorded: Any, ours: Any, align: Align = zip, name: str = "") -> Iterator[tuple[str, str, str]]:
+    """The texts and whole numbers at the same place in two documents, each pair after its name. `id` comes first."""
+    if isinstance(recorded, dict) and isinstance(ours, dict):
+        for key in sorted(recorded.keys() & ours.keys(), key=lambda key: (key != "id", key)):
+            yield from side_by_side(recorded[key], ours[key], align, key)
+    elif isinstance(recorded, list) and isinstance(ours, list):
+        for one, other in align(recorded, ours):
+            yield from side_by_side(one, other, align, name)
+    elif type(recorded) is type(ours) and type(ours) in (str, int) and recorded and ours:
+        yield name, str(recorded), str(ours)
 
 
 class IdMap:
@@ -66,32 +80,25 @@ class IdMap:
         except (ValueError, RecursionError):
             return
         sent = f"{request.path} {request.query} {request.body.decode('latin-1')}"
-        self._walk(*documents, "", {token.replace("\\", "") for token in _TOKENS.findall(sent)})
+        tokens = {token.replace("\\", "") for token in _TOKENS.findall(sent)}
+        for name, theirs, ours in side_by_side(*documents):
+            # An id that the caller chose must come back as it is. A short one may be in the request by chance.
+            was_chosen = theirs != ours and theirs in tokens and len(theirs) >= LONG
+            is_new = theirs not in self.pairs and ours not in self._taken
+            if is_new and not was_chosen and _are_ids(theirs, ours, name):
+                self.pair(theirs, ours)
 
     def pair(self, recorded: str, ours: str) -> None:
-        if recorded in self.pairs or ours in self._taken:
-            return
+        """In place of any earlier pair: a retry may have made the object again."""
         self.pairs[recorded] = ours
         self._taken.add(ours)
-        if recorded == ours:
+        swaps = self._long if len(recorded) >= LONG else self._short
+        if recorded == ours and recorded not in swaps:
             return
-        (self._long if len(recorded) >= _LONG else self._short)[recorded] = ours
+        swaps[recorded] = ours
         number = recorded.rpartition("/")[2]
-        if recorded.startswith("gid:") and number.isdigit() and len(number) >= _LONG:  # messages quote it bare
-            self._long.setdefault(number, ours.rpartition("/")[2])
-
-    def _walk(self, recorded: Any, ours: Any, name: str, sent: set[str]) -> None:
-        if isinstance(recorded, dict) and isinstance(ours, dict):
-            for key in sorted(recorded.keys() & ours.keys(), key=lambda key: (key != "id", key)):
-                self._walk(recorded[key], ours[key], key, sent)
-        elif isinstance(recorded, list) and isinstance(ours, list):
-            for one, other in zip(recorded, ours, strict=False):
-                self._walk(one, other, name, sent)
-        elif _are_ids(recorded, ours, name):
-            # An id that the caller chose must come back as it is. A short one may be in the request by chance.
-            chosen = str(recorded) in sent and len(str(recorded)) >= _LONG
-            if recorded == ours or not chosen:
-                self.pair(str(recorded), str(ours))
+        if recorded.startswith("gid:") and number.isdigit() and len(number) >= LONG:  # messages quote it bare
+            self._long[number] = ours.rpartition("/")[2]
 
     def _swap_short(self, found: re.Match[str]) -> str:
         return self._short.get(found[0], found[0])
@@ -106,14 +113,12 @@ class IdMap:
         return self._long.get(head, head) + mark + rest
 
 
-def _are_ids(recorded: Any, ours: Any, name: str) -> bool:
-    if type(recorded) is not type(ours) or type(recorded) not in (str, int) or not recorded or not ours:
-        return False
+def _are_ids(recorded: str, ours: str, name: str) -> bool:
     sort = sort_of(recorded)
     if sort != sort_of(ours):
         return False
     return sort is not None or (
         _ID_NAME.search(name) is not None
-        and re.fullmatch(r"[\w.-]+", str(ours)) is not None
-        and re.fullmatch(r"[\w.-]+", str(recorded)) is not None
+        and re.fullmatch(r"[\w.-]+", ours) is not None
+        and re.fullmatch(r"[\w.-]+", recorded) is not None
     )

@@ -1,7 +1,7 @@
-"""`world.replay`: a recording becomes the state of the fakes, and the expectation that the run is held to.
+"""Turns a recording into the state of the fakes, and into the expectation that a run is held to: `world.replay`.
 
-`study` works a recording out once, by `rehearsal` on spare fakes. In each run a `session` arranges the world,
-`following` keeps the fakes in step with it, a `tape` answers where there is no fake, and `comparing` judges `deeds`.
+`analysis` works a recording out once, by `rehearsal` on spare fakes. In each run a `session` arranges the world,
+`following` keeps the fakes in step with it, a `tape` answers where there is no fake, and `comparing` judges `actions`.
 """
 
 import os

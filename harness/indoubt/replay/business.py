@@ -147,18 +147,22 @@ class Business:
         if "/" in recorded and recorded.count("/") == now.count("/"):
             parts = zip(recorded.split("/"), now.split("/"), strict=True)
             return "/".join(self._excused(one, other, name) for one, other in parts)
+        return recorded if self._stands_for(recorded, now, name) else now
+
+    def _stands_for(self, recorded: str, now: str, name: str) -> bool:
+        """Whether the recorded text is a generated id or a pseudonym, which `now` may take the place of."""
         if _GENERATED in recorded:  # a short random id is sometimes all digits
             pattern = re.escape(recorded).replace(_GENERATED, rf"(?:{_GENERATED}|\d{{8,16}}|[a-f]{{8}})")
-            return recorded if re.fullmatch(pattern, now) else now
+            return re.fullmatch(pattern, now) is not None
         if PLACEHOLDER.search(recorded):  # a cassette's own filter
-            return recorded
+            return True
         is_number = kind_of((name,), recorded, {}) in ("identifier", "card", "ip", "birth_date")
         if is_number and not recorded.strip("0"):  # too short, or too numeric, for a pseudonym of its own
-            return recorded
+            return True
         find_marks = number_marks_in if is_number and not marks_in(recorded) else marks_in
         marks = find_marks(recorded)
-        is_constant = marks and (name in _SENDER or not self._given.issuperset(marks) or "redacted" in marks)
-        return recorded if is_constant and not self._given.intersection(find_marks(now)) - set(marks) else now
+        is_constant = bool(marks) and (name in _SENDER or not self._given.issuperset(marks) or "redacted" in marks)
+        return is_constant and not self._given.intersection(find_marks(now)) - set(marks)
 
     def _excused_items(self, recorded: list[Any], now: list[Any], name: str) -> list[Any]:
         """Items that agree keep their places, so that only the others show as different."""

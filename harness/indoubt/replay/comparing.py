@@ -83,11 +83,14 @@ class Comparison:
         for deed in self._extra:
             yield Finding("unexpected-effect", deed.kind, f"{deed} is not in the recording", deeds=(deed,))
         if self._case.complete and not self._case.excused:
-            untold = ", and nobody was told" if faulted else ""
-            for deed in self._missing:
-                if not faulted or (deed.stands and not deed.draft):
-                    message = f"{deed}, call {deed.number} of the recording, did not happen{untold}"
-                    yield Finding("lost-effect", deed.kind, message)
+            yield from self._losses()
+
+    def _losses(self) -> Iterator[Finding]:
+        untold = ", and nobody was told" if self._case.faulted else ""
+        for deed in self._missing:
+            if not self._case.faulted or (deed.stands and not deed.draft):
+                message = f"{deed}, call {deed.number} of the recording, did not happen{untold}"
+                yield Finding("lost-effect", deed.kind, message)
 
     def _repeats(self, may_repeat: Callable[[Deed], bool]) -> Iterator[Finding]:
         if not self._extra:

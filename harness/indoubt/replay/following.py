@@ -138,14 +138,19 @@ class Follower:
             return self._undone(key, same, 1)[0]
         alike = self.score.by_point.get(point, [])
         if not call.operation.writes:
-            target = call.target and self.pairing.back(call.target[1], "id")
-            alike = [e for e in alike if (target and e.target == target) or self._business.agree(e.fields, fields)]
-            return next((each for each in alike if each not in self.done), alike[-1] if alike else None)
+            return self._next_read(alike, fields, call)
         alike = list(dict.fromkeys([*self._undone(point, alike, _MOST_COMPARED), *alike[:_MOST_COMPARED]]))
         agreeing = (each for each in alike if self._business.agree(each.fields, fields))
-        if len(alike) < 2 or (step := next(agreeing, None)) is not None:
-            return next(iter(alike), None) if len(alike) < 2 else step
+        if len(alike) < 2:
+            return next(iter(alike), None)
+        if step := next(agreeing, None):
+            return step
         return min(alike, key=lambda each: len(self._business.differences(each.fields, fields)))
+
+    def _next_read(self, steps: list[Step], fields: dict[str, Any], call: Call) -> Step | None:
+        target = call.target and self.pairing.back(call.target[1], "id")
+        alike = [e for e in steps if (target and e.target == target) or self._business.agree(e.fields, fields)]
+        return next((each for each in alike if each not in self.done), alike[-1] if alike else None)
 
     def _undone(self, group: str, steps: list[Step], most: int) -> list[Step]:
         while self._first_undone[group] < len(steps) and steps[self._first_undone[group]] in self.done:

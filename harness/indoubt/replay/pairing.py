@@ -7,24 +7,23 @@ from indoubt.checks.rules import Rules
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Change
 from indoubt.engine.journal import Journal
-from indoubt.recording.ids import IdMap
+from indoubt.recording.ids import LONG, IdMap, side_by_side
 from indoubt.replay.business import leaf_name
 from indoubt.replay.documents import document_of, id_of, objects_in, swap_tokens, text_of
 
 _NAMES_AN_OBJECT = re.compile(r"(?:.*_)?(?:ids?|sid|ts|ticket|comment|user|requester)")
 _ISSUED = re.compile(r"(?:.*_)?(?:tracking_code|number|url|pdf|permalink|secret)|name")
-_LONG = 8  # a shorter id could as well be an amount, so it is swapped only where an id belongs
 
 
 class Pairing:
     def __init__(self, journal: Journal, rules: Rules) -> None:
         self._journal, self._rules = journal, rules
-        self.forward: dict[str, str] = {}  # this run's id, by the recorded one; the latest wins
+        self.ids = IdMap()
+        self.forward = self.ids.pairs
         self._backward: dict[str, str] = {}
         self._born: dict[str, Change] = {}
         self._invented: dict[str, str] = {}
         self._scanned = 0
-        self._map: IdMap | None = IdMap()
 
     @property
     def born(self) -> dict[str, Change]:
@@ -34,18 +33,10 @@ class Pairing:
         self._scanned = len(changes)
         return self._born
 
-    @property
-    def ids(self) -> IdMap:
-        if self._map is None:
-            self._map = IdMap()
-            for recorded, ours in self.forward.items():
-                self._map.pair(recorded, ours)
-        return self._map
-
     def note_invented(self, changes: list[Change], source: str) -> None:
         """A fake gives an id of its own to what an exchange implies and does not name."""
         for change in changes:
-            if change.before is None and len(id_ := change.ref[1]) >= _LONG and id_ not in source:
+            if change.before is None and len(id_ := change.ref[1]) >= LONG and id_ not in source:
                 self._invented[id_] = f"<some {change.ref[0]}>"
 
     def back(self, value: Any, name: str = "") -> Any:
@@ -61,8 +52,11 @@ class Pairing:
             return [self._back(item, name) for item in value]
         if isinstance(value, bool) or not isinstance(value, str | int):
             return value
+        return self._scalar_back(value, name)
+
+    def _scalar_back(self, value: str | int, name: str) -> str | int:
         text = str(value)
-        if (len(text) >= _LONG or _NAMES_AN_OBJECT.fullmatch(name) or text[:1] == "#") and self._swap(text) != text:
+        if (len(text) >= LONG or _NAMES_AN_OBJECT.fullmatch(name) or text[:1] == "#") and self._swap(text) != text:
             return self._swap(text)
         if name in ("", "path") and "/" in text:
             return "/".join(
@@ -75,26 +69,12 @@ class Pairing:
             return self._backward[ours]
         return f"<new {self._born[ours].ref[0]}>" if ours in self._born else self._invented.get(ours, ours)
 
-    def pair(self, recorded: str, ours: str) -> None:
-        if self.forward.get(recorded, ours) != ours:
-            self._map = None  # a retry has made the object again
-        elif self._map:
-            self._map.pair(recorded, ours)
-        self.forward[recorded] = ours
-        self._backward.setdefault(ours, recorded)
-
     def learn_from_write(self, request: Request, recorded: Reply, answer: Reply) -> None:
-        self._walk(document_of(recorded), document_of(answer), "", text_of(request))
+        self._learn(document_of(recorded), document_of(answer), text_of(request))
 
-    def _walk(self, recorded: Any, ours: Any, name: str, sent: str) -> None:
-        if isinstance(recorded, dict) and isinstance(ours, dict):
-            for key in sorted(recorded.keys() & ours.keys(), key=lambda key: (key != "id", key)):
-                self._walk(recorded[key], ours[key], leaf_name(key), sent)
-        elif isinstance(recorded, list) and isinstance(ours, list):
-            for one, other in self._aligned(recorded, ours):
-                self._walk(one, other, name, sent)
-        elif type(recorded) is type(ours) and type(ours) in (str, int) and recorded and ours:
-            self._leaf(str(recorded), str(ours), name, sent)
+    def _learn(self, recorded: Any, ours: Any, sent: str) -> None:
+        for name, theirs, mine in side_by_side(recorded, ours, self._aligned):
+            self._leaf(theirs, mine, leaf_name(name), sent)
 
     def _aligned(self, recorded: list[Any], ours: list[Any]) -> list[tuple[Any, Any]]:
         if len(recorded) == len(ours):
@@ -102,13 +82,14 @@ class Pairing:
         return [(twins[0], item) for item in ours if (twins := self.look_alikes(item, recorded))]
 
     def _leaf(self, recorded: str, ours: str, name: str, sent: str) -> None:
-        if ours in self._backward or (len(recorded) >= _LONG and recorded in sent):
+        if ours in self._backward or (len(recorded) >= LONG and recorded in sent):
             return
-        if ours in self.born and (len(ours) >= _LONG or _NAMES_AN_OBJECT.fullmatch(name)):
-            self.pair(recorded, ours)
+        if ours in self.born and (len(ours) >= LONG or _NAMES_AN_OBJECT.fullmatch(name)):
+            self.ids.pair(recorded, ours)
+            self._backward[ours] = recorded
         elif recorded != ours and _ISSUED.fullmatch(name) and " " not in ours and re.search(r"\d", ours):
             if name == "tracking_code":
-                self.pair(recorded, ours)
+                self.ids.pair(recorded, ours)
             self._backward[ours] = recorded
 
     def learn_from_read(self, recorded: Reply, answer: Reply) -> None:
@@ -120,7 +101,7 @@ class Pairing:
             twin = shown.get(self._backward[id_]) if id_ in self._backward else None
             twin = twin or next(iter(self.look_alikes(ours, list(shown.values()))), None)
             if twin and self._backward.get(id_, id_of(twin)) == id_of(twin):
-                self._walk(twin, ours, "", "")
+                self._learn(twin, ours, "")
 
     def look_alikes(self, ours: Any, recorded: list[Any]) -> list[dict[str, Any]]:
         """The recorded objects, so far unaccounted for, that have the identity of one that a call has made."""
@@ -130,10 +111,10 @@ class Pairing:
         if not names:
             return []
         had = {change.ref[1] for change in self._journal.history.of(Change) if not change.job}
-        mine = [str(self._back(ours[name], name)) for name in names]
-        return [
-            each
-            for each in recorded
-            if (id_ := id_of(each)) and id_ not in self.forward and id_ not in had
-            if all(name in each for name in names) and [str(each[name]) for name in names] == mine
-        ]
+        mine = {name: str(self._back(ours[name], name)) for name in names}
+        free = [each for each in recorded if (id_ := id_of(each)) and id_ not in self.forward and id_ not in had]
+        return [each for each in free if _has_values(each, mine)]
+
+
+def _has_values(item: dict[str, Any], values: dict[str, str]) -> bool:
+    return all(name in item and str(item[name]) == value for name, value in values.items())

@@ -106,11 +106,14 @@ class Session:
             return driver, call
         if player and (route_of(request) in self.study.routes or player.has(request)):
             return self._from_tape(driver, player, request)
+        self._watch(driver)
+        recorded = self._follower.as_recorded(driver, call)
+        return self._resolve(recorded) if recorded else (driver, call)
+
+    def _watch(self, driver: Driver) -> None:
         if driver not in self._watched:
             self._watched.add(driver)
             vars(driver)["serve"] = partial(self._serve, driver, driver.serve)
-        recorded = self._follower.as_recorded(driver, call)
-        return self._resolve(recorded) if recorded else (driver, call)
 
     def _from_tape(self, driver: Driver, player: Player, request: Request) -> tuple[Driver, Call]:
         if WRITTEN not in driver.service.kinds:
@@ -188,15 +191,9 @@ class Session:
     def findings(self, case: Case) -> list[Finding]:
         """Raises a HarnessError where the recording cannot decide."""
         study = self.study
-        if not study.options.compare:
+        if not self._can_compare():
             return []
-        if not study.sends and not study.inbound:
-            self._warn(f"{self.name} holds no calls, so it scripts the model and no effect is compared with it")
-        if not study.sends and study.recording.provenance.format != "recorder":
-            return []
-        expected = [
-            e for e in study.expected if self._counts(e.kind) and (not e.repeat_of or self._is_meant_twice(e.kind))
-        ]
+        expected = [deed for deed in study.expected if self._is_expected(deed)]
         done = [deed for deed in self._deeds(case) if self._counts(deed.kind)]
         comparison = Comparison(expected, done, study.business, case)
         found = list(comparison.findings(partial(self._may_repeat, case), self._is_judged))
@@ -207,6 +204,15 @@ class Session:
             replace(each, message=each.message + self._hint(case)) if each.code == "lost-effect" else each
             for each in found
         ]
+
+    def _can_compare(self) -> bool:
+        study = self.study
+        if study.options.compare and not study.sends and not study.inbound:
+            self._warn(f"{self.name} holds no calls, so it scripts the model and no effect is compared with it")
+        return study.options.compare and (bool(study.sends) or study.recording.provenance.format == "recorder")
+
+    def _is_expected(self, deed: Deed) -> bool:
+        return self._counts(deed.kind) and (not deed.repeat_of or self._is_meant_twice(deed.kind))
 
     def _deeds(self, case: Case) -> Iterator[Deed]:
         for call in case.history.of(history.Call):
@@ -264,15 +270,16 @@ class Session:
         )
 
     def _must_be_conclusive(self, found: list[Finding], expected: list[Deed], case: Case) -> None:
-        certain = any(each.differences or each.code == "duplicate-effect" for each in found)
-        if (sent := self.study.cut_short) and found and not certain:
+        if any(each.differences or each.code == "duplicate-effect" for each in found):
+            return
+        if (sent := self.study.cut_short) and found:
             lost = {each.kind for each in found if each.code == "lost-effect"}
             if not any(each.kind in lost and each.number <= sent.number for each in expected):
                 raise HarnessError(
                     f"inconclusive: call {sent.number} of {self.name} ({route_of(sent.request)}) never got through, "
                     f"and in the replay it does. After that: {found[0].message}"
                 )
-        if not certain and case.complete and (opaque := next((each for each in expected if each.opaque), None)):
+        if case.complete and (opaque := next((each for each in expected if each.opaque), None)):
             raise HarnessError(
                 f"inconclusive: {self.name} lacks the body of call {opaque.number}, so {opaque.kind} cannot be "
                 f"compared. Record it with its body, or leave it out with ignore=[{opaque.kind!r}]."

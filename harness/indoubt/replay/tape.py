@@ -10,10 +10,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 from indoubt.core.effect import Kind
 from indoubt.core.http import Reply, Request
+from indoubt.formats.templates import segments
 from indoubt.redact import is_pseudonym
 from indoubt.replay.business import Business
 from indoubt.replay.documents import arguments_of, key_of
@@ -24,7 +26,8 @@ from indoubt.service.routes import Operation
 
 # The replay's own check judges repeats of it, because only that knows when the tape has misled the job.
 WRITTEN = Kind("written", "rewritable")
-_NOT_A_WORD = re.compile(r"\d\d|^\d|REDACTED|anon|[^\w.-]", re.IGNORECASE)
+# Dated versions, pseudonyms, and characters that a schedule cannot spell.
+_LEFT_OUT_OF_NAMES = re.compile(r"\d\d|^\d|REDACTED|anon|[^\w.-]", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -110,8 +113,8 @@ def _exactly(request: Request) -> Hashable:
 
 def operation_name(request: Request) -> str:
     """`POST /v1/orders/7/notes` is `post.v1.orders.notes`."""
-    words = [word for word in request.path.split("/") if word and not _NOT_A_WORD.search(word)]
-    return ".".join([request.method.lower(), *words])
+    words = (each.stem + each.suffix for each in segments(request.path) if each.stem and not each.is_id)
+    return ".".join([request.method.lower(), *filterfalse(_LEFT_OUT_OF_NAMES.search, words)])
 
 
 class Player:

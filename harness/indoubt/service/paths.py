@@ -1,4 +1,4 @@
-"""Turns a request's path into its route, so that `/orders/17` and `/orders/18` are one point."""
+"""The routes that a mounted app declares."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,6 @@ from typing import Any
 
 from indoubt.service.routes import Operation, RouteTable
 
-_WORD_WITH_DIGITS = re.compile(r"v\d{1,2}(\.\d+)*((alpha|beta)\d*)?|oauth2|2fa|3ds|s3|b2b|i18n|ipv[46]")
-_BARE_VERSION = re.compile(r"\d(\.\d+)*|\d{4}-\d\d(-\d\d)?")
-_ID = re.compile(r"[\d@%]|^[A-Za-z]+_(?=.*[A-Z])(?=.*[a-z])[A-Za-z]{8,}$")
-_SUFFIX = re.compile(r"(.*?)(\.json|\.xml|\.csv|:[a-zA-Z]+)?", re.DOTALL)
 _PARAMETER = re.compile(r"<(?:(?P<before>[^:<>]+):)?(?P<a>\w+)>|\{(?P<b>\w+)(?::(?P<after>[^}]*))?\}")
 
 
@@ -36,19 +32,3 @@ def _declared(app: Any, prefix: str = "") -> Iterator[str]:
 
 def _in_braces(found: re.Match[str]) -> str:
     return f"{{{found['a'] or found['b']}{'*' if 'path' in (found['before'], found['after']) else ''}}}"
-
-
-def guess(path: str, known_ids: set[str]) -> tuple[str, dict[str, str]]:
-    """For an app that does not say. A segment is an id if it looks like one, or if the app has given it out as one."""
-    segments: list[str] = []
-    params: dict[str, str] = {}
-    for segment in path.split("/"):
-        found = _SUFFIX.fullmatch(segment)
-        assert found is not None
-        stem, suffix = found[1], found[2] or ""
-        is_version = segments[-1:] in ([""], ["api"]) and _BARE_VERSION.fullmatch(stem)
-        if not (is_version or _WORD_WITH_DIGITS.fullmatch(stem)) and (stem in known_ids or _ID.search(stem)):
-            name = f"id{len(params) + 1}" if params else "id"
-            params[name], segment = stem, f"{{{name}}}{suffix}"
-        segments.append(segment)
-    return "/".join(segments), params

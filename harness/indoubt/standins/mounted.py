@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from indoubt.core.effect import Effect, Kind
 from indoubt.core.errors import UsageError
 from indoubt.core.http import Reply, Request
+from indoubt.formats import templates
 from indoubt.service import paths
 from indoubt.service.base import Service
 from indoubt.service.call import Call, Refusal
@@ -74,7 +75,7 @@ class Mounted(Service):
         if found := self._declared.find("", request.path):
             template, params = found[0].path, found[1]
         else:
-            template, raw = paths.guess(request.path, self._ids)
+            template, raw = templates.template(request.path, self._ids)
             params = {name: unquote(value) for name, value in raw.items()}
         operation = self._operation(request.method, template)
         return self._seen.setdefault(operation.name, operation), params

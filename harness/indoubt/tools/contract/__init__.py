@@ -1,1 +1,1 @@
-"""Private. Contracts: what we believe about a vendor's API, checked in both directions."""
+"""Learns what we believe about a vendor's API, and checks it in both directions. Private."""

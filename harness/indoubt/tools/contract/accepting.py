@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import UsageError, near_misses
+from indoubt.formats.shapes import Schema, Shape, sequence
 from indoubt.tools.contract.findings import Finding
 from indoubt.tools.contract.model import Contract, Operation
-from indoubt.tools.contract.shapes import Schema, Shape, sequence
 
 
 def chosen(findings: list[Finding], patterns: tuple[str, ...]) -> list[Finding]:
@@ -62,6 +62,11 @@ def _apply(operation: Operation, finding: Finding, drafting: bool) -> bool:
         return True
     if shape is None or not shape.parts:
         return False
+    return _change_field(shape, holder, finding, drafting)
+
+
+def _change_field(shape: Shape, holder: Shape, finding: Finding, drafting: bool) -> bool:
+    kind, place, value = finding.kind, finding.place, finding.value
     if kind in ("enum-value", "enum-case"):
         return _add_value(shape, value, drafting)
     if kind in ("field-removed", "field-absent"):

@@ -7,11 +7,12 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from indoubt.core.http import Request
+from indoubt.formats.openapi import JSON
+from indoubt.formats.values import parse_json
 from indoubt.tools.contract import graph
-from indoubt.tools.contract.values import parse_json
 
 Arguments = dict[str, Any]
-FORM, JSON = "application/x-www-form-urlencoded", "application/json"
+FORM = "application/x-www-form-urlencoded"
 _NESTED = re.compile(r"([^\[\]]+)((?:\[[^\[\]]*\]){1,12})")
 _CREDENTIAL = re.compile(r"token|access_token|api_?key|client_secret|password", re.IGNORECASE)
 

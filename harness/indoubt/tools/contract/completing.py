@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from indoubt.core.errors import BadInput
+from indoubt.formats.shapes import Shape, mapping
 from indoubt.tools.contract import accepting, checking, specs
 from indoubt.tools.contract.model import Contract
-from indoubt.tools.contract.shapes import Shape, mapping
 
 _GAPS = ("enum-value", "field-added", "parameter-required")  # the other kinds are disagreements, for `check` to show
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Container
 from typing import Any
 
+from indoubt.formats.shapes import Schema
+from indoubt.formats.values import is_id_name, looks_like_id, snake
 from indoubt.tools.contract.model import FEW_SAMPLES
-from indoubt.tools.contract.shapes import Schema
 from indoubt.tools.contract.tally import Tally
-from indoubt.tools.contract.values import is_id_name, looks_like_id, snake
 
 # Objects whose keys are the caller's data.
 _MAP_NAME = re.compile(
@@ -81,16 +81,21 @@ def _is_enum(tally: Tally, name: str, words: Container[str]) -> bool:
     texts = tally.texts
     if not texts or len(texts) > 20 or tally.types.keys() - {"string", "null"} or is_id_name(name):
         return False
-    if not all(
-        text in words and len(text) <= 48 and _TOKEN.fullmatch(text) and not looks_like_id(text) for text in texts
-    ):
+    if not all(text in words and _is_token(text) for text in texts):
         return False
     if name.endswith("state") and all(map(_REGION.fullmatch, texts)):
         return False
     if _ENUM_NAME.search(name) and name not in ("payment_method", "default_payment_method"):
         return True
-    if _OPEN_NAME.search(name):
-        return False
-    samples = tally.types["string"]
+    return not _OPEN_NAME.search(name) and _values_look_closed(tally)
+
+
+def _is_token(text: str) -> bool:
+    return len(text) <= 48 and _TOKEN.fullmatch(text) is not None and not looks_like_id(text)
+
+
+def _values_look_closed(tally: Tally) -> bool:
+    """Constants in capitals, or a few words that each come up again and again."""
+    texts, samples = tally.texts, tally.types["string"]
     constants = samples >= FEW_SAMPLES and all(map(_CONSTANT.fullmatch, texts))
     return constants or (samples >= _SAMPLES_FOR_ENUM and len(texts) > 1 and min(tally.values.values()) >= 3)

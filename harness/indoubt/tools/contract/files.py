@@ -1,6 +1,5 @@
-"""Reads contracts and vendors' specs, and writes contracts."""
+"""Writes contracts."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -8,11 +7,7 @@ from typing import Any
 import yaml
 
 from indoubt.core.errors import BadInput
-from indoubt.formats import limits, safe_yaml
-from indoubt.formats.compression import GZIP, gunzip
-from indoubt.formats.text import decode, read_text
 
-_LARGEST_SPEC = 256 * limits.MIB
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -34,36 +29,6 @@ _Dumper.add_representer(list, _Dumper.represent_list)
 
 def to_yaml(data: Any) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
-
-
-def read_contract(path: Path) -> Any:
-    return parse(read_text(path), path, by_hand=True)
-
-
-def read_maybe_gzipped(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-        return decode(gunzip(data, _LARGEST_SPEC) if data.startswith(GZIP) else data)
-    except OSError as error:
-        raise BadInput(path, error.strerror or "cannot be read") from None
-    except limits.Malformed as error:
-        raise BadInput(path, error.cause) from None
-
-
-def parse(text: str, path: Path, by_hand: bool = False) -> Any:
-    try:
-        if not text.lstrip().startswith("{"):
-            data = safe_yaml.parse(text, path, "a contract", by_hand=by_hand)
-            return dict(data) if isinstance(data, dict) else data
-        data = json.loads(text)
-        limits.check_nesting(data)
-    except json.JSONDecodeError as error:
-        raise BadInput(path, f"not valid JSON: {error.msg}", f"line {error.lineno}, column {error.colno}") from None
-    except (RecursionError, ValueError):
-        raise BadInput(path, "is nested too deeply, or holds a number that is too long") from None
-    except limits.Malformed as error:
-        raise BadInput(path, error.cause, error.place) from None
-    return data
 
 
 def write(path: Path, text: str) -> None:

@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from indoubt.tools.contract.values import Place, spell
+from indoubt.formats.values import Place, spell
 
 Verdict = Literal["accepted", "refused-shape", "refused-business"]
 _SENT = ("parameter-required", "parameter-unknown", "parameter-invalid", "request-refused", "operation-removed")

@@ -7,11 +7,11 @@ recipients and values that the contract does not describe stay as the example ha
 import re
 from typing import Any
 
+from indoubt.formats.shapes import Schema, Shape, sequence
+from indoubt.formats.values import ITEM, Place, is_id_name, last_name, leaves, snake, spell
 from indoubt.tools.contract.arguments import Arguments
 from indoubt.tools.contract.model import Operation
 from indoubt.tools.contract.safety import is_recipient
-from indoubt.tools.contract.shapes import Schema, Shape, sequence
-from indoubt.tools.contract.values import ITEM, Place, is_id_name, last_name, leaves, snake, spell
 
 FREE_TEXT = re.compile(r"description|subject|note|body|text|title|comment|memo")
 QUANTITY = re.compile(r"amount|limit|page_size|per_page|first|quantity")
@@ -112,8 +112,12 @@ def _space(value: Any, shape: Shape, place: Place, operation: Operation) -> Sche
     pinned = spell(place) in operation.data.get("x-ids", {}) or is_id_name(name) or is_recipient(place, shape, value)
     if place[:1] == ("path",) or (pinned and not isinstance(value, dict)):
         return {"const": value}
-    if not isinstance(value, dict):
-        return _scalar_space(value, shape, snake(name) if len(place) > 1 else "")
+    if isinstance(value, dict):
+        return _object_space(value, shape, place, operation)
+    return _scalar_space(value, shape, snake(name) if len(place) > 1 else "")
+
+
+def _object_space(value: dict[str, Any], shape: Shape, place: Place, operation: Operation) -> Schema:
     inner = {
         key: _space(each, shape.properties.get(key, Shape([], {})), (*place, key), operation)
         for key, each in value.items()

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from indoubt.core.http import Request
-from indoubt.tools.contract.values import parse_json
+from indoubt.formats.values import parse_json
 
 KEY_DIRECTIVE = re.compile(r'(@idempotent\s*\(\s*key\s*:\s*)(\$\w+|"[^"]*")')
 

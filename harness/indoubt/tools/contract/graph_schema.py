@@ -7,10 +7,10 @@ from typing import Any
 import graphql
 
 from indoubt.core.errors import BadInput
-from indoubt.tools.contract import specs
+from indoubt.formats.shapes import Schema, Shape
+from indoubt.tools.contract import promises
 from indoubt.tools.contract.findings import Finding, Report
 from indoubt.tools.contract.model import Contract, Operation
-from indoubt.tools.contract.shapes import Schema, Shape
 
 _SCALARS = {"String": "string", "Int": "integer", "Float": "number", "Boolean": "boolean"}
 
@@ -37,7 +37,7 @@ def _check_document(operation: Operation, text: str, schema: graphql.GraphQLSche
     data = translator.selection(schema.get_root_type(definition.operation), [definition.selection_set], ())
     request = {"properties": {"query": {}, "body": translator.variables(definition.variable_definitions or ())}}
     before = len(report.findings)
-    specs.compare(operation, Shape([request], translator.root), Shape([{"properties": {"data": data}}], {}), report)
+    promises.compare(operation, Shape([request], translator.root), Shape([{"properties": {"data": data}}], {}), report)
     removed = {each.place[-1] for each in report.findings[before:] if each.kind == "field-removed"}
     rules = [rule for rule in graphql.specified_rules if rule is not graphql.NoUnusedFragmentsRule]
     for error in graphql.validate(schema, tree, rules):
@@ -57,7 +57,7 @@ def _check_by_reply(operation: Operation, schema: graphql.GraphQLSchema, report:
     if ours is None or not ours.properties.keys() & fields.keys():
         report.not_checked[operation.name] = "its query was not recorded, and its reply names no field of the schema"
     else:
-        specs.compare(operation, None, Shape([{"properties": {"data": _by_names(ours, fields)}}], {}), report)
+        promises.compare(operation, None, Shape([{"properties": {"data": _by_names(ours, fields)}}], {}), report)
 
 
 def _by_names(ours: Shape, fields: dict[str, Any]) -> Schema:

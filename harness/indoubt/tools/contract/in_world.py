@@ -7,13 +7,13 @@ from fnmatch import fnmatchcase
 from indoubt.core.history import History
 from indoubt.core.http import Request
 from indoubt.core.verdict import Violation
+from indoubt.formats.shapes import Shape, sequence
+from indoubt.formats.values import ITEM, Place, last_name
 from indoubt.service import ObjectType, Service, Step
 from indoubt.tools.contract import pending
 from indoubt.tools.contract.model import Contract, Operation
 from indoubt.tools.contract.replies import object_names
 from indoubt.tools.contract.sending import faults_in
-from indoubt.tools.contract.shapes import Shape, sequence
-from indoubt.tools.contract.values import ITEM, Place, last_name
 
 _MOST_STATUSES = 3  # each one multiplies the runs of a search
 _MOST_REMEMBERED = 2000
@@ -55,10 +55,14 @@ class Contracts:
             for names, field, value in discoveries
             if field == type_.status_field and _type_named(service, names) == type_.name and isinstance(value, str)
         ]
-        steps = [each for each in (*type_.steps.values(), *type_.failures.values()) if isinstance(each, Step)]
-        modelled = {*type_.steps, *type_.failures, *(step.to for step in steps)}
+        modelled = _modelled(type_)
         usable = [each for each in found if each not in modelled and re.fullmatch(r"[^\s,]+", each)]
         return [each for each in dict.fromkeys(usable) if not _SAYS_FAILED.search(each)][:_MOST_STATUSES]
+
+
+def _modelled(type_: ObjectType) -> set[str]:
+    steps = [each for each in (*type_.steps.values(), *type_.failures.values()) if isinstance(each, Step)]
+    return {*type_.steps, *type_.failures, *(step.to for step in steps)}
 
 
 def _type_named(service: Service, names: tuple[str, ...]) -> str | None:

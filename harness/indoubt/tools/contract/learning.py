@@ -7,25 +7,27 @@ import copy
 import hashlib
 import json
 import re
-from collections import Counter
+from collections import ChainMap, Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput, UsageError, near_misses
 from indoubt.core.http import Request
+from indoubt.formats.openapi import JSON
+from indoubt.formats.shapes import Schema, mapping
+from indoubt.formats.templates import named_template
+from indoubt.formats.values import is_id_name, last_name, leaves, looks_like_id, snake
 from indoubt.recording import load
 from indoubt.recording.model import Exchange, Recording
 from indoubt.recording.redaction import redact
 from indoubt.redact.redactor import Redactor
 from indoubt.tools.contract import graph
-from indoubt.tools.contract.arguments import FORM, JSON, Arguments, arguments_of, from_text, media_type_of
+from indoubt.tools.contract.arguments import FORM, Arguments, arguments_of, from_text, media_type_of
 from indoubt.tools.contract.drafting import draft
+from indoubt.tools.contract.ids import Accepted, kind_of, link_ids
 from indoubt.tools.contract.model import FEW_SAMPLES, VERSION, Contract, Operation, selects
-from indoubt.tools.contract.shapes import Schema, mapping
 from indoubt.tools.contract.tally import Tally
-from indoubt.tools.contract.templates import template
-from indoubt.tools.contract.values import Place, is_id_name, last_name, leaves, looks_like_id, snake, spell
 from indoubt.tools.contract.verdicts import Answer, judge, refusal
 
 _MOST_EXAMPLES = 4
@@ -68,7 +70,7 @@ def learn(paths: list[Path], *, host: str | None = None, hint: str = "", fake: b
     """`hint`, the output's name, chooses among several hosts."""
     recordings = [load(path) for path in paths]
     warnings = [f"{path}: {warning}" for path, each in zip(paths, recordings, strict=True) for warning in each.warnings]
-    hosts = Counter(each.request.host for recording in recordings for each in recording.exchanges if usable(each))
+    hosts = _calls_by_host(recordings)
     if not hosts:
         raise BadInput(", ".join(map(str, paths)), "holds no answered call to learn from")
     chosen = _hosts(hosts, host, hint)
@@ -80,8 +82,7 @@ def learn(paths: list[Path], *, host: str | None = None, hint: str = "", fake: b
         raise BadInput(", ".join(map(str, paths)), f"holds no call that {chosen[0]} accepted")
     first = samples[0].raw.request
     sources = [
-        {"file": path.name, "format": each.provenance.format, "digest": digest(each)}
-        | ({"fake": True} if fake or made_against_fakes(each) else {})
+        _source(path, each, fake)
         for number, (path, each) in enumerate(zip(paths, recordings, strict=True))
         if any(sample.file == number for sample in samples)
     ]
@@ -118,6 +119,15 @@ def merged(old: Contract, new: Contract) -> tuple[Schema, list[Operation]]:
         sources = data.setdefault("x-indoubt", {"version": VERSION}).setdefault("learned-from", [])
         sources += [source for source in new.sources if source not in sources]
     return data, added
+
+
+def _source(path: Path, recording: Recording, fake: bool) -> dict[str, Any]:
+    source = {"file": path.name, "format": recording.provenance.format, "digest": digest(recording)}
+    return {**source, "fake": True} if fake or made_against_fakes(recording) else source
+
+
+def _calls_by_host(recordings: list[Recording]) -> Counter[str]:
+    return Counter(each.request.host for recording in recordings for each in recording.exchanges if usable(each))
 
 
 def _hosts(hosts: Counter[str], wanted: str | None, hint: str) -> list[str]:
@@ -157,8 +167,11 @@ class _Learner:
         replies = [pair for sample in samples for pair in leaves(sample.safe_reply)]
         self._words = {value for _, value in replies if isinstance(value, str)}
         self._integers = {last_name(place) for place, value in replies if type(value) is int}
-        self._ids = {str(value) for place, value in replies if is_id_name(last_name(place))}
+        self._ids = {str(value): None for place, value in replies if is_id_name(last_name(place))}
         self._graph_names: dict[str, str] = {}
+        self._learn(samples)
+
+    def _learn(self, samples: list[_Sample]) -> None:
         groups: dict[tuple[str, str], list[_Sample]] = {}
         for sample in samples:
             groups.setdefault((self._key(sample), sample.raw.request.method), []).append(sample)
@@ -169,7 +182,8 @@ class _Learner:
                 owners |= {id(sample): operation for sample in group}
             else:
                 self.warnings.append(f"{method} {key} was never accepted, so it is left out")
-        self._link_ids([(owners[id(each)], each) for each in samples if each.answer.verdict == "accepted"])
+        good = ((owners[id(each)], each) for each in samples if each.answer.verdict == "accepted")
+        link_ids([Accepted(owner, self._arguments(owner, each), each.safe_reply, each.file) for owner, each in good])
         if thin := [each.name for each in dict.fromkeys(owners.values()) if each.data["x-samples"] < FEW_SAMPLES]:
             self.warnings.append(f"few samples prove little, so review the fields and enums of: {', '.join(thin)}")
 
@@ -192,20 +206,14 @@ class _Learner:
             "00" if part in hidden and not looks_like_id(part.split(".")[0]) else part
             for part in request.path.split("/")
         )
-        return template(path, self._ids, echoed)
+        return named_template(path, ChainMap(self._ids, dict.fromkeys(echoed)))
 
     def _operation(self, key: str, method: str, group: list[_Sample]) -> Operation:
         good = [sample for sample in group if sample.answer.verdict == "accepted"]
         data: Schema = {"x-samples": len(good)}
         self.data["paths"].setdefault(key, {})[method.lower()] = data
         operation = Operation(key, method, data, self.data)
-        if "#" in key:
-            document = graph.document_of(good[0].safe)
-            data["x-graphql"] = (
-                {"document": document.text} if document else {"selects": selects(good[0].answer.document)}
-            )
-        elif re.fullmatch(r"/api/\w+(\.\w+)+", key) or (method == "POST" and key.endswith("/search")):
-            data["x-writes"] = not _READING_METHOD.search(key)  # RPC: the HTTP method says nothing
+        data |= _style(key, method, good[0])
         sent = [self._arguments(operation, sample) for sample in good]
         data |= _behaviour(operation, good) | _request(operation, good, sent)
         data["responses"] = {
@@ -240,33 +248,15 @@ class _Learner:
         content = {JSON: {"schema": draft(Tally.of(documents), words=self._words)}}
         return {"description": "Accepted", **({"content": content} if documents else {})}
 
-    def _link_ids(self, accepted: list[tuple[Operation, _Sample]]) -> None:
-        """Notes which earlier reply gave each id that a request used."""
-        origins: dict[tuple[int, str], dict[str, Any]] = {}
-        writes = {operation.name for operation, _ in accepted if operation.writes}
-        for operation, sample in accepted:
-            arguments = self._arguments(operation, sample)
-            sent, kinds = list(leaves(arguments)), list(map(_kind_of, operation.examples))
-            known = len(kinds) > 1 and _kind_of(arguments) in kinds
-            source = {"operation": operation.name, **({"example": kinds.index(_kind_of(arguments))} if known else {})}
-            for place, value in sent:
-                origin = origins.get((sample.file, str(value)))
-                meant = place[0] == "path" or is_id_name(last_name(place)) or not str(value).isdigit()
-                if origin and meant and origin["operation"] != operation.name and "metadata" not in place:
-                    links = operation.data.setdefault("x-ids", {})
-                    # An object that the check makes is in a known state, and is nobody else's.
-                    earlier = links.get(spell(place))
-                    if earlier is None or (origin["operation"] in writes and earlier["operation"] not in writes):
-                        links[spell(place)] = dict(origin)
-            ours = {str(value) for _, value in sent}
-            for place, value in sorted(leaves(sample.safe_reply), key=lambda pair: len(pair[0])):
-                prefixed = isinstance(value, str) and re.match(r"[a-z]+_|gid:", value) and looks_like_id(value)
-                if value and str(value) not in ours and (is_id_name(last_name(place)) or prefixed):
-                    origins.setdefault((sample.file, str(value)), {**source, "field": spell(place)})
 
-
-def _kind_of(sent: Arguments) -> frozenset[Place]:
-    return frozenset(place for place, _ in leaves(sent) if "metadata" not in place)
+def _style(key: str, method: str, sample: _Sample) -> Schema:
+    """The marks of GraphQL and RPC, in which the HTTP method does not say whether a call writes."""
+    if "#" in key:
+        document = graph.document_of(sample.safe)
+        return {"x-graphql": {"document": document.text} if document else {"selects": selects(sample.answer.document)}}
+    if re.fullmatch(r"/api/\w+(\.\w+)+", key) or (method == "POST" and key.endswith("/search")):
+        return {"x-writes": not _READING_METHOD.search(key)}
+    return {}
 
 
 def _behaviour(operation: Operation, good: list[_Sample]) -> Schema:
@@ -279,8 +269,7 @@ def _behaviour(operation: Operation, good: list[_Sample]) -> Schema:
     return {"x-behaviour": {"key": key, "repeated-key-honoured": True, "changed-body-fails": None}}
 
 
-def _request(operation: Operation, good: list[_Sample], sent: list[Arguments]) -> Schema:
-    tally = Tally.of(sent)
+def _parameters(tally: Tally, good: list[_Sample]) -> list[Schema]:
     parameters = [
         {
             "name": name,
@@ -295,7 +284,14 @@ def _request(operation: Operation, good: list[_Sample], sent: list[Arguments]) -
     pinned = {
         name: value for each in good for name, value in each.safe.headers.items() if _VERSION_HEADER.fullmatch(name)
     }
-    parameters += [{"name": name, "in": "header", "schema": {}, "example": value} for name, value in pinned.items()]
+    return parameters + [
+        {"name": name, "in": "header", "schema": {}, "example": value} for name, value in pinned.items()
+    ]
+
+
+def _request(operation: Operation, good: list[_Sample], sent: list[Arguments]) -> Schema:
+    tally = Tally.of(sent)
+    parameters = _parameters(tally, good)
     request: Schema = {"parameters": parameters} if parameters else {}
     if media_type := next(filter(None, (media_type_of(sample.raw.request) for sample in good)), None):
         schema = draft(tally.members.get("body", Tally()), reply=False)
@@ -304,7 +300,7 @@ def _request(operation: Operation, good: list[_Sample], sent: list[Arguments]) -
     if re.search(r"(\[|%5B)\d*(\]|%5D)=", forms) and media_type != JSON:
         request["x-lists"] = "brackets"
     whole = [each for each, sample in zip(sent, good, strict=True) if "request-body" not in sample.raw.gaps]
-    kinds = {_kind_of(each): each for each in reversed(whole)}
+    kinds = {kind_of(each): each for each in reversed(whole)}
     by_size = sorted(kinds.values(), key=lambda each: (len(list(leaves(each))), len(json.dumps(each))))
     if by_size and by_size != [{}]:
         request["x-examples"] = by_size[:_MOST_EXAMPLES]

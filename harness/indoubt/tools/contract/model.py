@@ -1,32 +1,23 @@
-"""A contract or a vendor's OpenAPI spec, as operations."""
+"""A contract: an OpenAPI document with our marks on it."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from indoubt.core.http import Request
+from indoubt.formats.openapi import Endpoint, route, server_of
+from indoubt.formats.shapes import Schema, mapping, sequence
 from indoubt.tools.contract import graph
-from indoubt.tools.contract.arguments import JSON, Arguments, arguments_of
-from indoubt.tools.contract.shapes import Schema, Shape, follow, mapping, sequence
+from indoubt.tools.contract.arguments import Arguments, arguments_of
 
 VERSION = 1
-METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
 FEW_SAMPLES = 3  # below this, "always there" and "never null" are guesses
 
 
-@dataclass(eq=False)
-class Operation:
-    key: str  # the entry under `paths`; a GraphQL operation has `#name` after its endpoint
-    method: str
-    data: dict[str, Any]
-    root: Schema
-
-    @property
-    def path(self) -> str:
-        return self.key.partition("#")[0]
+class Operation(Endpoint):
+    """With a contract's marks. The key of a GraphQL operation has `#name` after its path."""
 
     @property
     def name(self) -> str:
@@ -59,56 +50,6 @@ class Operation:
     def behaviour(self) -> dict[str, Any]:
         return mapping(self.data.get("x-behaviour"))
 
-    @property
-    def parameters(self) -> list[dict[str, Any]]:
-        shared = sequence(mapping(follow(self.root["paths"][self.key], self.root)).get("parameters"))
-        return [mapping(follow(each, self.root)) for each in (*shared, *sequence(self.data.get("parameters")))]
-
-    @property
-    def _body(self) -> dict[str, Any]:
-        return mapping(mapping(follow(self.data.get("requestBody"), self.root)).get("content"))
-
-    @property
-    def media_type(self) -> str | None:
-        return JSON if JSON in self._body else next(iter(self._body), None)
-
-    @cached_property
-    def request(self) -> Shape:
-        """The shape of the operation's `Arguments`."""
-        parts: Schema = {}
-        for where in ("path", "query"):
-            listed = [each for each in self.parameters if each.get("in") == where and isinstance(each.get("name"), str)]
-            parts[where] = {
-                "properties": {each["name"]: each.get("schema", {}) for each in listed},
-                "required": [each["name"] for each in listed if each.get("required")],
-            }
-        parts["body"] = mapping(self._body.get(self.media_type or "")).get("schema", {})
-        return Shape([{"properties": parts}], self.root)
-
-    @cached_property
-    def reply(self) -> Shape:
-        """The shape of a successful reply."""
-        good = [each for code, each in mapping(self.data.get("responses")).items() if code.startswith("2")]
-        contents = [mapping(mapping(follow(each, self.root)).get("content")) for each in good]
-        bodies = [
-            mapping(body) for content in contents for kind, body in content.items() if re.search(r"json|\*", kind)
-        ]
-        return Shape([body["schema"] for body in bodies if "schema" in body], self.root)
-
-    @cached_property
-    def prefix(self) -> str:
-        """The path that the server's URL puts in front."""
-        return urlsplit(server_of(self.root)).path.rstrip("/")
-
-    def match(self, path: str) -> dict[str, str] | None:
-        found = self._pattern.fullmatch(path.rstrip("/"))
-        names = re.findall(r"{(.*?)}", self.prefix + self.path)
-        return dict(zip(names, map(unquote, found.groups()), strict=True)) if found else None
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        return re.compile("([^/]+?)".join(map(re.escape, re.split(r"{.*?}", (self.prefix + self.path).rstrip("/")))))
-
 
 @dataclass(eq=False)
 class Contract:
@@ -133,13 +74,7 @@ class Contract:
 
     @cached_property
     def operations(self) -> list[Operation]:
-        items = {key: mapping(follow(item, self.data)) for key, item in mapping(self.data.get("paths")).items()}
-        return [
-            Operation(key, method.upper(), item[method], self.data)
-            for key, item in items.items()
-            for method in item
-            if method in METHODS and isinstance(item[method], dict)
-        ]
+        return Operation.all_in(self.data)
 
     def named(self, name: str) -> Operation | None:
         return next((each for each in self.operations if name in (each.name, each.data.get("operationId"))), None)
@@ -151,9 +86,7 @@ class Contract:
         return host == self.host or (tenant and ours[1:] == theirs[1:])
 
     def route(self, method: str, path: str) -> tuple[Operation, dict[str, str]] | None:
-        candidates = [each for each in self.operations if each.method == method and not each.is_graphql]
-        matches = [(each, found) for each in candidates if (found := each.match(path)) is not None]
-        return max(matches, key=lambda pair: len(re.sub(r"{.*?}", "", pair[0].path)), default=None)
+        return route((each for each in self.operations if not each.is_graphql), method, path)
 
     def find(self, request: Request, reply: Any = None) -> tuple[Operation, Arguments] | None:
         """`reply` names a GraphQL operation whose text the recording lacks."""
@@ -170,9 +103,3 @@ class Contract:
 
 def selects(reply: Any) -> list[str]:
     return sorted(mapping(mapping(reply).get("data")))
-
-
-def server_of(root: Schema) -> str:
-    server = mapping(next(iter(sequence(root.get("servers"))), None))
-    defaults = {name: str(mapping(each).get("default", "")) for name, each in mapping(server.get("variables")).items()}
-    return re.sub(r"{(.*?)}", lambda found: defaults.get(found[1], "x"), str(server.get("url", "")))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput
+from indoubt.formats import documents
 from indoubt.formats.text import read_text
 from indoubt.tools.contract import files
 from indoubt.tools.contract.findings import Finding, Report
@@ -35,7 +36,7 @@ def remember(report: Report) -> None:
 
 def read(path: Path) -> tuple[str, list[Finding]]:
     """The target and findings in a kept file, or in the output of `check --json`."""
-    data = files.parse(read_text(path), path)
+    data = documents.parse(read_text(path), path)
     try:
         if data["version"] != 1:
             raise BadInput(path, "this release reads version 1", "version")

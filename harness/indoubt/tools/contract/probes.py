@@ -6,13 +6,13 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from indoubt.formats.values import ITEM, last_name, leaves, snake, spell
 from indoubt.tools.contract import generating
 from indoubt.tools.contract.arguments import Arguments
 from indoubt.tools.contract.findings import Probe
 from indoubt.tools.contract.model import Operation
 from indoubt.tools.contract.safety import Unsendable
 from indoubt.tools.contract.session import Session
-from indoubt.tools.contract.values import ITEM, last_name, leaves, snake, spell
 from indoubt.tools.contract.verdicts import Answer
 
 _NOTICE_WAIT_S = 1.0

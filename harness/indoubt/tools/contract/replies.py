@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from indoubt.formats.shapes import Shape, mapping
+from indoubt.formats.values import ITEM, VALUE, Place, fits, last_name, leaves, singular, snake
 from indoubt.redact import mask_credentials
 from indoubt.tools.contract.arguments import Arguments
 from indoubt.tools.contract.drafting import draft, time_unit
 from indoubt.tools.contract.findings import Finding
 from indoubt.tools.contract.model import FEW_SAMPLES, Operation
-from indoubt.tools.contract.shapes import Shape, mapping
 from indoubt.tools.contract.tally import Tally
-from indoubt.tools.contract.values import ITEM, VALUE, Place, fits, last_name, leaves, singular, snake
 
 _DEEPEST = 30
 
@@ -85,22 +85,25 @@ class _Seen(_Comparison):
             yield from self.compare(ours.values, seen.of_all_members(), (*place, VALUE), sure=sure)
 
     def _members(self, ours: Shape, seen: Tally, place: Place) -> Iterator[Finding]:
-        sure, objects = (ours.mark("x-samples") or FEW_SAMPLES) >= FEW_SAMPLES, seen.types["object"]
+        sure = (ours.mark("x-samples") or FEW_SAMPLES) >= FEW_SAMPLES
         for name, shape in ours.properties.items():
             member, here = seen.members.get(name), (*place, name)
-            expected = name in ours.required or shape.mark("x-relied-on")
-            if member is None and expected:
-                was = "was there, if only as null, and is now absent" if fits("null", shape.types) else "removed"
-                yield self.finding("field-removed", here, was)
-            elif member and expected and member.count < objects:
-                message = f"absent from {objects - member.count} of {objects} objects, and always was there"
-                yield self.finding("field-absent", here, message, breaking=sure or shape.relied_on)
+            if name in ours.required or shape.mark("x-relied-on"):
+                yield from self._absences(shape, member, seen.types["object"], here, sure)
             if member:
                 yield from self.compare(shape, member, here, sure=sure)
         for name, member in seen.members.items():
             if name not in ours.properties and ours.values is None and name not in self._expanded:
                 types = draft(member).get("type")
                 yield self.finding("field-added", (*place, name), "new field", types, breaking=False)
+
+    def _absences(self, ours: Shape, seen: Tally | None, objects: int, place: Place, sure: bool) -> Iterator[Finding]:
+        if seen is None:
+            was = "was there, if only as null, and is now absent" if fits("null", ours.types) else "removed"
+            yield self.finding("field-removed", place, was)
+        elif seen.count < objects:
+            message = f"absent from {objects - seen.count} of {objects} objects, and always was there"
+            yield self.finding("field-absent", place, message, breaking=sure or ours.relied_on)
 
     def _unit(self, ours: Shape, seen: Tally, place: Place) -> Iterator[Finding]:
         unit = ours.mark("x-unit")
@@ -131,9 +134,7 @@ class _Promised(_Comparison):
         if len(place) > _DEEPEST or not ours.parts:
             return
         believed, promised = ours.types - {"null"}, theirs.types - {"null"}
-        fractional = believed == {"integer"} and promised == {"number"} and ours.relied_on
-        overlap = any(fits(kind, promised) for kind in believed) or any(fits(kind, believed) for kind in promised)
-        if believed and promised and (fractional or not overlap):
+        if _conflict(believed, promised, ours.relied_on):
             message = f"was {_either(believed)}, the spec says {_either(promised)}"
             yield self.finding("field-retyped", place, message, sorted(promised))
             return
@@ -145,13 +146,13 @@ class _Promised(_Comparison):
         if "array" in believed:
             yield from self.compare(ours.items, theirs.items, (*place, ITEM))
         described = theirs.properties or theirs.mark("x-selected")
-        if ours.properties and described and not any(ours.parts[-1] is each for each in self._above(place)):
+        if ours.properties and described and not self._is_inside_itself(ours, place):
             yield from self._members(ours, theirs, place)
 
-    def _above(self, place: Place) -> list[Any]:
-        """The schemas on the way here, so that one which refers to itself is compared once."""
-        shapes = (self.operation.reply.at(place[:depth]) for depth in range(len(place)))
-        return [part for shape in shapes if shape for part in shape.parts]
+    def _is_inside_itself(self, ours: Shape, place: Place) -> bool:
+        """A schema that refers to itself is compared once."""
+        above = (self.operation.reply.at(place[:depth]) for depth in range(len(place)))
+        return any(part is ours.parts[-1] for shape in above if shape for part in shape.parts)
 
     def _members(self, ours: Shape, theirs: Shape, place: Place) -> Iterator[Finding]:
         for name, shape in ours.properties.items():
@@ -168,6 +169,14 @@ class _Promised(_Comparison):
             if name not in ours.properties and ours.values is None and not self.operation.is_graphql:
                 types = sorted(shape.types | {"null"}) if shape.types else None
                 yield self.finding("field-added", (*place, name), "new field in the spec", types, breaking=False)
+
+
+def _conflict(believed: frozenset[str], promised: frozenset[str], relied_on: bool) -> bool:
+    if not believed or not promised:
+        return False
+    if relied_on and believed == {"integer"} and promised == {"number"}:
+        return True
+    return not any(fits(kind, promised) for kind in believed) and not any(fits(kind, believed) for kind in promised)
 
 
 def _number(value: Any) -> float | None:

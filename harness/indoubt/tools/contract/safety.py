@@ -6,10 +6,10 @@ import re
 from dataclasses import dataclass, field
 
 from indoubt.core.errors import UsageError
+from indoubt.formats.shapes import Shape
+from indoubt.formats.values import Place, last_name, snake
 from indoubt.redact import is_pseudonym
 from indoubt.tools.contract.model import Contract
-from indoubt.tools.contract.shapes import Shape
-from indoubt.tools.contract.values import Place, last_name, snake
 
 _LIVE = re.compile(r"(^|[_.:-])(live|prod|production)[_.:-]|^EZAK", re.IGNORECASE)
 _ADDRESSEE = re.compile(r"to|cc|bcc|recipients?|channel|email_ccs|(to|recipient)_(email|phone|number|address)\w*")

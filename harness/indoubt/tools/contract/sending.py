@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from indoubt.formats.openapi import JSON
+from indoubt.formats.shapes import Shape
+from indoubt.formats.values import ITEM, Place, fits, type_of
 from indoubt.redact import is_pseudonym, mask_credentials
-from indoubt.tools.contract.arguments import JSON, Arguments, from_text
+from indoubt.tools.contract.arguments import Arguments, from_text
 from indoubt.tools.contract.findings import Finding
 from indoubt.tools.contract.model import Operation
-from indoubt.tools.contract.shapes import Shape
-from indoubt.tools.contract.values import ITEM, Place, fits, type_of
 
 _LIMITS = ("minimum", "maximum", "minLength", "maxLength", "pattern", "minItems", "maxItems")
 
@@ -57,9 +58,11 @@ class _Judge:
             return f"{shown} is not a whole number of minor units"
         if not fits(kind, shape.types) and (shape.relied_on or not self._guessed):
             return f"{shown} is sent where {self._source} wants {' or '.join(sorted(shape.types))}"
-        if isinstance(value, str) and is_pseudonym(value):
-            return None
-        if shape.enum and kind in map(type_of, shape.enum) and value not in shape.enum:
+        is_redacted = isinstance(value, str) and is_pseudonym(value)
+        return None if is_redacted else self._not_allowed(value, shape, shown)
+
+    def _not_allowed(self, value: Any, shape: Shape, shown: str) -> str | None:
+        if shape.enum and type_of(value) in map(type_of, shape.enum) and value not in shape.enum:
             return f"{shown} is not among the values that {self._source} allows: {', '.join(map(str, shape.enum[:12]))}"
         return None if shape.has_alternatives else _beyond_limits(value, shape, self._source)
 

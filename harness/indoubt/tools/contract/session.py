@@ -8,14 +8,15 @@ from urllib.parse import quote
 
 from indoubt.core.errors import HarnessError
 from indoubt.core.http import Request
+from indoubt.formats.openapi import JSON
+from indoubt.formats.shapes import mapping
+from indoubt.formats.values import ITEM, Place, last_name, leaves, spell
 from indoubt.tools.contract import generating, graph
-from indoubt.tools.contract.arguments import FORM, JSON, Arguments, encode_form
+from indoubt.tools.contract.arguments import FORM, Arguments, encode_form
 from indoubt.tools.contract.ids import Ids
 from indoubt.tools.contract.model import Contract, Operation
 from indoubt.tools.contract.safety import Unsendable, is_recipient, recipient_for
-from indoubt.tools.contract.shapes import mapping
 from indoubt.tools.contract.transports import Transport, asked_wait_s
-from indoubt.tools.contract.values import ITEM, Place, last_name, leaves, spell
 from indoubt.tools.contract.verdicts import Answer, judge
 
 _TRIES_WHEN_THROTTLED = 5
@@ -113,17 +114,7 @@ class Session:
 
     def send(self, operation: Operation, sent: Arguments, key: str | None = None) -> Answer:
         request = _request(self.contract, operation, sent, key or str(uuid.uuid4()))
-        for attempt in range(_TRIES_WHEN_THROTTLED):
-            if self._pause_s > _LONGEST_WAIT_S:
-                raise HarnessError(f"the target's rate limit asks for a wait of {self._pause_s:.0f} s; try again later")
-            self.transport.wait(self._pause_s)
-            reply = self.transport.send(request)
-            answer, asked_s = judge(reply), asked_wait_s(reply)
-            spent = "0" in (reply.header("ratelimit-remaining"), reply.header("x-ratelimit-remaining"))
-            wait_s = (2.0**attempt if asked_s is None else asked_s) if answer.throttled or spent else 0
-            self._pause_s = max(wait_s, 1 / self.options.rate)
-            if not answer.throttled:
-                break
+        answer = self._send_patiently(request)
         if answer.status == 401 or (answer.denied and answer.status < 300 and not self.samples):
             name = self.transport.credential.variable
             cause = (
@@ -137,6 +128,21 @@ class Session:
             self.ids.note(operation, answer.document)
             modes = {(last_name(place), value) for place, value in leaves(answer.document)}
             self._live_mode |= self.transport.real and bool(modes & {("livemode", True), ("mode", "production")})
+        return answer
+
+    def _send_patiently(self, request: Request) -> Answer:
+        """Keeps to our own rate, and waits out the target's limit."""
+        for attempt in range(_TRIES_WHEN_THROTTLED):
+            if self._pause_s > _LONGEST_WAIT_S:
+                raise HarnessError(f"the target's rate limit asks for a wait of {self._pause_s:.0f} s; try again later")
+            self.transport.wait(self._pause_s)
+            reply = self.transport.send(request)
+            answer, asked_s = judge(reply), asked_wait_s(reply)
+            spent = "0" in (reply.header("ratelimit-remaining"), reply.header("x-ratelimit-remaining"))
+            wait_s = (2.0**attempt if asked_s is None else asked_s) if answer.throttled or spent else 0
+            self._pause_s = max(wait_s, 1 / self.options.rate)
+            if not answer.throttled:
+                break
         return answer
 
 

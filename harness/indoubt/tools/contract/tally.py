@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from indoubt.tools.contract.values import type_of
+from indoubt.formats.values import type_of
 
 _MOST_VALUES = 200
 

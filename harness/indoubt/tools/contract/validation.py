@@ -7,9 +7,11 @@ from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from indoubt.core.errors import BadInput, near_misses
-from indoubt.tools.contract import files
-from indoubt.tools.contract.model import METHODS, VERSION, Contract, Operation, server_of
-from indoubt.tools.contract.shapes import TYPES, follow
+from indoubt.formats import documents
+from indoubt.formats.openapi import METHODS, server_of
+from indoubt.formats.shapes import TYPES, follow
+from indoubt.formats.text import read_text
+from indoubt.tools.contract.model import VERSION, Contract, Operation
 
 UNITS = ("minor", "major", "seconds", "milliseconds")
 _NUMBER = (int, float)
@@ -56,7 +58,7 @@ _WORDS = {
 
 
 def load(path: Path) -> Contract:
-    contract = Contract(path, files.read_contract(path))
+    contract = Contract(path, documents.parse(read_text(path), path, by_hand=True))
     _Validator(contract).run()
     return contract
 
@@ -153,6 +155,16 @@ class _Validator:
         self._seen.add(id(schema))
         if "$ref" in schema:
             self._schema(self._followed(schema, place), schema["$ref"][2:].replace("/", "."))
+        self._keywords(schema, place)
+        inner = {f"properties.{name}": each for name, each in schema.get("properties", {}).items()}
+        inner |= {key: schema[key] for key in ("items", "additionalProperties") if key in schema}
+        inner |= {
+            f"{key}[{n}]": each for key in ("allOf", "anyOf", "oneOf") for n, each in enumerate(schema.get(key, ()))
+        }
+        for step, each in inner.items():
+            self._schema(each, f"{place}.{step}")
+
+    def _keywords(self, schema: dict[str, Any], place: str) -> None:
         types = schema.get("type", [])
         for kind in types if isinstance(types, list) else [types]:
             if kind not in TYPES:
@@ -164,13 +176,6 @@ class _Validator:
             re.compile(schema.get("pattern", ""))
         except re.error as error:
             self._fail(f"{place}.pattern", f"not a regular expression: {error}")
-        inner = {f"properties.{name}": each for name, each in schema.get("properties", {}).items()}
-        inner |= {key: schema[key] for key in ("items", "additionalProperties") if key in schema}
-        inner |= {
-            f"{key}[{n}]": each for key in ("allOf", "anyOf", "oneOf") for n, each in enumerate(schema.get(key, ()))
-        }
-        for step, each in inner.items():
-            self._schema(each, f"{place}.{step}")
 
     def _followed(self, node: Any, place: str) -> Any:
         found = follow(node, self._contract.data)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from indoubt.core.http import Reply
+from indoubt.formats.shapes import mapping
+from indoubt.formats.values import last_name, leaves, parse_json
 from indoubt.redact import mask_credentials
 from indoubt.tools.contract.findings import Finding, Verdict
 from indoubt.tools.contract.model import Operation
-from indoubt.tools.contract.shapes import mapping
-from indoubt.tools.contract.values import last_name, leaves, parse_json
 
 _MISSING = r"missing|required|must (provide|specify|be (provided|present))|can(no|')t be blank|no text|not provided"
 _UNKNOWN = r"(unknown|unexpected|unrecogni[sz]ed|unpermitted) (param|field|argument|propert|key)|parameter unknown"
@@ -68,16 +68,19 @@ def judge(reply: Reply) -> Answer:
     error = _error_inside(document) if status < 300 else document or reply.body[:200].decode(errors="replace")
     if status < 300 and not error:
         return Answer("accepted", status, document)
-    texts = [(last_name(place), value) for place, value in leaves(error) if isinstance(value, str)]
-    texts = [
-        (name, text) for name, text in texts if not text.startswith("http") and name not in ("query", "request_id")
-    ]
+    texts = _texts_of(error)
     words = re.sub(r"[_.]", " ", " ".join(text for _, text in texts).lower())
     messages = [text for name, text in texts if name in ("message", "msg", "description", "detail")]
     reason = mask_credentials("; ".join(dict.fromkeys(messages or [text for _, text in texts])))[:300]
     top_level_graphql = status < 300 and any("locations" in mapping(each) for each in error if isinstance(error, list))
     verdict = _verdict(status, words, malformed=top_level_graphql and "data" not in document)
     return Answer(verdict, status, document, reason, _field(texts, reason), words)
+
+
+def _texts_of(error: Any) -> list[tuple[str, str]]:
+    """What an error says, by field, without its links and its echo of the request."""
+    texts = ((last_name(place), value) for place, value in leaves(error) if isinstance(value, str))
+    return [(name, text) for name, text in texts if not text.startswith("http") and name not in ("query", "request_id")]
 
 
 def _error_inside(document: Any) -> Any:

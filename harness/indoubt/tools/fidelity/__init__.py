@@ -1,1 +1,1 @@
-"""Private. How far the fakes agree with recorded traffic, and what they offer."""
+"""Measures how far the fakes agree with recorded traffic, and lists what they offer. Private."""

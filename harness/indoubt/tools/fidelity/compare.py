@@ -80,15 +80,20 @@ class Comparison:
         name = path.rpartition(".")[2]
         if any(fnmatchcase(f".{path}", f"*.{pattern}") for pattern in self._varies):
             return "made up by the vendor"
-        if name in self._sent and str(ours) in self._sent and str(ours):
+        if self._was_sent(name, str(ours)):
             return None  # the caller chose it, so it must come back
         if _is_time(recorded, name) and _is_time(ours, name):
             return "times"
         if all(str(each).startswith(("https://", "http://")) for each in (recorded, ours)):
             return "links"
-        if self._is_error and name in ("message", "description") and any(map(parent.get, _CODE_NAMES)):
+        if not self._is_error:
+            return None
+        if name in ("message", "description") and any(map(parent.get, _CODE_NAMES)):
             return "wording beside an error code"
-        return "bodies that are not JSON" if self._is_error and not place and isinstance(recorded, str) else None
+        return "bodies that are not JSON" if not place and isinstance(recorded, str) else None
+
+    def _was_sent(self, name: str, value: str) -> bool:
+        return bool(value) and name in self._sent and value in self._sent
 
     def _differs(self, place: str, what: Any, recorded: str, fake: str) -> None:
         self.differences.append(Difference(place or "body", what, recorded, fake))

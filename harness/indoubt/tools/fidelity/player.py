@@ -11,13 +11,13 @@ from email.utils import parsedate_to_datetime
 
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Ref
+from indoubt.formats.templates import template
 from indoubt.recording.ids import IdMap
 from indoubt.recording.model import Exchange
 from indoubt.recording.placeholders import PLACEHOLDER
 from indoubt.redact import mask_credentials
 from indoubt.service import Call, Service, UnknownRoute
 from indoubt.service.bench import Bench
-from indoubt.service.paths import guess
 from indoubt.tools.fidelity.compare import Comparison, is_redacted
 from indoubt.tools.fidelity.results import Difference, Evidence, Result
 
@@ -153,4 +153,4 @@ def _not_modelled(unknown: UnknownRoute, request: Request) -> str:
     text = str(unknown)
     if text and "Nearest routes" not in text:
         return mask_credentials(text)
-    return mask_credentials(f"{request.method} {guess(request.path, set())[0]} is not modelled")
+    return mask_credentials(f"{request.method} {template(request.path)[0]} is not modelled")

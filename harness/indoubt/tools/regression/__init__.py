@@ -1,1 +1,1 @@
-"""Private. Regression files: made from discrepancies or failures, stored as YAML, and replayed."""
+"""Makes regression files from discrepancies or failures, stores them as YAML, and replays them. Private."""

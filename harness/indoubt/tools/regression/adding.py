@@ -156,6 +156,16 @@ class _Filing:
         return {"outcome": "draft", **filed, "left_out": reasons, "other_failures": others, "report": report}
 
 
+def _drafted_keys(scenario: Scenario) -> list[str]:
+    keys = scenario.source.get("keys")
+    return list(map(str, keys)) if scenario.draft and isinstance(keys, list) else []
+
+
+def _is_untouched(path: Path, draft: Scenario, row: Discrepancy) -> bool:
+    as_written = not draft.xfail and draft.schedule is None and path.read_bytes() == folder.text_of(draft).encode()
+    return as_written and _lasting(draft.case) == _lasting(row.case)
+
+
 def _retire_drafts(
     groups: list[_Group], results: list[dict[str, Any]], subjects: Sequence[Subject], where: Path
 ) -> None:
@@ -166,13 +176,12 @@ def _retire_drafts(
             solved[result["type"]].update((row.key, (row, result)) for row in group.rows)
     open_types = {result["type"] for result in results if result["outcome"] != "reproduced"}
     for path, old in (each for subject in subjects for each in folder.stored(where, subject.test)):
-        keys, rows = old.source.get("keys"), solved[old.symptom]
-        if not (old.draft and keys and isinstance(keys, list) and all(str(key) in rows for key in keys)):
+        keys, rows = _drafted_keys(old), solved[old.symptom]
+        if not keys or not rows.keys() >= set(keys):
             continue
-        row, result = rows[str(keys[0])]
-        is_untouched = not old.xfail and old.schedule is None and path.read_bytes() == folder.text_of(old).encode()
+        row, result = rows[keys[0]]
         is_whole = old.source.get("rows") == len(keys) or old.symptom not in open_types
-        if is_untouched and is_whole and _lasting(old.case) == _lasting(row.case):
+        if is_whole and _is_untouched(path, old, row):
             path.unlink()
             result["notes"].append(f"this takes the place of the draft {os.path.relpath(path)}")
         else:

@@ -76,11 +76,17 @@ class Columns:
                 )
             self.assumed_minor.add(name)
         minor = unit == "minor" or (unit is None and column not in self._fractional)
-        marks = self._marks[column]
-        own = re.search(r"([.,])\d{1,2}\D*$", text)
-        mark = self._decimal or (own[1] if own else next(iter(marks)) if len(marks) == 1 else None)
+        mark = self._decimal_mark(column, text) if isinstance(value, str) else "."
         digits = 0 if minor else _USUAL_DIGITS if digits is None else digits
-        return read_amount(text, currency, digits, mark if isinstance(value, str) else ".", minor, "--decimal")
+        return read_amount(text, currency, digits, mark, minor, "--decimal")
+
+    def _decimal_mark(self, column: str, text: str) -> str | None:
+        if self._decimal:
+            return self._decimal
+        if own := re.search(r"([.,])\d{1,2}\D*$", text):
+            return own[1]
+        marks = self._marks[column]
+        return next(iter(marks)) if len(marks) == 1 else None
 
 
 def plain(value: Any) -> Any:

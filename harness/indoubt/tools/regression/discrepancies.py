@@ -129,23 +129,13 @@ class _Reader:
 
     def read(self, place: str, record: Case, our_side: _Side, their_side: _Side) -> Discrepancy:
         kind, kind_column = self._type(place, record)
-        skipped = {*_BOOKKEEPING, fold(kind_column)}
-        own = {
-            name: value
-            for name, value in record.items()
-            if fold(name) not in skipped and not (fold(name) in ("ours", "theirs") and isinstance(value, list | dict))
-        }
+        own = _own_cells(record, kind_column)
         currency = _currency(own, our_side.values, our_side.cells, their_side.values, their_side.cells)
         ours, theirs = self._typed(place, our_side, currency), self._typed(place, their_side, currency, brief=True)
         case = Case(ours or theirs)
         case.update((name, each) for name, each in self._typed(place, _Side(own), currency).items() if name not in case)
         key = self._key(place, record, case)
-        amounts = [*self.money, *self.hints.units, *filter(self.columns.is_money, case)]
-        amount = next((case[name] for name in amounts if isinstance(case.get(name), int)), None)
-        extras = {"key": key, "amount": amount, "theirs": dict(theirs) or None}
-        case.update((name, value) for name, value in extras.items() if value is not None and name not in case)
-        if currency:
-            case.update(dict.fromkeys([each for each in case if fold(each) == "currency"] or ["currency"], currency))
+        self._complete(case, key, theirs, currency)
         compared = Case(our_side.values or ours)
         differing = _differing(record, compared, theirs) if kind == "differs" else []
         is_amount = {name: name in self.money or self.columns.is_money(name) for name in differing}
@@ -161,6 +151,15 @@ class _Reader:
             amounts_differ=any(is_amount.values()),
             words=tuple((str(a or "").lower(), str(b or "").lower()) for a, b in pairs),
         )
+
+    def _complete(self, case: Case, key: str, theirs: Case, currency: str | None) -> None:
+        """Adds what a test may ask of any case, whatever the columns are called."""
+        amounts = [*self.money, *self.hints.units, *filter(self.columns.is_money, case)]
+        amount = next((case[name] for name in amounts if isinstance(case.get(name), int)), None)
+        extras = {"key": key, "amount": amount, "theirs": dict(theirs) or None}
+        case.update((name, value) for name, value in extras.items() if value is not None and name not in case)
+        if currency:
+            case.update(dict.fromkeys([each for each in case if fold(each) == "currency"] or ["currency"], currency))
 
     def _type(self, place: str, record: Case) -> tuple[str, str]:
         present = [name for name in _TYPE_COLUMNS if name in record]
@@ -195,6 +194,16 @@ class _Reader:
                 raise BadInput(self.path, str(error), f"{place}, column {name!r}") from None
         typed.update((name, value) for name, value in values.items() if name not in typed)
         return Case({name: value for name, value in typed.items() if value is not None})
+
+
+def _own_cells(record: Case, kind_column: str) -> dict[str, Any]:
+    """The cells that are neither a report's bookkeeping nor a whole side."""
+    skipped = {*_BOOKKEEPING, fold(kind_column)}
+    return {
+        name: value
+        for name, value in record.items()
+        if fold(name) not in skipped and not (fold(name) in ("ours", "theirs") and isinstance(value, list | dict))
+    }
 
 
 def _currency(*rows: Mapping[str, Any]) -> str | None:

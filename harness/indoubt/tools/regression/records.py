@@ -49,14 +49,17 @@ def _from_json(path: Path) -> Records:
         if "discrepancies" in members and not isinstance(members["discrepancies"], list):
             raise BadInput(path, "must be a list", "discrepancies")
         if listed is not None and isinstance(compared := members.get("compared"), dict):
-            if members.get("version") not in (_REPORT_VERSION, str(_REPORT_VERSION)):
-                cause = f"this release reads version {_REPORT_VERSION}, not {members.get('version')}"
-                raise BadInput(path, cause, "version")
-            money = [str(name) for name in compared["money"]] if isinstance(compared.get("money"), list) else []
+            money = _money_compared(path, members.get("version"), compared)
         document = [document] if listed is None else listed
     if not isinstance(document, list):
         raise BadInput(path, "must hold a list of discrepancies", "line 1")
     return Records(_objects(path, [(f"record {number}", each) for number, each in enumerate(document, 1)]), money)
+
+
+def _money_compared(path: Path, version: Any, compared: dict[str, Any]) -> list[str]:
+    if version not in (_REPORT_VERSION, str(_REPORT_VERSION)):
+        raise BadInput(path, f"this release reads version {_REPORT_VERSION}, not {version}", "version")
+    return [str(name) for name in compared["money"]] if isinstance(compared.get("money"), list) else []
 
 
 def _documents(path: Path) -> list[tuple[int, Any]]:
@@ -99,9 +102,7 @@ def _from_table(path: Path, is_heading: Callable[[str], bool]) -> Records:
         cause = re.sub(r"(; name the encoding)? with ---\w+", "; or save the rows alone as UTF-8 CSV", error.args[1])
         raise BadInput(path, cause, error.args[2]) from None
     top = max(range(min(len(rows), OPENING)), key=lambda index: score(rows[index]))
-    header = [cell.strip().lstrip("\ufeff") for cell in rows[top]]
-    if twice := next((name for at, name in enumerate(header) if name and name in header[:at]), None):
-        raise BadInput(path, f"two columns are named {twice!r}; rename one", f"row {top + 1}")
+    header = _header(path, rows[top], f"row {top + 1}")
     records = Records([])
     for number, row in enumerate(rows, 0 if source.keyed else 1):
         cells = [cell.strip() for cell in row]
@@ -116,6 +117,13 @@ def _from_table(path: Path, is_heading: Callable[[str], bool]) -> Records:
             named = zip(header, cells + [""] * len(header), strict=False)
             records.rows.append((f"row {number}", {name: cell for name, cell in named if name}))
     return records
+
+
+def _header(path: Path, row: list[str], place: str) -> list[str]:
+    header = [cell.strip().lstrip("\ufeff") for cell in row]
+    if twice := next((name for at, name in enumerate(header) if name and name in header[:at]), None):
+        raise BadInput(path, f"two columns are named {twice!r}; rename one", place)
+    return header
 
 
 def _not_data(cells: list[str], width: int) -> str | None:

@@ -35,13 +35,17 @@ def likeness(row: Discrepancy, violation: Violation, verdict: Verdict, baseline:
 def _shows(row: Discrepancy, violation: Violation) -> bool:
     code, message = violation.code, violation.message
     no_record, no_object = (code == "diverged" and words in message for words in (_NO_RECORD, _NO_OBJECT))
-    wrong_field = code == "diverged" and not (no_record or no_object)
     if row.type == "duplicate":
         return no_object if row.ours_only else code == "duplicate-effect"
     if row.type == "missing-theirs":
         return code == "lost-effect" or no_object
     if row.type == "missing-ours":
         return no_record or code in ("unexpected-effect", "uncompensated", "unapproved-effect")
+    return _shows_other_value(row, violation, wrong_field=code == "diverged" and not (no_record or no_object))
+
+
+def _shows_other_value(row: Discrepancy, violation: Violation, *, wrong_field: bool) -> bool:
+    code, message = violation.code, violation.message
     if row.type == "stuck":
         return wrong_field and any(words in message for words in _NOT_FINAL)
     about_status = "status" in message.partition(": ")[2].partition(":")[0]

@@ -1,1 +1,1 @@
-"""Private. `indoubt shadow`: new code over old recordings, with no real write."""
+"""Runs new code over old recordings, with no real write: `indoubt shadow`. Private."""

@@ -5,9 +5,8 @@ Children are made on demand, because a vendor's schemas refer to each other in c
 
 from functools import cached_property
 from typing import Any
-from urllib.parse import unquote
 
-from indoubt.tools.contract.values import ITEM, VALUE, Place, type_of
+from indoubt.formats.values import ITEM, VALUE, Place, type_of
 
 Schema = dict[str, Any]
 TYPES = ("null", "boolean", "integer", "number", "string", "array", "object")
@@ -19,10 +18,18 @@ def follow(node: Any, root: Schema) -> Any:
     for _ in range(20):
         if not isinstance(node, dict) or not isinstance(reference := node.get("$ref"), str):
             return node
-        node = root if reference.startswith("#/") else None
-        for step in reference.split("/")[1:]:
-            node = node.get(unquote(step).replace("~1", "/").replace("~0", "~")) if isinstance(node, dict) else None
+        node = _pointed_at(reference[1:], root) if reference.startswith("#/") else None
     return None
+
+
+def _pointed_at(pointer: str, root: Schema) -> Any:
+    from referencing import Registry, Resource
+    from referencing.exceptions import Unresolvable
+
+    try:
+        return Resource.opaque(root).pointer(pointer, Registry().resolver()).contents
+    except (Unresolvable, TypeError, ValueError):  # the last two for a step into a number or a list
+        return None
 
 
 def mapping(node: Any) -> dict[str, Any]:
