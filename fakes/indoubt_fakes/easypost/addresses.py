@@ -3,7 +3,6 @@
 from indoubt.service import Call, Object, route
 from indoubt_fakes.easypost import carriers, errors, params
 from indoubt_fakes.easypost.account import Account
-from indoubt_fakes.easypost.paging import listing
 from indoubt_fakes.easypost.shapes import keep, need, new, touch
 
 _POSTAL = ("name", "company", "street1", "street2", "city", "state", "zip", "country", "phone", "email")
@@ -59,16 +58,6 @@ def verify(service: Account, call: Call) -> Object:
     return {"address": just_verified(address | corrections(service, address, strict=True))}
 
 
-@route("GET", "/v2/addresses/{id}", "addresses.retrieve", subject="address")
-def retrieve(service: Account, call: Call) -> Object:
-    return need(service, "address", call.params["id"])
-
-
-@route("GET", "/v2/addresses", "addresses.list")
-def list_(service: Account, call: Call) -> Object:
-    return listing(service, call, "address", "addresses")
-
-
 def _end_shipper(service: Account, call: Call) -> Object:
     address = build(service, params.wrapped(call.args, "address"), {"verify_strict": True})
     return {name: address[name] for name in _POSTAL} | {"street2": address["street2"] or ""}
@@ -83,13 +72,3 @@ def create_end_shipper(service: Account, call: Call) -> Object:
 def update_end_shipper(service: Account, call: Call) -> Object:
     id_ = need(service, "end_shipper", call.params["id"])["id"]
     return touch(service, "end_shipper", id_, **_end_shipper(service, call))
-
-
-@route("GET", "/v2/end_shippers/{id}", "end_shippers.retrieve", subject="end_shipper")
-def retrieve_end_shipper(service: Account, call: Call) -> Object:
-    return need(service, "end_shipper", call.params["id"])
-
-
-@route("GET", "/v2/end_shippers", "end_shippers.list")
-def list_end_shippers(service: Account, call: Call) -> Object:
-    return listing(service, call, "end_shipper", "end_shippers")

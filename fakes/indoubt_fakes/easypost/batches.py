@@ -2,11 +2,10 @@
 
 from collections import Counter
 
-from indoubt.service import Call, Object, route
+from indoubt.service import Call, Object, public, route
 from indoubt_fakes.easypost import labels, params, shipments, webhooks
 from indoubt_fakes.easypost.account import Account
-from indoubt_fakes.easypost.paging import listing
-from indoubt_fakes.easypost.shapes import keep, need, new, public, touch
+from indoubt_fakes.easypost.shapes import keep, need, new, touch
 
 SETTLED = {"creating": "created", "purchasing": "purchased"}  # where a batch at work ends up
 _COUNTED = ("created", "queued_for_purchase", "creation_failed", "postage_purchased", "postage_purchase_failed")
@@ -81,13 +80,3 @@ def _buy_member(service: Account, shipment: Object) -> None:
     else:
         message = "No rate was found for that carrier and service."
         touch(service, "shipment", shipment["id"], batch_status="postage_purchase_failed", batch_message=message)
-
-
-@route("GET", "/v2/batches/{id}", "batches.retrieve", subject="batch")
-def retrieve(service: Account, call: Call) -> Object:
-    return public(need(service, "batch", call.params["id"]))
-
-
-@route("GET", "/v2/batches", "batches.list")
-def list_(service: Account, call: Call) -> Object:
-    return listing(service, call, "batch", "batches")

@@ -2,10 +2,10 @@
 
 from decimal import Decimal
 
-from indoubt.service import Call, Object, Reply, route
+from indoubt.service import Call, Object, Reply, iso_time, route
 from indoubt_fakes.easypost import addresses, errors, params, shipments, trackers
 from indoubt_fakes.easypost.account import Account
-from indoubt_fakes.easypost.shapes import cents, fee, hex_id, iso, need, new, touch
+from indoubt_fakes.easypost.shapes import cents, fee, hex_id, need, new, touch
 
 FILES_HOST = "easypost-files.s3.us-west-2.amazonaws.com"
 _MEDIA_TYPES = {"png": "image/png", "pdf": "application/pdf", "zpl": "application/zpl", "epl2": "application/x-epl2"}
@@ -75,7 +75,7 @@ def _label(service: Account, file_format: str) -> Object:
     fields = {
         "date_advance": 0,
         "integrated_form": "none",
-        "label_date": iso(service.now()),
+        "label_date": iso_time(service.now()),
         "label_resolution": 300,
         "label_size": "4x6",
         "label_type": "default",
@@ -88,7 +88,7 @@ def _label(service: Account, file_format: str) -> Object:
 
 
 def _file_url(service: Account, file_format: str) -> str:
-    day, name = iso(service.now())[:10].replace("-", ""), hex_id(service, "")[1:]
+    day, name = iso_time(service.now())[:10].replace("-", ""), hex_id(service, "")[1:]
     return f"https://{FILES_HOST}/files/postage_label/{day}/{name}.{file_format}"
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-from indoubt.service import Call, Object
+from indoubt.service import Call, Object, public
 from indoubt_fakes.easypost import errors, params
 from indoubt_fakes.easypost.account import Account
-from indoubt_fakes.easypost.shapes import public
 
 
 def newest_first(service: Account, type_: str) -> list[str]:

@@ -1,44 +1,33 @@
 """Reading parameters. EasyPost takes JSON or bracketed forms, numbers as text, and ignores unknown names."""
 
-import json
-import re
-from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
 from typing import Any
-from urllib.parse import parse_qsl
 
-from indoubt.service import Object, Request
+from indoubt.service import Object, Params, Refusal, Request, has_form, json_or_refuse, nested_form
 from indoubt_fakes.easypost import errors
 
-_DEEPEST = 20
+_PARAMS = Params("EasyPost", lambda name, wanted, value: errors.invalid(name, wanted), errors.required)
+text, needed, mapping, moment = _PARAMS.text, _PARAMS.needed, _PARAMS.mapping, _PARAMS.moment
 
 
 def parse(request: Request) -> Object:
     args = _nest(request.query)
     if not request.body.strip():
         return args
-    if "x-www-form-urlencoded" in request.headers.get("content-type", "") and not request.body.startswith(b"{"):
+    if has_form(request) and not request.body.startswith(b"{"):
         return args | _nest(request.body.decode(errors="replace"))
-    try:
-        body = json.loads(request.body)
-    except (ValueError, RecursionError):
-        body = None
+    body = json_or_refuse(request.body, _malformed)
     if not isinstance(body, dict):
-        raise errors.refusal(400, "BAD_REQUEST", "Malformed request. Please check the contents and retry.")
+        raise _malformed()
     return args | body
 
 
+def _malformed() -> Refusal:
+    return errors.refusal(400, "BAD_REQUEST", "Malformed request. Please check the contents and retry.")
+
+
 def _nest(encoded: str) -> Object:
-    root: Object = {}
-    for name, value in parse_qsl(encoded, keep_blank_values=True):
-        *parents, last = [name.partition("[")[0], *re.findall(r"\[(.*?)]", name)[:_DEEPEST]]
-        node = root
-        for key in parents:
-            if not isinstance(node.get(key), dict):
-                node[key] = {}
-            node = node[key]
-        node[last or str(len(node))] = value
-    return {name: _with_lists(value) for name, value in root.items()}
+    return {name: _with_lists(value) for name, value in nested_form(encoded).items()}
 
 
 def _with_lists(node: Any) -> Any:
@@ -46,13 +35,6 @@ def _with_lists(node: Any) -> Any:
         return node
     values = {key: _with_lists(value) for key, value in node.items()}
     return list(values.values()) if all(key.isdigit() for key in node) else values
-
-
-def mapping(given: Object, name: str) -> Object:
-    value = given.get(name) or {}
-    if not isinstance(value, dict):
-        raise errors.invalid(name, "an object")
-    return value
 
 
 def wrapped(args: Object, name: str) -> Object:
@@ -63,32 +45,15 @@ def wrapped(args: Object, name: str) -> Object:
 
 
 def mappings(given: Object, name: str) -> list[Object]:
-    values = given.get(name) or []
-    values = [values] if isinstance(values, dict) else values
-    if not isinstance(values, list) or not all(isinstance(each, dict) for each in values):
-        raise errors.invalid(name, "an array of objects")
-    return values
-
-
-def text(given: Object, name: str) -> str | None:
+    """A lone object counts as a list of one."""
     value = given.get(name)
-    if isinstance(value, dict | list):
-        raise errors.invalid(name, "a string")
-    return None if value is None else str(value)
-
-
-def needed(given: Object, name: str) -> str:
-    if value := text(given, name):
-        return value
-    raise errors.required(name)
+    return [value] if value and isinstance(value, dict) else _PARAMS.mappings(given, name)
 
 
 def texts(given: Object, name: str) -> list[str]:
     """A list of strings, of objects with an `id`, or one string with commas."""
     values = given.get(name) or []
-    values = values.split(",") if isinstance(values, str) else values
-    if not isinstance(values, list):
-        raise errors.invalid(name, "an array")
+    values = values.split(",") if isinstance(values, str) else _PARAMS.as_list(values, name)
     return [needed({name: each.get("id") if isinstance(each, dict) else each}, name).strip() for each in values]
 
 
@@ -111,13 +76,3 @@ def number(given: Object, name: str) -> float | None:
 def flag(given: Object, name: str) -> bool | None:
     value = given.get(name)
     return None if value is None else str(value).lower() not in ("false", "0", "", "[]", "[false]")
-
-
-def moment(given: Object, name: str) -> float | None:
-    if not (value := text(given, name)):
-        return None
-    try:
-        when = datetime.fromisoformat(value)
-    except ValueError:
-        raise errors.invalid(name, "an ISO 8601 time") from None
-    return when.replace(tzinfo=when.tzinfo or UTC).timestamp()

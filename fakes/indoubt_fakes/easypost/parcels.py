@@ -57,11 +57,3 @@ def create_customs(service: Account, call: Call) -> Object:
 @route("POST", "/v2/customs_items", "customs_items.create", status=201)
 def create_item(service: Account, call: Call) -> Object:
     return keep(service, _build_item(service, params.wrapped(call.args, "customs_item")))
-
-
-@route("GET", "/v2/parcels/{id}", "parcels.retrieve", subject="parcel")
-@route("GET", "/v2/customs_infos/{id}", "customs_infos.retrieve", subject="customs_info")
-@route("GET", "/v2/customs_items/{id}", "customs_items.retrieve", subject="customs_item")
-def retrieve(service: Account, call: Call) -> Object:
-    assert call.target is not None
-    return need(service, *call.target)

@@ -4,12 +4,10 @@ That is the objects it reads or acts on, and what the carriers knew: their price
 how far a parcel had come. What EasyPost does with all that is left to the handlers.
 """
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
-from indoubt.service import Call, Object, Refusal, Reply, Request, UnknownRoute
+from indoubt.service import Call, Object, from_recording, objects_in, order_with_page, without
 from indoubt_fakes.easypost import addresses, batches, carriers, paging, shipments
 from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.shapes import OBJECTS, hex_id
@@ -20,17 +18,15 @@ _PER_RATE = ("id", "created_at", "updated_at", "shipment_id")
 _SCANNED = ("status", "status_detail", "tracking_details", "carrier_detail", "est_delivery_date", "signed_by", "weight")
 
 
-def assume(service: Account, request: Request, reply: Reply) -> None:
-    # A recording can be cut short or edited. Whatever cannot be arranged shows when the exchange is played.
-    with suppress(UnknownRoute, Refusal, ValueError, LookupError, TypeError, AttributeError):
-        call, body = service.resolve(request), json.loads(reply.body)
-        if reply.status >= 400:
-            _before_refusal(service, call, body["error"], reply.status)
-            return
-        service.mode = next((each["mode"] for each in _objects(body) if "mode" in each), service.mode)
-        _learn_addresses(service, call, body)
-        _before_success(service, call, body, reply.status)
-        _learn_prices(service, call, body)
+@from_recording
+def assume(service: Account, call: Call, status: int, body: Any) -> None:
+    if status >= 400:
+        _before_refusal(service, call, body["error"], status)
+        return
+    service.mode = next((each["mode"] for each in _objects(body) if "mode" in each), service.mode)
+    _learn_addresses(service, call, body)
+    _before_success(service, call, body, status)
+    _learn_prices(service, call, body)
 
 
 def _before_success(service: Account, call: Call, body: Any, status: int) -> None:
@@ -94,10 +90,9 @@ def _before_refusal(service: Account, call: Call, error: Object, status: int) ->
 
 def _objects(node: Any) -> Iterator[Object]:
     """Every object with an id, the parts before the whole."""
-    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
-        yield from _objects(child)
-    if isinstance(node, dict) and node.get("object") in OBJECTS and isinstance(node.get("id"), str):
-        yield node
+    for each in objects_in(node, parts_first=True):
+        if each.get("object") in OBJECTS and isinstance(each.get("id"), str):
+            yield each
 
 
 def _adopt_all(service: Account, node: Any) -> None:
@@ -116,7 +111,7 @@ def _adopt(service: Account, data: Object) -> None:
         if data["tracking_code"]:
             service._labels[data["tracking_code"]] = data["id"]
     elif type_ == "tracker":
-        stored = {name: value for name, value in data.items() if name not in ("finalized", "is_return")}
+        stored = without(data, "finalized", "is_return")
         data = {"fees": [], **stored, "_is_return": data.get("is_return", False), "_held": True, "_recorded": True}
         service._trackers[data["tracking_code"]] = data["id"]
     elif type_ == "batch":
@@ -149,6 +144,15 @@ def _adopt_page(service: Account, call: Call, body: Object) -> None:
     if not (rows := next((value for value in body.values() if isinstance(value, list)), None)):
         return
     type_ = OBJECTS[rows[0]["object"]][0]
+    ids, order = _adopt_rows(service, type_, rows), paging.newest_first(service, type_)
+    older_than, newer_than = call.args.get("before_id"), call.args.get("after_id")
+    service._orders[type_].ids = order_with_page(order, ids, after=older_than, before=newer_than)
+    if body.get("has_more"):
+        service._orders[type_].continued.add(ids[-1])
+
+
+def _adopt_rows(service: Account, type_: str, rows: list[Object]) -> list[str]:
+    """Returns the ids under which the fake has them."""
     own_events = [each for each in service.store.all("event") if not each.get("_recorded")]
     ids = []
     for row in rows:
@@ -160,14 +164,7 @@ def _adopt_page(service: Account, call: Call, body: Object) -> None:
         else:
             _adopt_all(service, row)
             ids.append(row["id"])
-    others = [id_ for id_ in paging.newest_first(service, type_) if id_ not in ids]
-    before, after = call.args.get("before_id"), call.args.get("after_id")
-    if (cursor := before or after) and cursor not in others:
-        others.insert(0, cursor)
-    start = others.index(before) + 1 if before else 0
-    service._orders[type_].ids = [*others[:start], *ids, *others[start:]]
-    if body.get("has_more"):
-        service._orders[type_].continued.add(ids[-1])
+    return ids
 
 
 def _catch_up(service: Account, call: Call, body: Object) -> None:
@@ -186,20 +183,23 @@ def _learn_prices(service: Account, call: Call, body: Object) -> None:
     if call.operation.name not in ("shipments.create", "shipments.regenerate_rates"):
         return
     shipment = shipments.find(service, call.params["id"]) | body if call.params else body
-    offers = [{name: value for name, value in rate.items() if name not in _PER_RATE} for rate in body["rates"]]
+    offers = [without(rate, *_PER_RATE) for rate in body["rates"]]
     quote = carriers.Quote(offers, shipment.get("usps_zone"), shipment.get("messages") or [])
     service._quotes[carriers.lane(shipment)] = quote
 
 
-def _learn_addresses(service: Account, call: Call, body: Any) -> None:
+def _address_pairs(service: Account, call: Call, body: Any) -> list[tuple[Any, Any]]:
+    """Each address as the caller gave it, and as the reply has it."""
     name, held = call.operation.name, (call.target and service.store.get(*call.target)) or {}
     if name in ("shipments.create", "shipments.buy"):
-        pairs = [((call.args.get("shipment") or held).get(end), body.get(end)) for end in shipments.ADDRESSES]
-    elif name.startswith(("addresses.", "end_shippers.")) and (call.operation.writes or name == "addresses.verify"):
-        pairs = [(call.args.get("address") or held or call.args, body.get("address", body))]
-    else:
-        return
-    for asked, answered in pairs:
+        return [((call.args.get("shipment") or held).get(end), body.get(end)) for end in shipments.ADDRESSES]
+    if name.startswith(("addresses.", "end_shippers.")) and (call.operation.writes or name == "addresses.verify"):
+        return [(call.args.get("address") or held or call.args, body.get("address", body))]
+    return []
+
+
+def _learn_addresses(service: Account, call: Call, body: Any) -> None:
+    for asked, answered in _address_pairs(service, call, body):
         if asked and answered and (answered.get("verifications") or answered["object"] == "EndShipper"):
             asked = service.store.get("address", asked.get("id")) or asked
             found = {field: answered[field] for field in _CORRECTED if field in answered}

@@ -3,7 +3,6 @@
 from indoubt.service import Call, Object, Reply, route
 from indoubt_fakes.easypost import errors, labels, params, shipments, webhooks
 from indoubt_fakes.easypost.account import Account
-from indoubt_fakes.easypost.paging import listing
 from indoubt_fakes.easypost.shapes import keep, need, new, touch
 
 
@@ -75,13 +74,3 @@ def create(service: Account, call: Call) -> list[Object]:
         raise errors.required("tracking_codes")
     bought = [_refundable(need(service, "shipment", service._labels.get(code))) for code in codes]
     return [_submit(service, shipment) for shipment in bought]
-
-
-@route("GET", "/v2/refunds/{id}", "refunds.retrieve", subject="refund")
-def retrieve(service: Account, call: Call) -> Object:
-    return need(service, "refund", call.params["id"])
-
-
-@route("GET", "/v2/refunds", "refunds.list")
-def list_(service: Account, call: Call) -> Object:
-    return listing(service, call, "refund", "refunds")

@@ -1,7 +1,6 @@
 """The scans that a tracker shows for each status. Test mode sends every parcel from Houston to Charleston."""
 
-from indoubt.service import Object
-from indoubt_fakes.easypost.shapes import iso
+from indoubt.service import Object, iso_time
 
 _Place = tuple[str | None, str | None, str | None]
 _NOWHERE, _ORIGIN, _DESTINATION = (None, None, None), ("HOUSTON", "TX", "77063"), ("CHARLESTON", "SC", "29407")
@@ -33,7 +32,7 @@ def progress(tracker: Object, status: str, now: float) -> Object:
             "description": "",
             "status": status,
             "status_detail": detail,
-            "datetime": iso(now),
+            "datetime": iso_time(now),
             "source": tracker["carrier"],
             "carrier_code": "",
             "tracking_location": _location(place),
@@ -47,7 +46,7 @@ def progress(tracker: Object, status: str, now: float) -> Object:
         "status_detail": added[-1]["status_detail"] if added else "unknown",
         "tracking_details": [*tracker["tracking_details"], *added],
         "signed_by": "John Tester" if status == "delivered" else None,
-        "est_delivery_date": iso(now) if added else None,
+        "est_delivery_date": iso_time(now) if added else None,
         "carrier_detail": _carrier_detail(status == "delivered") if added else None,
     }
 

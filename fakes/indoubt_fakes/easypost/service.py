@@ -1,12 +1,11 @@
 """The EasyPost fake, and the helpers that a test calls."""
 
-from base64 import b64decode
 from collections.abc import Iterable
 from dataclasses import replace
 from decimal import InvalidOperation
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError
+from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError, basic_login, public
 from indoubt_fakes.easypost import (
     addresses,
     batches,
@@ -15,6 +14,7 @@ from indoubt_fakes.easypost import (
     labels,
     params,
     parcels,
+    reads,
     recorded,
     refunds,
     scans,
@@ -36,7 +36,7 @@ _SAMPLE = {
 class EasyPost(Account):
     name = "easypost"
     hosts = ("api.easypost.com", labels.FILES_HOST)
-    modules = (addresses, batches, labels, parcels, refunds, shipments, trackers, webhooks)
+    modules = (addresses, batches, labels, parcels, reads, refunds, shipments, trackers, webhooks)
     kinds = tables.KINDS
     types = tables.TYPES
     without = ("rejected", "stored_error")
@@ -83,7 +83,7 @@ class EasyPost(Account):
             raise UsageError(f"{status!r} is not a tracker's status. Known: {', '.join(scans.SCANS)}.")
         if not (tracker := self.store.get("tracker", self._trackers.get(tracking_code))):
             raise UsageError(f"no tracker has the code {tracking_code!r}: buy a label or create a tracker first")
-        return shapes.public(trackers.move(self, self.store.update("tracker", tracker["id"], _held=True), status))
+        return public(trackers.move(self, self.store.update("tracker", tracker["id"], _held=True), status))
 
     # What the kit calls.
 
@@ -96,10 +96,8 @@ class EasyPost(Account):
     def credential(self, request: Request) -> str | None:
         scheme, _, value = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "basic":
-            try:
-                return b64decode(value, validate=True).decode().partition(":")[0] or None
-            except ValueError:
-                return value
+            user, _ = basic_login(value)
+            return value if user is None else user or None
         return (value if scheme.lower() == "bearer" else scheme) or None
 
     def parse(self, request: Request) -> Object:
@@ -131,7 +129,7 @@ class EasyPost(Account):
         return shapes.hex_id(self, "evt")
 
     def event_body(self, event: Event) -> Object:
-        show = trackers.show_announced if event.object["object"] == "Tracker" else shapes.public
+        show = trackers.show_announced if event.object["object"] == "Tracker" else public
         return {**webhooks.envelope(self, event), "result": show(event.object)}
 
     def webhook(self, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:

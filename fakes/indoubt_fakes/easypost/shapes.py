@@ -1,9 +1,8 @@
 """What EasyPost's objects have in common. A stored field that starts with `_` is the fake's own and is never sent."""
 
-from datetime import UTC, datetime
 from decimal import Decimal
 
-from indoubt.service import Object
+from indoubt.service import Object, iso_time
 from indoubt_fakes.easypost import errors
 from indoubt_fakes.easypost.account import Account
 
@@ -26,17 +25,13 @@ OBJECTS = {
 }
 
 
-def iso(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
 def hex_id(service: Account, prefix: str) -> str:
     return f"{prefix}_{service.random.getrandbits(128):032x}"
 
 
 def new(service: Account, object_: str, fields: Object, *, omit: tuple[str, ...] = ()) -> Object:
     """An object that is not stored yet."""
-    now = iso(service.now())
+    now = iso_time(service.now())
     head = {"id": hex_id(service, OBJECTS[object_][1]), "object": object_, "mode": service.mode}
     whole = {**head, "created_at": now, "updated_at": now, **fields}
     return {name: value for name, value in whole.items() if name not in omit} if omit else whole
@@ -55,11 +50,7 @@ def need(service: Account, type_: str, id_: object) -> Object:
 
 
 def touch(service: Account, type_: str, id_: str, **changes: object) -> Object:
-    return service.store.update(type_, id_, changes, updated_at=iso(service.now()))
-
-
-def public(data: Object) -> Object:
-    return {name: value for name, value in data.items() if not name.startswith("_")}
+    return service.store.update(type_, id_, changes, updated_at=iso_time(service.now()))
 
 
 def fee(type_: str, amount: Decimal | str) -> Object:

@@ -1,10 +1,10 @@
 """Shipments and their rates. A shipment holds its parts whole, except the tracker, which lives on by itself."""
 
-from indoubt.service import Call, Object, route
+from indoubt.service import Call, Object, public, route
 from indoubt_fakes.easypost import addresses, carriers, errors, params, parcels
 from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.paging import listing
-from indoubt_fakes.easypost.shapes import keep, need, new, public, touch
+from indoubt_fakes.easypost.shapes import keep, need, new, touch
 
 ADDRESSES = ("to_address", "from_address", "return_address", "buyer_address")
 _BATCH = ("batch_id", "batch_status", "batch_message")
@@ -107,8 +107,3 @@ def regenerate_rates(service: Account, call: Call) -> Object:
     rating = _rating(service, shipment)
     touch(service, "shipment", shipment["id"], **rating)
     return {"rates": [keep(service, rate) for rate in rating["rates"]]}
-
-
-@route("GET", "/v2/rates/{id}", "rates.retrieve", subject="rate")
-def retrieve_rate(service: Account, call: Call) -> Object:
-    return need(service, "rate", call.params["id"])

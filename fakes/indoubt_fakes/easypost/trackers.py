@@ -2,11 +2,11 @@
 
 from base64 import b64encode
 
-from indoubt.service import Call, Object, Reply, Step, route
+from indoubt.service import Call, Object, Reply, Step, public, route
 from indoubt_fakes.easypost import params, scans, webhooks
 from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.paging import listing
-from indoubt_fakes.easypost.shapes import fee, keep, need, new, public, touch
+from indoubt_fakes.easypost.shapes import fee, keep, need, new, touch
 
 _REMEMBERED_S = 90 * 86_400
 _JOURNEY = {
@@ -105,11 +105,6 @@ def create(service: Account, call: Call) -> Object | Reply:
     if known and (carrier or known["carrier"]).lower() == known["carrier"].lower() and _remembered(service, known):
         return Reply.json(show_announced(known))
     return _show_new(start(service, code, carrier or "USPS"))
-
-
-@route("GET", "/v2/trackers/{id}", "trackers.retrieve", subject="tracker")
-def retrieve(service: Account, call: Call) -> Object:
-    return public(need(service, "tracker", call.params["id"]))
 
 
 @route("GET", "/v2/trackers", "trackers.list")

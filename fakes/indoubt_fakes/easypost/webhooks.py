@@ -1,16 +1,14 @@
 """Events, their signed deliveries, and the account's list of endpoints."""
 
-import hashlib
-import hmac
 import json
 import unicodedata
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Request, route
+from indoubt.service import Call, Event, Object, Request, iso_time, public, route, sign_hex
 from indoubt_fakes.easypost import errors, params
 from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.paging import listing
-from indoubt_fakes.easypost.shapes import iso, keep, need, new, public
+from indoubt_fakes.easypost.shapes import keep, need, new
 
 RETRIES_S = (60, 300, 900, 1800, 3600, 7200)
 _USER = "user_" + "0" * 31 + "1"
@@ -24,7 +22,7 @@ def publish(service: Account, description: str, result: Object, previous: Object
 
 def envelope(service: Account, event: Event) -> Object:
     """An event without its `result`, which only a delivery has."""
-    at = iso(event.at).replace("Z", ".000Z")
+    at = iso_time(event.at).replace("Z", ".000Z")
     return {
         "id": event.id,
         "object": "Event",
@@ -42,7 +40,7 @@ def envelope(service: Account, event: Event) -> Object:
 
 def signed(body: Any, url: str, secret: str) -> Request:
     raw = json.dumps(body).encode()
-    digest = hmac.new(unicodedata.normalize("NFKD", secret).encode(), raw, hashlib.sha256).hexdigest()
+    digest = sign_hex(unicodedata.normalize("NFKD", secret), raw)
     headers = {"Content-Type": "application/json", "X-Hmac-Signature": f"hmac-sha256-hex={digest}"}
     return Request.to("POST", url, headers, raw)
 
@@ -50,11 +48,6 @@ def signed(body: Any, url: str, secret: str) -> Request:
 @route("GET", "/v2/events", "events.list")
 def list_events(service: Account, call: Call) -> Object:
     return listing(service, call, "event", "events", show=lambda event: {name: event.get(name) for name in _LISTED})
-
-
-@route("GET", "/v2/events/{id}", "events.retrieve", subject="event")
-def retrieve_event(service: Account, call: Call) -> Object:
-    return public(need(service, "event", call.params["id"]))
 
 
 @route("GET", "/v2/events/{id}/payloads", "events.retrieve_all_payloads", subject="event")
@@ -83,11 +76,6 @@ def update(service: Account, call: Call) -> Object:
     webhook, given = need(service, "webhook", call.params["id"]), params.mapping(call.args, "webhook") or call.args
     headers = {"custom_headers": params.mappings(given, "custom_headers")} if "custom_headers" in given else {}
     return service.store.update("webhook", webhook["id"], headers, disabled_at=None)
-
-
-@route("GET", "/v2/webhooks/{id}", "webhooks.retrieve", subject="webhook")
-def retrieve(service: Account, call: Call) -> Object:
-    return need(service, "webhook", call.params["id"])
 
 
 @route("GET", "/v2/webhooks", "webhooks.list")

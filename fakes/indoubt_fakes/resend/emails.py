@@ -2,7 +2,7 @@
 
 import json
 
-from indoubt.service import Call, Object, Refusal, UnknownRoute, route
+from indoubt.service import Call, Object, Refusal, UnknownRoute, page_by_id, public, route
 from indoubt_fakes.resend import errors, params, shapes
 from indoubt_fakes.resend.account import Account
 
@@ -79,7 +79,7 @@ def _batch_item(service: Account, item: object) -> params.Draft:
 def _need(service: Account, id_: object) -> Object:
     if email := service.store.get("email", id_):
         return email
-    raise errors.refusal(404, "not_found", "Email not found")
+    raise errors.not_found()
 
 
 def _scheduled(service: Account, call: Call) -> Object:
@@ -93,7 +93,7 @@ def _scheduled(service: Account, call: Call) -> Object:
 def get(service: Account, call: Call) -> Object:
     if call.params["id"] in ("metrics", "receiving"):  # other endpoints, which the path's template would swallow
         raise UnknownRoute(f"/emails/{call.params['id']} is not modelled.")
-    return shapes.public(_need(service, call.params["id"]))
+    return public(_need(service, call.params["id"]))
 
 
 @route("PATCH", "/emails/{id}", "emails.update", subject="email", without=["rejected"])
@@ -124,14 +124,10 @@ def list_(service: Account, call: Call) -> Object:
     if after and before:
         raise errors.invalid("before", "It cannot be used with `after`.")
     rows = _newest_first(service)
-    if cursor := after or before:
-        place = [each["id"] for each in rows].index(_need(service, cursor)["id"])
-        rows = rows[place + 1 :] if after else rows[:place][::-1]
-    page, more = call.page(rows, int(limit))
+    page, more = page_by_id(call, rows, int(limit), after=after, before=before, unknown=lambda id_: errors.not_found())
     service.store.shown("email", page)
-    more = more or (bool(page) and "_more_follow" in page[-1])
-    data = [shapes.row(each) for each in (reversed(page) if before else page)]
-    return {"object": "list", "has_more": more, "data": data}
+    more = more or (bool(page) and "_more_follow" in page[0 if before else -1])
+    return {"object": "list", "has_more": more, "data": [shapes.row(each) for each in page]}
 
 
 def _newest_first(service: Account) -> list[Object]:

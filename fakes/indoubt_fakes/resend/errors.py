@@ -21,6 +21,14 @@ def failure(fault: str) -> Reply:
     return refusal(*_FAILURES[fault]).reply
 
 
+def malformed() -> Refusal:
+    return refusal(400, "validation_error", "The request body is not valid JSON.")
+
+
+def not_found() -> Refusal:
+    return refusal(404, "not_found", "Email not found")
+
+
 def missing(field: str) -> Refusal:
     return refusal(422, "missing_required_field", f"Missing `{field}` field.")
 

@@ -1,18 +1,16 @@
 """Reading and validating an e-mail. Resend ignores fields that it does not know."""
 
-import json
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from urllib.parse import parse_qsl
 
-from indoubt.service import Object, Request, UnknownRoute
+from indoubt.service import Object, Params, Request, UnknownRoute, flat_form, json_or_refuse, parse_time
 from indoubt_fakes.resend import errors
 
 _ADDRESS = r"[^\s@<>,]+@[^\s@<>,.]+(?:\.[^\s@<>,.]+)+"
 _MAILBOX = re.compile(rf"({_ADDRESS})|[^<>]*<({_ADDRESS})>")
 _UNIT_S = {"sec": 1, "second": 1, "min": 60, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _LATEST_S = 30 * 86_400
+_PARAMS = Params("Resend", lambda name, wanted, value: errors.invalid(name, f"It must be {wanted}."), errors.missing)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,13 +22,9 @@ class Draft:
 
 
 def parse(request: Request) -> Object:
-    args: Object = dict(parse_qsl(request.query, keep_blank_values=True))
     if request.method == "GET" or not request.body.strip():
-        return args
-    try:
-        body = json.loads(request.body)
-    except (ValueError, RecursionError):
-        raise errors.refusal(400, "validation_error", "The request body is not valid JSON.") from None
+        return flat_form(request.query)
+    body = json_or_refuse(request.body, errors.malformed)
     return body if isinstance(body, dict) else {"emails": body}
 
 
@@ -38,6 +32,18 @@ def draft(given: object, now: float) -> Draft:
     if not isinstance(given, dict):
         raise errors.refusal(422, "validation_error", "An e-mail must be an object.")
     template = _template(given)
+    fields = _content(given, template)
+    if fields["from"]:
+        _mailboxes(given, "from")
+    fields |= {name: _mailboxes(given, name) for name in ("to", "cc", "bcc", "reply_to")}
+    _PARAMS.mapping(given, "headers")
+    if not all(each.get("content") or each.get("path") for each in _PARAMS.mappings(given, "attachments")):
+        raise errors.refusal(422, "invalid_attachment", "An attachment must have either a `content` or a `path`.")
+    return Draft(fields, _tags(given), template, send_at(given, now))
+
+
+def _content(given: Object, template: Object) -> Object:
+    """The sender, the subject and the body, which a template supplies if there is one."""
     for name in ("to",) if template else ("to", "from", "subject"):
         if not given.get(name):
             raise errors.missing(name)
@@ -46,14 +52,7 @@ def draft(given: object, now: float) -> Draft:
         raise errors.invalid("template", "It cannot be sent with `html` or `text`.")
     if not (template or fields["html"] or fields["text"]):
         raise errors.refusal(422, "validation_error", "Missing `html` or `text` field.")
-    if fields["from"]:
-        _mailboxes(given, "from")
-    fields |= {name: _mailboxes(given, name) for name in ("to", "cc", "bcc", "reply_to")}
-    if not isinstance(given.get("headers") or {}, dict):
-        raise errors.invalid("headers", "It must be an object.")
-    if not all(each.get("content") or each.get("path") for each in _objects(given, "attachments")):
-        raise errors.refusal(422, "invalid_attachment", "An attachment must have either a `content` or a `path`.")
-    return Draft(fields, _tags(given), template, send_at(given, now))
+    return fields
 
 
 def bare(mailbox: str) -> str:
@@ -74,14 +73,13 @@ def send_at(given: Object, now: float) -> float | None:
 def _moment(value: str, now: float) -> float:
     if found := re.fullmatch(rf"in ([0-9]{{1,9}}) ({'|'.join(_UNIT_S)})s?", value.lower()):
         return now + int(found[1]) * _UNIT_S[found[2]]
-    try:
-        when = datetime.fromisoformat(value)
-    except ValueError:
-        if re.search(r"\b(tomorrow|today|tonight|next|in an?|[a-z]{3,6}day)\b", value.lower()):
-            hint = f"Of times in words, such as {value!r}, only the form 'in 2 hours' is modelled. Use ISO 8601."
-            raise UnknownRoute(hint) from None
-        raise errors.invalid("scheduled_at", "It must be an ISO 8601 time or a phrase like `in 1 hour`.") from None
-    return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+    if (when := parse_time(value)) is not None:
+        return when
+    if re.search(r"\b(tomorrow|today|tonight|next|in an?|[a-z]{3,6}day)\b", value.lower()):
+        raise UnknownRoute(
+            f"Of times in words, such as {value!r}, only the form 'in 2 hours' is modelled. Use ISO 8601."
+        )
+    raise errors.invalid("scheduled_at", "It must be an ISO 8601 time or a phrase like `in 1 hour`.")
 
 
 def _text(given: Object, name: str) -> str | None:
@@ -89,13 +87,6 @@ def _text(given: Object, name: str) -> str | None:
     if value is not None and not isinstance(value, str):
         raise errors.invalid(name, "It must be a string.")
     return value
-
-
-def _objects(given: Object, name: str) -> list[Object]:
-    values = given.get(name) or []
-    if not isinstance(values, list) or not all(isinstance(each, dict) for each in values):
-        raise errors.invalid(name, "It must be an array of objects.")
-    return values
 
 
 def _mailboxes(given: Object, name: str) -> list[str]:
@@ -109,7 +100,7 @@ def _mailboxes(given: Object, name: str) -> list[str]:
 
 
 def _tags(given: Object) -> dict[str, str]:
-    pairs = [(_text(tag, "name") or "", _text(tag, "value") or "") for tag in _objects(given, "tags")]
+    pairs = [(_text(tag, "name") or "", _text(tag, "value") or "") for tag in _PARAMS.mappings(given, "tags")]
     if not all(name and re.fullmatch(r"[A-Za-z0-9_-]+", name + value) for name, value in pairs):
         raise errors.invalid("tags", "Tags can have only ASCII letters, numbers, underscores and dashes.")
     return dict(pairs)

@@ -1,24 +1,19 @@
 """What a recorded exchange shows to have been there before it."""
 
-import json
-from contextlib import suppress
-
-from indoubt.service import Object, Reply, Request, UnknownRoute
+from indoubt.service import Call, Object, from_recording
 from indoubt_fakes.resend import shapes
 from indoubt_fakes.resend.account import Account
 
 
-def assume(service: Account, request: Request, reply: Reply) -> None:
-    # A recording can be cut short or edited. Whatever cannot be arranged shows when the exchange is played.
-    with suppress(UnknownRoute, ValueError, LookupError, TypeError, AttributeError):
-        call, body = service.resolve(request), json.loads(reply.body)
-        name = call.operation.name
-        if name in ("emails.update", "emails.cancel") and reply.status in (200, 422):
-            _stand_in(service, call.params["id"], "scheduled" if reply.status == 200 else "delivered")
-        elif name == "emails.get" and reply.status == 200:
-            _adopt(service, {**body, "id": call.params["id"]})
-        elif name == "emails.list" and reply.status == 200:
-            _adopt_page(service, call.args, body)
+@from_recording
+def assume(service: Account, call: Call, status: int, body: Object) -> None:
+    name = call.operation.name
+    if name in ("emails.update", "emails.cancel") and status in (200, 422):
+        _stand_in(service, call.params["id"], "scheduled" if status == 200 else "delivered")
+    elif name == "emails.get" and status == 200:
+        _adopt(service, {**body, "id": call.params["id"]})
+    elif name == "emails.list" and status == 200:
+        _adopt_page(service, call.args, body)
 
 
 def _adopt(service: Account, email: Object) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError
+from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError, public
 from indoubt_fakes.resend import emails, errors, params, recorded, shapes, tables, webhooks
 from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.idempotency import Keys
@@ -53,7 +53,7 @@ class Resend(Account):
             raise UsageError(f"e-mail {email_id} is {email['last_event']}, not delivered: call world.settle() first")
         email = self.store.update("email", email_id, last_event=status)
         self.announce(f"email.{status}", email, **extra)
-        return shapes.public(email)
+        return public(email)
 
     # What the kit calls.
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from uuid import UUID
 
-from indoubt.service import Object
+from indoubt.service import Object, public, without
 from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.params import Draft
 
@@ -32,10 +32,6 @@ def email(service: Account, draft: Draft) -> Object:
     }
 
 
-def public(data: Object) -> Object:
-    return {name: value for name, value in data.items() if not name.startswith("_")}
-
-
 def row(data: Object) -> Object:
     """A list leaves out the content."""
-    return {name: value for name, value in public(data).items() if name not in ("object", "html", "text")}
+    return without(public(data), "object", "html", "text")

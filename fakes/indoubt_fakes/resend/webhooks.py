@@ -1,13 +1,11 @@
 """Delivery events, signed as Svix signs them."""
 
-import hashlib
-import hmac
 import json
 from base64 import b64decode, b64encode
 from datetime import datetime
 from typing import Any
 
-from indoubt.service import Event, Object, Request
+from indoubt.service import Event, Object, Request, sign_base64
 from indoubt_fakes.resend.shapes import iso
 
 RETRIES_S = (5, 300, 1800, 7200, 18_000, 36_000)
@@ -35,8 +33,8 @@ def body(event: Event) -> Object:
 
 def signed(event: Event, content: Any, url: str, secret: str, now: float) -> Request:
     raw, timestamp = json.dumps(content).encode(), str(int(now))
-    digest = hmac.new(_key(secret), f"{event.id}.{timestamp}.".encode() + raw, hashlib.sha256).digest()
-    headers = {"svix-id": event.id, "svix-timestamp": timestamp, "svix-signature": f"v1,{b64encode(digest).decode()}"}
+    digest = sign_base64(_key(secret), f"{event.id}.{timestamp}.".encode() + raw)
+    headers = {"svix-id": event.id, "svix-timestamp": timestamp, "svix-signature": f"v1,{digest}"}
     return Request.to("POST", url, {"Content-Type": "application/json", **headers}, raw)
 
 

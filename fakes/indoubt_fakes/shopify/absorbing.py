@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indoubt.service import Object
+from indoubt.service import Object, objects_in
 from indoubt_fakes.shopify import inventory
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.graph.plan import Plan
@@ -36,14 +36,21 @@ def tree(plan: Plan, node: Any, type_: Any, data: Any, args: Object) -> Any:
         if key_of(child) in data and not name.startswith("__"):
             inner = named(field_of(parent, name).type)
             value = tree(plan, child, inner, data[key_of(child)], plan.arguments(parent, child))
-            if name in ("metafield", "inventoryLevel"):
-                name, value = f"{name}s", [value] if value else []
-            if name in ("metafields", "inventoryLevels"):
-                value = [*found.get(name, ()), *(value or ())]
-            found[name] = value
-    if type_.name.endswith("Connection"):
-        return found.get("nodes") or [edge["node"] for edge in found.get("edges") or () if "node" in edge]
-    return found
+            _put(found, name, value)
+    return _nodes(found) if type_.name.endswith("Connection") else found
+
+
+def _put(found: Object, name: str, value: Any) -> None:
+    """A field that picks one part, such as `metafield`, adds to the list of them all."""
+    if name in ("metafield", "inventoryLevel"):
+        name, value = f"{name}s", [value] if value else []
+    if name in ("metafields", "inventoryLevels"):
+        value = [*found.get(name, ()), *(value or ())]
+    found[name] = value
+
+
+def _nodes(connection: Object) -> list[Any]:
+    return connection.get("nodes") or [edge["node"] for edge in connection.get("edges") or () if "node" in edge]
 
 
 def absorb(shop: Account, value: Any) -> Any:
@@ -57,6 +64,12 @@ def absorb(shop: Account, value: Any) -> Any:
     if all(each.name != snake(type_) for each in shop.types):
         return _embedded(type_, {name: absorb(shop, each) for name, each in (picked(value, "id") | fields).items()})
     gid = value.get("id") or new_gid(shop, type_)
+    _link_both_ways(shop, type_, gid, _store(shop, type_, gid, fields))
+    return gid
+
+
+def _store(shop: Account, type_: str, gid: str, fields: Object) -> Object:
+    """Returns the fields, with ids in the place of objects."""
     known = find(shop, gid) or {}
     if type_ == "InventoryItem":
         fill(shop, gid)
@@ -70,12 +83,15 @@ def absorb(shop: Account, value: Any) -> Any:
     if parts.get("metafields"):  # `metafield` and `metafields` may both show one
         parts["metafields"] = list(dict.fromkeys(parts["metafields"]))
     fill(shop, gid, **parts)
+    return parts
+
+
+def _link_both_ways(shop: Account, type_: str, gid: str, parts: Object) -> None:
     for (owner, field), back in _BACK.items():
         for part in parts.get(field) or () if owner == type_ else ():
             fill(shop, part, **{back: gid})
         if store_type(parts.get(back) or "") == snake(owner) and _PARTS.get(field) == type_:
             adopt(shop, parts[back], field, gid)
-    return gid
 
 
 _PARTS = {"fulfillments": "Fulfillment", "fulfillmentOrders": "FulfillmentOrder", "refunds": "Refund"}
@@ -120,7 +136,4 @@ def adopt(shop: Account, owner: str, field: str, part: str) -> None:
 
 
 def currency_in(value: Any) -> str | None:
-    if isinstance(value, dict) and value.get("currencyCode"):
-        return str(value["currencyCode"])
-    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return next(filter(None, map(currency_in, children)), None)
+    return next((str(each["currencyCode"]) for each in objects_in(value) if each.get("currencyCode")), None)

@@ -3,12 +3,11 @@
 from decimal import Decimal
 from typing import Any
 
-from indoubt.service import Object
+from indoubt.service import Object, iso_time
 from indoubt_fakes.shopify import money
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
 from indoubt_fakes.shopify.objects import change, create, each_of, find, get
-from indoubt_fakes.shopify.params import timestamp
 from indoubt_fakes.shopify.webhooks import announce
 
 PAYMENTS = ("SALE", "CAPTURE")
@@ -92,7 +91,7 @@ def update(shop: Account, gid: str, /, **changes: Any) -> Object:
 
 def add_transaction(shop: Account, order: Object, kind: str, amount: Decimal, /, **more: Any) -> Object:
     currency = currency_of(shop, order)
-    fields = {"status": "SUCCESS", "gateway": "manual", "processedAt": timestamp(shop.now()), "test": False}
+    fields = {"status": "SUCCESS", "gateway": "manual", "processedAt": iso_time(shop.now()), "test": False}
     fields |= {name: value for name, value in more.items() if value is not None}
     amounts = {"amountSet": money.bag(amount, currency), "currencyCode": currency}
     return create(shop, "OrderTransaction", order=order["id"], kind=kind, **amounts, **fields)

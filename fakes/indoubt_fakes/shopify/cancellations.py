@@ -1,11 +1,10 @@
 """`orderCancel` answers at once with a job. The order changes when the job ends."""
 
-from indoubt.service import Object
+from indoubt.service import Object, iso_time
 from indoubt_fakes.shopify import books, fulfillments, money, refunds
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
 from indoubt_fakes.shopify.objects import change, create, each_of, get, notify
-from indoubt_fakes.shopify.params import timestamp
 from indoubt_fakes.shopify.webhooks import announce
 
 _NOTE_LIMIT = 255
@@ -44,7 +43,7 @@ def is_done(result: Object) -> bool:
 
 
 def carry_out(shop: Account, result: Object) -> None:
-    order, asked, now = get(shop, result["order"]), result["asked"], timestamp(shop.now())
+    order, asked, now = get(shop, result["order"]), result["asked"], iso_time(shop.now())
     given = refunds.everything(shop, order)
     changes: Object = {}
     for line in given["refundLineItems"]:

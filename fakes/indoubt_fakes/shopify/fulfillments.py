@@ -89,7 +89,7 @@ def location_of(work: Object) -> str | None:
     return (work.get("assignedLocation") or {}).get("location")
 
 
-def _works(shop: Account, groups: list[Object]) -> list[Object]:
+def _check_form(groups: list[Object]) -> None:
     for at, group in enumerate(groups):
         if not number_in(group["fulfillmentOrderId"]):
             raise invalid_id()
@@ -97,6 +97,10 @@ def _works(shop: Account, groups: list[Object]) -> list[Object]:
             if item["quantity"] < 1:
                 field = f"fulfillment.lineItemsByFulfillmentOrder.{at}.fulfillmentOrderLineItems.{index}.quantity"
                 raise UserErrors(user_error(field, _NOT_POSITIVE))
+
+
+def _works(shop: Account, groups: list[Object]) -> list[Object]:
+    _check_form(groups)
     works = [work for group in groups if (work := find(shop, group["fulfillmentOrderId"], "FulfillmentOrder"))]
     if not works or len(works) < len(groups):
         raise _refusal("Fulfillment order does not exist.")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from indoubt.service import Object, UnknownRoute
+from indoubt.service import Object, UnknownRoute, iso_time
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import FieldError, UserErrors, user_error
 from indoubt_fakes.shopify.objects import append, change, create, each_of, find, get, new_gid
-from indoubt_fakes.shopify.params import clean_tags, number_in, picked, timestamp
+from indoubt_fakes.shopify.params import clean_tags, number_in, picked
 from indoubt_fakes.shopify.webhooks import announce
 
 _ADJUSTABLE = ("available", "damaged", "incoming", "quality_control", "reserved", "safety_stock")
@@ -100,7 +100,7 @@ def quantity(level: Object | None, name: str) -> int:
 def move(shop: Account, item: str, location: str, name: str, delta: int, *, counted: bool = False) -> None:
     """Only an absolute count writes `countedAvailable`, the field judged for lost updates: a delta erases nothing."""
     level = need_level(shop, item, location)
-    after, now = quantity(level, name) + delta, timestamp(shop.now())
+    after, now = quantity(level, name) + delta, iso_time(shop.now())
     times = {**level.get("changedAt", {}), name: now, **({"on_hand": now} if name in _IN_THE_BUILDING else {})}
     changes = {name: after, "changedAt": times, **({"countedAvailable": after} if counted else {})}
     announce(shop, "inventory_levels/update", change(shop, level["id"], **changes))

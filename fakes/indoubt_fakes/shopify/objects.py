@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from indoubt.service import Object
+from indoubt.service import Object, iso_time
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import invalid_id
-from indoubt_fakes.shopify.params import parse_time, snake, timestamp, type_in
+from indoubt_fakes.shopify.params import parse_time, snake, type_in
 
 
 def store_type(gid: str) -> str:
@@ -18,7 +18,7 @@ def new_gid(shop: Account, type_: str) -> str:
 
 
 def create(shop: Account, type_: str, /, **fields: Any) -> Object:
-    now, gid = timestamp(shop.now()), fields.pop("id", None) or new_gid(shop, type_)
+    now, gid = iso_time(shop.now()), fields.pop("id", None) or new_gid(shop, type_)
     return shop.store.create(snake(type_), {"id": gid, "createdAt": now, "updatedAt": now, **fields})
 
 
@@ -43,7 +43,7 @@ def each_of(shop: Account, gids: Iterable[str] | None) -> list[Object]:
 def change(shop: Account, gid: str, /, **fields: Any) -> Object:
     """Virtual calls take no time, so `updatedAt` gains at least a second: code may order versions by it."""
     before = parse_time(get(shop, gid).get("updatedAt")) or 0
-    return shop.store.update(store_type(gid), gid, fields, updatedAt=timestamp(max(shop.now(), before + 1)))
+    return shop.store.update(store_type(gid), gid, fields, updatedAt=iso_time(max(shop.now(), before + 1)))
 
 
 def append(shop: Account, gid: str, field: str, *gids: str) -> Object:

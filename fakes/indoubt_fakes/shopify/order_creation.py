@@ -2,12 +2,12 @@
 
 from decimal import Decimal
 
-from indoubt.service import Object, UnknownRoute
+from indoubt.service import Object, UnknownRoute, iso_time
 from indoubt_fakes.shopify import books, fulfillments, metafields, money
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
 from indoubt_fakes.shopify.objects import create, find, get, new_gid, notify
-from indoubt_fakes.shopify.params import address_from, clean_tags, parse_time, picked, timestamp
+from indoubt_fakes.shopify.params import address_from, clean_tags, parse_time, picked
 from indoubt_fakes.shopify.webhooks import announce
 
 _COPIED = ("email", "phone", "note", "poNumber", "sourceName", "sourceIdentifier")
@@ -37,7 +37,7 @@ def place(shop: Account, given: Object, paid_through: str | None = None) -> Obje
         "name": given.get("name") or f"#{number}",
         "number": number,
         "confirmationNumber": shop.new_id(length=9).upper(),
-        "processedAt": timestamp(parse_time(given.get("processedAt")) or shop.now()),
+        "processedAt": iso_time(parse_time(given.get("processedAt")) or shop.now()),
         "presentmentCurrencyCode": order["currencyCode"],
         "tags": clean_tags(given.get("tags")),
         "customAttributes": given.get("customAttributes") or [],
@@ -68,28 +68,34 @@ def place(shop: Account, given: Object, paid_through: str | None = None) -> Obje
 
 
 def _validate(shop: Account, given: Object) -> None:
-    def refuse(field: str, message: str) -> UserErrors:
-        return UserErrors(user_error(f"order.{field}", message, "INVALID"))
 
-    if not given.get("lineItems"):
-        raise refuse("lineItems", "Line items must have at least one line item")
-    for index, line in enumerate(given["lineItems"]):
-        if line["quantity"] < 1 or money.of(line.get("priceSet")) < 0:
-            raise refuse(f"lineItems.{index}", "Line items is invalid")
-        if line.get("variantId") and not find(shop, line["variantId"], "ProductVariant"):
-            raise refuse(f"lineItems.{index}.variantId", "Product variant does not exist")
-        if not (line.get("variantId") or line.get("title")):
-            raise refuse(f"lineItems.{index}.title", "Line items Title can't be blank")
+    _validate_lines(shop, given.get("lineItems"))
     for each in given.get("transactions") or ():
         if money.of(each["amountSet"]) < 0:
-            raise refuse("transactions", "Transactions is invalid")
+            raise _invalid("transactions", "Transactions is invalid")
         if (each.get("kind") or "SALE") not in (*books.PAYMENTS, "AUTHORIZATION"):
             raise UnknownRoute(f"orderCreate with a transaction of kind {each['kind']} is not modelled.")
     if (gid := _person(given).get("id")) and not find(shop, gid, "Customer"):
-        raise refuse("customer", "Customer does not exist")
+        raise _invalid("customer", "Customer does not exist")
     if given.get("presentmentCurrency") not in (None, _currency(shop, given)):
         raise UnknownRoute("An order whose presentment currency differs from the shop's is not modelled.")
     metafields.validate_inline(shop, {}, given.get("metafields") or [])
+
+
+def _validate_lines(shop: Account, lines: list[Object] | None) -> None:
+    if not lines:
+        raise _invalid("lineItems", "Line items must have at least one line item")
+    for index, line in enumerate(lines):
+        if line["quantity"] < 1 or money.of(line.get("priceSet")) < 0:
+            raise _invalid(f"lineItems.{index}", "Line items is invalid")
+        if line.get("variantId") and not find(shop, line["variantId"], "ProductVariant"):
+            raise _invalid(f"lineItems.{index}.variantId", "Product variant does not exist")
+        if not (line.get("variantId") or line.get("title")):
+            raise _invalid(f"lineItems.{index}.title", "Line items Title can't be blank")
+
+
+def _invalid(field: str, message: str) -> UserErrors:
+    return UserErrors(user_error(f"order.{field}", message, "INVALID"))
 
 
 def _currency(shop: Account, given: Object) -> str:

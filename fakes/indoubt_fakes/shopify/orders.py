@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from indoubt.service import Object, UnknownRoute
+from indoubt.service import Object, UnknownRoute, iso_time
 from indoubt_fakes.shopify import books, metafields
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
 from indoubt_fakes.shopify.objects import change, find, store_type
-from indoubt_fakes.shopify.params import address_from, clean_tags, timestamp, type_in
+from indoubt_fakes.shopify.params import address_from, clean_tags, type_in
 
 _STATES = """AL AK AZ AR CA CO CT DE DC FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC ND OH
     OK OR PA RI SC SD TN TX UT VT VA WA WV WI WY AS FM GU MH MP PW PR VI AA AE AP"""
@@ -57,7 +57,7 @@ def _problems(given: Object) -> Iterator[Object]:
 
 def order_close(shop: Account, args: Object) -> Object:
     order = books.need_order(shop, args["input"]["id"], "id")
-    return {"order": _edit(shop, order["id"], closed=True, closedAt=order.get("closedAt") or timestamp(shop.now()))}
+    return {"order": _edit(shop, order["id"], closed=True, closedAt=order.get("closedAt") or iso_time(shop.now()))}
 
 
 def order_open(shop: Account, args: Object) -> Object:

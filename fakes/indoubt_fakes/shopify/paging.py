@@ -1,11 +1,10 @@
 """Connections. A cursor holds its item's place in the order, so it outlives the item's leaving the list."""
 
-import base64
 import json
 from collections.abc import Callable
 from typing import Any
 
-from indoubt.service import Call, Object
+from indoubt.service import Call, Object, decode_cursor, encode_cursor
 from indoubt_fakes.shopify.errors import FieldError
 
 _LARGEST_PAGE = 250
@@ -20,11 +19,7 @@ def connection(
     reverse = bool(args.get("reverse"))
     placed = [(place(item) if place else ("", index), item) for index, item in enumerate(items)]
     placed.sort(key=lambda pair: pair[0], reverse=reverse)
-    window = placed
-    for name, later in (("after", not reverse), ("before", reverse)):
-        if args.get(name):
-            edge = _decoded(args[name])
-            window = [pair for pair in window if (pair[0] > edge if later else pair[0] < edge)]
+    window = _between_cursors(placed, args, reverse)
     window = window[::-1] if backwards else window
     page = call.page(window, size)[0] if call else window[:size]
     page = page[::-1] if backwards else page
@@ -36,6 +31,14 @@ def connection(
         "endCursor": edges[-1]["cursor"] if edges else None,
     }
     return {"nodes": [item for _, item in page], "edges": edges, "pageInfo": info}
+
+
+def _between_cursors(window: list[tuple[Place, Any]], args: Object, reverse: bool) -> list[tuple[Place, Any]]:
+    for name, later in (("after", not reverse), ("before", reverse)):
+        if args.get(name):
+            edge = _decoded(args[name])
+            window = [pair for pair in window if (pair[0] > edge if later else pair[0] < edge)]
+    return window
 
 
 def _size(args: Object) -> int:
@@ -50,12 +53,12 @@ def _size(args: Object) -> int:
 
 
 def _encoded(place: Place) -> str:
-    return base64.b64encode(json.dumps({"last_id": place[1], "last_value": place[0]}).encode()).decode()
+    return encode_cursor(json.dumps({"last_id": place[1], "last_value": place[0]}))
 
 
 def _decoded(cursor: str) -> Place:
     try:
-        found = json.loads(base64.b64decode(cursor))
+        found = json.loads(decode_cursor(cursor))
         return str(found["last_value"]), int(found["last_id"])
     except (ValueError, KeyError, TypeError):
         raise FieldError("Invalid cursor for current pagination sort.", "BAD_REQUEST") from None

@@ -30,10 +30,6 @@ def is_decimal(value: Any) -> bool:
     return _DECIMAL.fullmatch(str(value)) is not None
 
 
-def timestamp(at: float) -> str:
-    return datetime.fromtimestamp(int(at), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
 def parse_time(text: Any) -> float | None:
     try:
         moment = datetime.fromisoformat(text)

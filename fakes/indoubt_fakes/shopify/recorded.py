@@ -9,15 +9,16 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from itertools import count
+from typing import Any
 
-from indoubt.service import Object, Refusal, Reply, Request, UnknownRoute
+from indoubt.service import Object, Refusal, Reply, Request, UnknownRoute, iso_time, without
 from indoubt_fakes.shopify import books, endpoint, inventory, money
 from indoubt_fakes.shopify.absorbing import absorb, adopt, currency_in, fill, tree
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.graph.plan import read
 from indoubt_fakes.shopify.graph.schema import field_of, key_of, named
 from indoubt_fakes.shopify.objects import each_of, find, get, new_gid
-from indoubt_fakes.shopify.params import number_in, picked, timestamp, type_in
+from indoubt_fakes.shopify.params import number_in, picked, type_in
 
 _PLENTY = Decimal(1_000_000)
 _UNTOUCHED = ("__type", "id", "name", "email", "phone", "note", "tags", "createdAt", "currencyCode", "totalPriceSet")
@@ -67,7 +68,7 @@ def _edited(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     given, after = args.get("input", args), shown.get("order") or shown.get("node") or {}
     if not _says(errors, "does not exist"):
         written = () if errors else [name for name in given if name != "id"]
-        kept = {name: value for name, value in after.items() if name not in (*written, "updatedAt")}
+        kept = without(after, *written, "updatedAt")
         if "input" not in args and "tags" in after:
             kept["tags"] = after["tags"]  # adding or removing the tags again changes nothing
         absorb(shop, {**kept, "id": given["id"]})
@@ -82,9 +83,7 @@ def _metafields_set(shop: Account, args: Object, shown: Object, errors: Errors) 
 def _created(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     if errors:
         return
-    given, customer = args["order"], args["order"].get("customer") or {}
-    people = [given.get("customerId"), *((each or {}).get("id") for each in customer.values())]
-    for gid in filter(None, [*people, *(line.get("variantId") for line in given.get("lineItems") or ())]):
+    for gid in filter(None, _people_and_variants(args["order"])):
         fill(shop, gid)
     for work in (shown.get("order") or {}).get("fulfillmentOrders") or ():
         if location := (work.get("assignedLocation") or {}).get("location"):
@@ -93,12 +92,17 @@ def _created(shop: Account, args: Object, shown: Object, errors: Errors) -> None
         shop._order_numbers = count(int(found[1]))
 
 
+def _people_and_variants(given: Object) -> list[str | None]:
+    people = [(each or {}).get("id") for each in (given.get("customer") or {}).values()]
+    return [given.get("customerId"), *people, *(line.get("variantId") for line in given.get("lineItems") or ())]
+
+
 def _cancelled(shop: Account, args: Object, shown: Object, errors: Errors) -> None:
     gid = args["orderId"]
     if not _order(shop, gid, None, errors):
         return
     if _says(errors, "already been canceled"):
-        fill(shop, gid, cancelledAt=timestamp(shop.now()))
+        fill(shop, gid, cancelledAt=iso_time(shop.now()))
     if _says(errors, "outstanding fulfillments") and not get(shop, gid).get("fulfillments"):
         adopt(shop, gid, "fulfillments", fill(shop, new_gid(shop, "Fulfillment"), order=gid, status="SUCCESS")["id"])
     if _says(errors, "already in progress") and gid not in shop._cancellations:
@@ -113,29 +117,35 @@ def _refunded(shop: Account, args: Object, shown: Object, errors: Errors) -> Non
     asked = sum((Decimal(str(each["amount"])) for each in transactions), money.ZERO)
     _totals_before(shop, gid, shown.get("order") or {}, asked, errors)
     order, currency = get(shop, gid), books.currency_of(shop, get(shop, gid))
-    gateways = [each["gateway"] for each in refund.get("transactions") or () if "gateway" in each]
-    for each in transactions if "transactions" not in errors else ():
-        if parent := each.get("parentId"):
-            paid = {"amountSet": order["totalReceivedSet"], "gateway": gateways[0] if gateways else each["gateway"]}
-            fill(shop, parent, order=gid, kind="SALE", status="SUCCESS", **paid)
-            adopt(shop, gid, "transactions", parent)
-    answered = refund.get("refundLineItems") or []
-    for index, each in enumerate(given.get("refundLineItems") or ()):
-        if f"refundLineItems.{index}.lineItemId" in errors:
-            continue
-        line = answered[index] if index < len(answered) else {}
-        absorb(
-            shop, {**picked(line.get("lineItem") or {}, "title", "name", "sku", "quantity"), "id": each["lineItemId"]}
-        )
-        price = money.bag(money.of(line.get("subtotalSet")) / max(1, each["quantity"]), currency)
-        quantity = each["quantity"] - (f"refundLineItems.{index}.quantity" in errors)
-        fill(shop, each["lineItemId"], order=gid, quantity=quantity, originalUnitPriceSet=price)
-        adopt(shop, gid, "lineItems", each["lineItemId"])
-        if each.get("locationId"):
-            fill(shop, each["locationId"])
+    if "transactions" not in errors:
+        _refunded_payments(shop, order, transactions, refund)
+    _refunded_lines(shop, order, given.get("refundLineItems") or [], refund.get("refundLineItems") or [], errors)
     charged = money.total(order.get("shippingLines", ()), "originalPriceSet")
     shipping = max(charged, Decimal(str((given.get("shipping") or {}).get("amount") or 0)))
     fill(shop, gid, totalShippingPriceSet=money.bag(shipping, currency))
+
+
+def _refunded_payments(shop: Account, order: Object, transactions: list[Object], refund: Object) -> None:
+    gateways = [each["gateway"] for each in refund.get("transactions") or () if "gateway" in each]
+    for each in transactions:
+        if parent := each.get("parentId"):
+            paid = {"amountSet": order["totalReceivedSet"], "gateway": gateways[0] if gateways else each["gateway"]}
+            fill(shop, parent, order=order["id"], kind="SALE", status="SUCCESS", **paid)
+            adopt(shop, order["id"], "transactions", parent)
+
+
+def _refunded_lines(shop: Account, order: Object, asked: list[Object], answered: list[Object], errors: Errors) -> None:
+    for index, each in enumerate(asked):
+        if f"refundLineItems.{index}.lineItemId" in errors:
+            continue
+        gid, line = each["lineItemId"], answered[index] if index < len(answered) else {}
+        absorb(shop, {**picked(line.get("lineItem") or {}, "title", "name", "sku", "quantity"), "id": gid})
+        price = money.bag(money.of(line.get("subtotalSet")) / max(1, each["quantity"]), books.currency_of(shop, order))
+        quantity = each["quantity"] - (f"refundLineItems.{index}.quantity" in errors)
+        fill(shop, gid, order=order["id"], quantity=quantity, originalUnitPriceSet=price)
+        adopt(shop, order["id"], "lineItems", gid)
+        if each.get("locationId"):
+            fill(shop, each["locationId"])
 
 
 def _totals_before(shop: Account, gid: str, after: Object, asked: Decimal, errors: Errors) -> None:
@@ -167,29 +177,43 @@ def _fulfilled(shop: Account, args: Object, shown: Object, errors: Errors) -> No
     groups, message = args["fulfillment"]["lineItemsByFulfillmentOrder"], errors.get("fulfillment", "")
     if not groups or "Fulfillment order does not exist" in message:
         return
-    made, numbers = shown.get("fulfillment") or {}, re.findall(r"\d+", message)
+    made = shown.get("fulfillment") or {}
     known = [(find(shop, group["fulfillmentOrderId"]) or {}).get("order") for group in groups]
     order = next(filter(None, known), None) or (made.get("order") or {}).get("id") or new_gid(shop, "Order")
     _number_after(shop, order, made.get("name") or "")
     shipped = [each.get("lineItem") for each in made.get("fulfillmentLineItems") or ()]
     for index, group in enumerate(groups):
-        gid, fields = group["fulfillmentOrderId"], {"order": order, "status": "OPEN"}
-        if "Multiple orders" in message:
-            fields["order"] = f"gid://shopify/Order/{numbers[index % len(numbers)]}"
-        if "Multiple locations" in message:
-            fields["assignedLocation"] = {"location": f"gid://shopify/Location/{numbers[index % len(numbers)]}"}
-        if found := re.search(rf"{number_in(gid)} has an unfulfillable status= (\w+)", message):
-            fields["status"] = found[1].upper()
-        work = fill(shop, gid, **fields)
+        gid = group["fulfillmentOrderId"]
+        work = fill(shop, gid, **{"order": order, "status": "OPEN"} | _blamed(message, gid, index))
         adopt(shop, work["order"], "fulfillmentOrders", gid)
-        whole: list[Object] = (
-            [] if work.get("lineItems") else [{"id": new_gid(shop, "FulfillmentOrderLineItem"), "quantity": 1}]
-        )
-        for item in group.get("fulfillmentOrderLineItems") or whole if "item does not exist" not in message else ():
-            left = item["quantity"] - ("Invalid fulfillment order line item quantity" in message)
-            line = absorb(shop, shipped.pop(0) if shipped[1:] else shipped[0]) if shipped else None
-            fill(shop, item["id"], remainingQuantity=left, totalQuantity=left, lineItem=line)
-            adopt(shop, gid, "lineItems", item["id"])
+        _work_items(shop, work, group.get("fulfillmentOrderLineItems"), shipped, message)
+
+
+def _blamed(message: str, gid: str, index: int) -> Object:
+    """What a refusal tells of the fulfilment order at this place in the request."""
+    fields: Object = {}
+    numbers = re.findall(r"\d+", message)
+    if "Multiple orders" in message:
+        fields["order"] = f"gid://shopify/Order/{numbers[index % len(numbers)]}"
+    if "Multiple locations" in message:
+        fields["assignedLocation"] = {"location": f"gid://shopify/Location/{numbers[index % len(numbers)]}"}
+    if found := re.search(rf"{number_in(gid)} has an unfulfillable status= (\w+)", message):
+        fields["status"] = found[1].upper()
+    return fields
+
+
+def _work_items(shop: Account, work: Object, asked: list[Object] | None, shipped: list[Any], message: str) -> None:
+    """Each item takes the next of the `shipped` line items, and the last serves for all that remain."""
+    whole: list[Object] = (
+        [] if work.get("lineItems") else [{"id": new_gid(shop, "FulfillmentOrderLineItem"), "quantity": 1}]
+    )
+    if "item does not exist" in message:
+        return
+    for item in asked or whole:
+        left = item["quantity"] - ("Invalid fulfillment order line item quantity" in message)
+        line = absorb(shop, shipped.pop(0) if shipped[1:] else shipped[0]) if shipped else None
+        fill(shop, item["id"], remainingQuantity=left, totalQuantity=left, lineItem=line)
+        adopt(shop, work["id"], "lineItems", item["id"])
 
 
 def _number_after(shop: Account, order: str, name: str) -> None:

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
 
-from indoubt.service import Object, UnknownRoute
+from indoubt.service import Object, UnknownRoute, iso_time
 from indoubt_fakes.shopify import books, fulfillments, inventory, money
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import FieldError, UserErrors, user_error
 from indoubt_fakes.shopify.objects import change, create, each_of, find, get, new_gid, notify
-from indoubt_fakes.shopify.params import timestamp
 from indoubt_fakes.shopify.webhooks import announce
 
 _SETTLES_LATER = ("shopify_payments",)
@@ -37,9 +36,15 @@ def _problems(shop: Account, order: Object, given: Object) -> Iterator[Object]:
         yield user_error("currency", "Currency must match the presentment currency of the order")
     if not 0 <= _shipping(shop, order, given) <= _shipping_left(order):
         yield user_error("shipping", "Shipping refund amount must not exceed the refundable shipping amount")
+    yield from _transaction_problems(shop, order, transactions, currency)
+    if not (transactions or given.get("refundLineItems") or given.get("shipping")):
+        yield user_error(None, "Refund line items or duties or transactions or refund methods must be present")
+
+
+def _transaction_problems(shop: Account, order: Object, transactions: list[Object], currency: str) -> Iterator[Object]:
     by_parent: dict[str, Decimal] = {}
     for each in transactions:
-        parent, amount = each.get("parentId"), money.rounded(each["amount"], currency)
+        parent, amount = each.get("parentId", ""), money.rounded(each["amount"], currency)
         if each["kind"] != "REFUND":
             yield user_error(None, f"Kind {each['kind'].lower()} is not a valid transaction")
         if parent not in order.get("transactions", ()) or not books.is_payment(get(shop, parent)):
@@ -52,8 +57,6 @@ def _problems(shop: Account, order: Object, given: Object) -> Iterator[Object]:
     for amount, limit in limits + [(amount, books.left_on(shop, get(shop, gid))) for gid, amount in by_parent.items()]:
         if amount > limit:
             yield user_error(None, f"Refund amount ${amount:,.2f} is greater than net payment received ${limit:,.2f}")
-    if not (transactions or given.get("refundLineItems") or given.get("shipping")):
-        yield user_error(None, "Refund line items or duties or transactions or refund methods must be present")
 
 
 def _line_problems(shop: Account, order: Object, lines: list[Object]) -> Iterator[Object]:
@@ -121,7 +124,7 @@ def issue(shop: Account, order: Object, given: Object) -> tuple[Object, Object]:
         "refundLineItems": [each["id"] for each in lines],
         "transactions": [each["id"] for each in paid],
         "totalRefundedSet": money.bag(amount, currency),
-        "processedAt": given.get("processedAt") or timestamp(shop.now()),
+        "processedAt": given.get("processedAt") or iso_time(shop.now()),
     }
     refund = create(shop, "Refund", id=gid, order=order["id"], note=note, currencyCode=currency, **fields)
     minor = money.minor(amount, currency)

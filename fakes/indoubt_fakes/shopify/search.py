@@ -90,6 +90,11 @@ def _term(token: str) -> Test:
     if sign or field not in (*_TEXTS, *_WORDS):
         known = ", ".join(sorted(["id", "tag_not", *_TIMES, *_TEXTS, *_WORDS]))
         raise UnknownRoute(f"The search term {token!r} is not modelled. The fields that are: {known}.")
+    return _matching(field, value)
+
+
+def _matching(field: str, value: str) -> Test:
+    """Commas separate alternatives, and `*` is the only wildcard."""
     words: Callable[[Object], list[Any]] = _WORDS.get(field) or (lambda found: [found.get(_TEXTS[field])])
     patterns = [re.sub(r"([\[?])", r"[\1]", each) for each in value.lower().split(",")]
     return lambda found: any(

@@ -1,13 +1,10 @@
 """Deliveries. The topic is only in a header, and the body has the shape of the REST API."""
 
-import base64
-import hashlib
-import hmac
 import json
 from datetime import UTC, datetime
 from typing import Any
 
-from indoubt.service import Event, Object, Request
+from indoubt.service import Event, Object, Request, sign_base64
 from indoubt_fakes.shopify import shapes
 from indoubt_fakes.shopify.account import Account
 
@@ -34,6 +31,6 @@ def delivery(shop: Account, event: Event, body: Any, url: str, secret: str) -> R
         "X-Shopify-Webhook-Id": event.id,
         "X-Shopify-Event-Id": event.extra.get("action", event.id),
         "X-Shopify-Triggered-At": datetime.fromtimestamp(event.at, UTC).strftime("%Y-%m-%dT%H:%M:%S.%f000Z"),
-        "X-Shopify-Hmac-Sha256": base64.b64encode(hmac.digest(secret.encode(), raw, hashlib.sha256)).decode(),
+        "X-Shopify-Hmac-Sha256": sign_base64(secret, raw),
     }
     return Request.to("POST", url, headers, raw)

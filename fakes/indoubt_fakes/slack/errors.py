@@ -21,6 +21,10 @@ def missing(name: str) -> Refusal:
     return error("invalid_arguments", f"missing required field: {name}")
 
 
+def invalid(name: str, wanted: str) -> Refusal:
+    return error("invalid_arguments", f"must provide {wanted} [json-pointer:/{name}]")
+
+
 def plain(status: int, word: str) -> Reply:
     return Reply(status, {"Content-Type": "text/html"}, word.encode())
 

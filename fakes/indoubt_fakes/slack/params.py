@@ -1,65 +1,63 @@
 """Reading and checking a method's arguments, which come as a query, a form or JSON."""
 
-import base64
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 from urllib.parse import parse_qsl
 
-from indoubt.service import Call, Object, Request
+from indoubt.service import (
+    Call,
+    Object,
+    Params,
+    Request,
+    authorization,
+    decode_cursor,
+    encode_cursor,
+    flat_form,
+    json_or_refuse,
+    without,
+)
 from indoubt_fakes.slack import errors
 
 MOST_BLOCKS = 50
 MOST_ATTACHMENTS = 100
 MOST_SECTION_CHARACTERS = 3000
 MOST_TEXT_CHARACTERS = 40_000  # more is cut off
-MOST_DEPTH = 32
 _TS = re.compile(r"[0-9]{1,20}(\.[0-9]{0,20})?")
+_PARAMS = Params("Slack", lambda name, wanted, value: errors.invalid(name, wanted), errors.missing)
+required = _PARAMS.needed
 
 
 def parse(request: Request) -> dict[str, Any]:
-    args: dict[str, Any] = dict(parse_qsl(request.query, keep_blank_values=True))
+    args = flat_form(request.query)
     if not request.body:
         return args
     is_json = "json" in request.headers.get("content-type", "")
     if not is_json and not (request.host == errors.HOOKS_HOST and request.body.lstrip().startswith(b"{")):
-        return args | dict(parse_qsl(request.body.decode(errors="replace"), keep_blank_values=True))
+        return args | flat_form(request.body)
     body = decoded(request.body, "invalid_json")
     if not isinstance(body, dict):
         raise errors.error("json_not_object")
     # Slack does not look for a token in a JSON body.
-    return args | {name: value for name, value in body.items() if name != "token"}
+    return args | without(body, "token")
 
 
 def token(request: Request) -> str | None:
-    scheme, _, value = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return value.strip() or None
+    scheme, value = authorization(request)
+    if scheme == "bearer":
+        return value or None
     form = "" if "json" in request.headers.get("content-type", "") else request.body.decode(errors="replace")
     return dict(parse_qsl(f"{request.query}&{form}")).get("token")
 
 
 def decoded(value: Any, code: str) -> Any:
     """Structured arguments arrive as JSON text in a form."""
-    try:
-        return json.loads(value) if isinstance(value, str | bytes) else value
-    except (ValueError, RecursionError):
-        raise errors.error(code) from None
+    return json_or_refuse(value, lambda: errors.error(code)) if isinstance(value, str | bytes) else value
 
 
 def optional(args: Object, name: str) -> str | None:
-    value = args.get(name)
-    if isinstance(value, dict | list):
-        raise errors.error("invalid_arguments", f"must provide a string [json-pointer:/{name}]")
-    return None if value in (None, "") else str(value)
-
-
-def required(args: Object, name: str) -> str:
-    if (value := optional(args, name)) is None:
-        raise errors.missing(name)
-    return value
+    return _PARAMS.text(args, name) or None
 
 
 def flag(args: Object, name: str) -> bool:
@@ -83,22 +81,14 @@ def page(
     """One page and the next cursor. A cursor holds the next item's key; `onward(key, cursor)` keeps the rest."""
     limit = optional(call.args, "limit") or "0"
     if not re.fullmatch(r"[0-9]{1,9}", limit):
-        raise errors.error("invalid_arguments", "must provide a number [json-pointer:/limit]")
+        raise errors.invalid("limit", "a number")
     if cursor := optional(call.args, "cursor"):
-        start = _cursor_value(cursor, key)
+        label, _, start = decode_cursor(cursor).partition(":")
+        if label != f"next_{key}":
+            raise errors.error("invalid_cursor")
         items = [item for item in items if onward(item[key], start)]
     shown, more = call.page(items, min(int(limit) or usual, max(usual, 999)))
-    return shown, base64.b64encode(f"next_{key}:{items[len(shown)][key]}".encode()).decode() if more else ""
-
-
-def _cursor_value(cursor: str, key: str) -> str:
-    try:
-        label, _, value = base64.b64decode(cursor).decode().partition(":")
-    except ValueError:
-        raise errors.error("invalid_cursor") from None
-    if label != f"next_{key}":
-        raise errors.error("invalid_cursor")
-    return value
+    return shown, encode_cursor(f"next_{key}:{items[len(shown)][key]}") if more else ""
 
 
 def content(args: Object) -> Object:
@@ -116,15 +106,6 @@ def content(args: Object) -> Object:
     if not any(found.get(name) for name in ("text", "blocks", "attachments")):
         raise errors.error("no_text")
     return found
-
-
-def nodes(value: Any, depth: int = 0) -> Iterator[Object]:
-    """Every object inside blocks or attachments."""
-    if isinstance(value, dict):
-        yield value
-    if isinstance(value, dict | list) and depth < MOST_DEPTH:
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from nodes(each, depth + 1)
 
 
 def _blocks(value: Any) -> list[Object]:

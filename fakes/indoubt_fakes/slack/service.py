@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError
+from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError, objects_in, without
 from indoubt_fakes.slack import (
     chat,
     conversations,
@@ -147,7 +147,7 @@ class Slack(Account):
         return reply.status < 400 and errors.code_of(reply) is None
 
     def intent(self, call: Call) -> Any:
-        return call.params, {name: value for name, value in call.args.items() if name not in ("metadata", "token")}
+        return call.params, without(call.args, "metadata", "token")
 
     def assume(self, request: Request, reply: Reply) -> None:
         recorded.assume(self, request, reply)
@@ -167,9 +167,9 @@ class Slack(Account):
 
 
 def _buttons(message: Object) -> Iterator[Object]:
-    for block in params.nodes([message.get("blocks"), message.get("attachments")]):
+    for block in objects_in([message.get("blocks"), message.get("attachments")]):
         if block.get("type") in ("actions", "section"):
-            for element in params.nodes(block):
+            for element in objects_in(block):
                 if element.get("type") == "button" and "action_id" in element:
                     yield {**element, "block_id": block.get("block_id", "")}
 

@@ -1,7 +1,6 @@
 """Slack's objects, and the one workspace and app that they belong to."""
 
-from indoubt.service import Object
-from indoubt_fakes.slack import params
+from indoubt.service import Object, objects_in
 
 TEAM_ID = "T0INDOUBT01"
 TEAM_DOMAIN = "example"
@@ -28,7 +27,7 @@ def shown(message: Object, *, payload: bool = True) -> Object:
 
 def wording(message: Object) -> str:
     """What a reader sees in the blocks and attachments. A button's value is not seen."""
-    nodes = params.nodes([message.get("blocks"), message.get("attachments")])
+    nodes = objects_in([message.get("blocks"), message.get("attachments")])
     parts = (node.get(name) for node in nodes for name in _WORDED if name != "value" or "type" not in node)
     return "\n".join(part for part in parts if isinstance(part, str))
 

@@ -1,11 +1,10 @@
 """Events API deliveries and button clicks. Both are signed with the app's signing secret."""
 
-import hmac
 import json
 from typing import Any
 from urllib.parse import urlencode
 
-from indoubt.service import Event, Object, Request
+from indoubt.service import Event, Object, Request, sign_hex
 from indoubt_fakes.slack import shapes
 
 CLICK = "block_actions"
@@ -34,7 +33,7 @@ def delivery(event: Event, document: Any, url: str, secret: str, retry: int, now
     raw, content_type = json.dumps(document), "application/json"
     if event.type == CLICK:
         raw, content_type = urlencode({"payload": raw}), "application/x-www-form-urlencoded"
-    signature = hmac.digest(secret.encode(), f"v0:{int(now)}:{raw}".encode(), "sha256").hex()
+    signature = sign_hex(secret, f"v0:{int(now)}:{raw}".encode())
     headers = {
         "Content-Type": content_type,
         "User-Agent": "Slackbot 1.0 (+https://api.slack.com/robots)",

@@ -61,6 +61,7 @@ def adopt(stripe: Account, found: Object) -> None:
             stripe.store.update(type_, id_, whole)
         else:
             stripe.store.create(type_, whole)
+        _sketch_related(stripe, whole)
         _index(stripe, whole)
 
 
@@ -115,9 +116,8 @@ def _rewound_refunds(stripe: Account, charge: Object) -> Object:
 
 
 def _index(stripe: Account, found: Object) -> None:
-    """Links an object to those that it names, and sketches the ones that a write to it would need."""
-    id_, books, customer = found["id"], stripe.books, found.get("customer")
-    sketch(stripe, "customer", customer, **{name: found.get(f"customer_{name}") for name in ("email", "name", "phone")})
+    """Links an object to those that it names."""
+    id_, books = found["id"], stripe.books
     match found["object"]:
         case "refund":
             if id_ not in books.refunds.setdefault(found["charge"], []):
@@ -126,6 +126,13 @@ def _index(stripe: Account, found: Object) -> None:
             books.pending_items.setdefault(found["customer"], []).append(id_)
         case "invoice_payment" if intent := found["payment"].get("payment_intent"):
             books.link(found["invoice"], intent, id_)
+
+
+def _sketch_related(stripe: Account, found: Object) -> None:
+    """Sketches the objects that a write to this one would need."""
+    id_, customer = found["id"], found.get("customer")
+    sketch(stripe, "customer", customer, **{name: found.get(f"customer_{name}") for name in ("email", "name", "phone")})
+    match found["object"]:
         case "customer":
             for method in (found["invoice_settings"].get("default_payment_method"), found["default_source"]):
                 sketch(stripe, "payment_method", method, customer=id_)

@@ -1,12 +1,7 @@
 """An invoice's life after the draft: finalized, sent, then paid, voided or written off."""
 
 from indoubt.service import Object
-from indoubt_fakes.stripe import (
-    cards,
-    charges,
-    intents,
-    payment_intents,
-)
+from indoubt_fakes.stripe import cards, charges, intents, payment_intents
 from indoubt_fakes.stripe.account import Account
 
 ADVANCES_AFTER_S = 3600

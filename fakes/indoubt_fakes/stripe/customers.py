@@ -1,12 +1,7 @@
 """Customers. An e-mail address is not unique, so a repeated create makes a second customer."""
 
 from indoubt.service import Call, Object
-from indoubt_fakes.stripe import (
-    errors,
-    params,
-    payment_methods,
-    shapes,
-)
+from indoubt_fakes.stripe import errors, params, payment_methods, shapes
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, listing

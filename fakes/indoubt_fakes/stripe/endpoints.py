@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from indoubt.service import Call, Object, Reply, route
+from indoubt.service import Call, Check, Object, Reply, route
 from indoubt_fakes.stripe import errors, expansion, params, versions
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.shapes import SHAPES
@@ -17,7 +17,7 @@ _Handler = TypeVar("_Handler", bound=Handler)
 @dataclass(eq=False)
 class Endpoint:
     answer: Handler
-    check: params.Check
+    check: Check
     returns: str
 
     def __call__(self, stripe: Account, call: Call) -> Reply:
@@ -36,7 +36,7 @@ def endpoint(
     returns: str,
     takes: str = "",
     *,
-    checks: dict[str, params.Check] | None = None,
+    checks: dict[str, Check] | None = None,
     rejected: Handler | None = None,
     declinable: bool = False,
     **options: Any,

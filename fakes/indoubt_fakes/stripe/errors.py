@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indoubt.service import Refusal, Reply
+from indoubt.service import Refusal, Reply, without
 
 # Stripe sends this header once it has begun to execute a request, which is also when it keeps the reply under the key.
 SHOULD_RETRY = "Stripe-Should-Retry"
@@ -34,7 +34,7 @@ def refused(message: str, *, status: int = 400, **details: Any) -> Refusal:
 
 
 def declined(details: dict[str, Any]) -> Refusal:
-    rest = {name: value for name, value in details.items() if name not in ("message", "type")}
+    rest = without(details, "message", "type")
     return refused(details["message"], status=402, type_="card_error", **rest)
 
 

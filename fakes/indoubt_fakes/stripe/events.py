@@ -3,10 +3,7 @@
 from fnmatch import fnmatchcase
 
 from indoubt.service import Call, Event, Object
-from indoubt_fakes.stripe import (
-    errors,
-    webhooks,
-)
+from indoubt_fakes.stripe import errors, webhooks
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, page

@@ -93,8 +93,7 @@ def by_first_step(paths: list[list[str]]) -> dict[str, list[list[str]]]:
 
 def _show(stripe: Account, node: Any, version: str, paths: list[list[str]]) -> Any:
     if isinstance(node, str):
-        type_ = _TYPE_OF_PREFIX.get(f"{node.partition('_')[0]}_")
-        node = (type_ and stripe.find(type_, node)) or stripe.books.foreign.get(node, node)
+        node = _object_or_text(stripe, node)
     if isinstance(node, list):
         return [_show(stripe, item, version, paths) for item in node]
     if not isinstance(node, dict):
@@ -107,6 +106,11 @@ def _show(stripe: Account, node: Any, version: str, paths: list[list[str]]) -> A
     if node.get("object") in SHAPES and "id" in node and not node.get("deleted"):
         node = versions.adapt(stripe, node, version)
     return node | {name: _show(stripe, node[name], version, rest) for name, rest in below.items() if name in node}
+
+
+def _object_or_text(stripe: Account, text: str) -> Any:
+    type_ = _TYPE_OF_PREFIX.get(f"{text.partition('_')[0]}_")
+    return (type_ and stripe.find(type_, text)) or stripe.books.foreign.get(text, text)
 
 
 def _included(stripe: Account, owner: Object, name: str) -> Any:

@@ -44,19 +44,21 @@ def revise(stripe: Account, intent: Object, args: Object, fields: str) -> tuple[
         changes["payment_method_types"] = types
     if card := (args.get("payment_method_options") or {}).get("card"):
         changes["payment_method_options"] = _with_card_options(intent["payment_method_options"] or {}, card)
-    if data := args.get("payment_method_data"):
-        method = payment_methods.from_data(stripe, data)
-    elif named := args.get("payment_method", intent["payment_method"]):
-        method = payment_methods.resolve(stripe, named)
-    else:
-        method = None
-    if "payment_method" in args or data:
+    method = _method_after(stripe, intent, args)
+    if "payment_method" in args or args.get("payment_method_data"):
         if method:
             payment_methods.check_usable(stripe, method, changes.get("customer", intent["customer"]))
         changes["payment_method"] = method and method["id"]
         changes["status"] = "requires_confirmation" if method else "requires_payment_method"
         changes["next_action"] = None
     return changes, method
+
+
+def _method_after(stripe: Account, intent: Object, args: Object) -> Object | None:
+    if data := args.get("payment_method_data"):
+        return payment_methods.from_data(stripe, data)
+    named = args.get("payment_method", intent["payment_method"])
+    return payment_methods.resolve(stripe, named) if named else None
 
 
 def _with_card_options(options: Object, card: object) -> Object:

@@ -3,12 +3,8 @@
 import re
 from decimal import Decimal
 
-from indoubt.service import Call, Object
-from indoubt_fakes.stripe import (
-    errors,
-    params,
-    shapes,
-)
+from indoubt.service import Call, Check, Object
+from indoubt_fakes.stripe import errors, params, shapes
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, listing
@@ -25,7 +21,7 @@ def _decimal(value: object, name: str) -> Decimal:
     return Decimal(value)
 
 
-_CHECKS: dict[str, params.Check] = {
+_CHECKS: dict[str, Check] = {
     "amount": params.integer,
     "unit_amount": params.integer,
     "unit_amount_decimal": _decimal,

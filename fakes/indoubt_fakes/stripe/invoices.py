@@ -1,15 +1,7 @@
 """The invoice endpoints. What each step does is in `billing`."""
 
 from indoubt.service import Call, Object, UnknownRoute
-from indoubt_fakes.stripe import (
-    billing,
-    cards,
-    errors,
-    invoice_items,
-    params,
-    payment_methods,
-    versions,
-)
+from indoubt_fakes.stripe import billing, cards, errors, invoice_items, params, payment_methods, versions
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import CURSORS, PAGED, listing, page, within

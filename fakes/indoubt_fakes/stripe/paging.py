@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 
-from indoubt.service import Call, Object
+from indoubt.service import Call, Object, Refusal, page_by_id
 from indoubt_fakes.stripe import errors
 from indoubt_fakes.stripe.account import Account
 
@@ -34,24 +34,19 @@ def newest_first(stripe: Account, objects: list[Object]) -> list[Object]:
 
 
 def page(call: Call, args: Object, type_: str, objects: list[Object], keep: Filter | None = None) -> Object:
-    """The cursor is looked up before filtering: an object that has since left the filter still marks its place."""
     after, before = args.get("starting_after"), args.get("ending_before")
     if after and before:
         message = "You may only specify one of these parameters: ending_before, starting_after."
         raise errors.invalid(message, "ending_before", "parameters_exclusive")
-    if cursor := after or before:
-        place = next((index for index, each in enumerate(objects) if each["id"] == cursor), None)
-        if place is None:
-            raise errors.no_such(type_, cursor, "starting_after" if after else "ending_before", 400)
-        objects = objects[place + 1 :] if after else objects[:place][::-1]
-    created = args.get("created")
-    kept = [
-        each
-        for each in objects
-        if (keep is None or keep(each)) and within(each.get("created", each.get("date")), created)
-    ]
-    data, more = call.page(kept, limit(args))
-    return {"object": "list", "data": data[::-1] if before else data, "has_more": more, "url": call.request.path}
+
+    def unknown(cursor: str) -> Refusal:
+        return errors.no_such(type_, cursor, "starting_after" if after else "ending_before", 400)
+
+    def wanted(each: Object) -> bool:
+        return (keep is None or keep(each)) and within(each.get("created", each.get("date")), args.get("created"))
+
+    data, more = page_by_id(call, objects, limit(args), after=after, before=before, unknown=unknown, keep=wanted)
+    return {"object": "list", "data": data, "has_more": more, "url": call.request.path}
 
 
 def limit(args: Object) -> int:

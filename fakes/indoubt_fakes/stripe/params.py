@@ -5,14 +5,11 @@ is real but not modelled. An empty value unsets a field, and becomes None.
 """
 
 import re
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from indoubt.service import Object, UnknownRoute
+from indoubt.service import Check, Object, Params
 from indoubt_fakes.stripe.errors import invalid, missing_param
-
-Check = Callable[[Any, str], Any]
 
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
@@ -76,36 +73,24 @@ def array(item: Check) -> Check:
     return check
 
 
-def any_hash(value: Any, name: str) -> Object:
-    if not isinstance(value, dict):
-        raise invalid("Invalid object", name)
-    return value
+def _unset(name: str, required: bool) -> None:
+    if required or name.rstrip("]").rpartition("[")[2] in _CANNOT_UNSET:
+        raise invalid(
+            f"You passed an empty string for '{name}', which cannot be unset.", name, "parameter_invalid_empty"
+        )
 
 
-def hash_of(names: str, **special: Check) -> Check:
-    """The check of a hash with these parameters. The name of a request's top level is ""."""
-    listed = names.split()
-    required = [name[:-1] for name in listed if name.endswith("!")]
-    known = {name.rstrip("!") for name in listed} | special.keys()
-
-    def check(value: Any, outer: str) -> Object:
-        checked: Object = {}
-        for name, given in any_hash(value, outer).items():
-            full = f"{outer}[{name}]" if outer else name
-            if name not in known or name.startswith("?"):
-                if f"?{name}" in known:
-                    raise UnknownRoute(f"Stripe takes `{full}` here, but the fake does not model it.")
-                raise invalid(f"Received unknown parameter: {full}", full, "parameter_unknown")
-            if given == "" and (name in required or name in _CANNOT_UNSET):
-                message = f"You passed an empty string for '{full}', which cannot be unset."
-                raise invalid(message, full, "parameter_invalid_empty")
-            checked[name] = None if given == "" else (special.get(name) or _TYPES.get(name, text))(given, full)
-        for name in required:
-            if name not in checked:
-                raise missing_param(f"{outer}[{name}]" if outer else name)
-        return checked
-
-    return check
+_TYPES: dict[str, Check] = {}  # filled at the end, as most of them are made with `hash_of`
+_PARAMS = Params(
+    "Stripe",
+    invalid=lambda name, wanted, value: invalid(f"Invalid {wanted.partition(' ')[2]}", name),
+    missing=missing_param,
+    types=_TYPES,
+    untyped=text,
+    unknown=lambda name: invalid(f"Received unknown parameter: {name}", name, "parameter_unknown"),
+    emptied=_unset,
+)
+any_hash, hash_of = _PARAMS.as_mapping, _PARAMS.fields
 
 
 def merged(old: Object | None, new: Object | None) -> Object:
@@ -176,7 +161,7 @@ def _all(check: Check, names: str) -> dict[str, Check]:
 
 _BOUNDS = hash_of("", gt=integer, gte=integer, lt=integer, lte=integer)
 time_range: Check = _range
-_TYPES: dict[str, Check] = {
+_TYPES |= {
     **_all(at_least(1), "amount amount_to_capture amount_to_confirm next_invoice_sequence"),
     **_all(at_least(0), "application_fee application_fee_amount days_until_due quantity"),
     **_all(integer, "balance due_date effective_at end exp_month exp_year interval_count limit start"),

@@ -1,16 +1,7 @@
 """Payment intents: create, confirm, capture and cancel."""
 
 from indoubt.service import Call, Object
-from indoubt_fakes.stripe import (
-    cards,
-    charges,
-    errors,
-    intents,
-    params,
-    payment_methods,
-    shapes,
-    versions,
-)
+from indoubt_fakes.stripe import cards, charges, errors, intents, params, payment_methods, shapes, versions
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, listing

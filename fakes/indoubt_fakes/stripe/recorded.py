@@ -1,12 +1,11 @@
 """Works out from a recorded exchange what existed before it."""
 
-import json
 import re
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from indoubt.service import Call, Object, Refusal, Reply, Request, UnknownRoute
+from indoubt.service import Call, Object, Reply, Request, from_recording
 from indoubt_fakes.stripe import billing, cards
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.adoption import adopt, folded, is_object, sketch
@@ -55,19 +54,14 @@ def _open(invoice: Object) -> Object:
 
 def assume(stripe: Account, request: Request, reply: Reply) -> None:
     _note_account(stripe, request, reply)
-    try:
-        call, body = stripe.resolve(request), json.loads(reply.body)
-        handler = call.operation.handler
-        args = handler.check(call.args, "") if isinstance(handler, Endpoint) else None
-    except (UnknownRoute, Refusal, ValueError):
-        return  # nothing that existed bears on the fake's answer
-    if args is None or not isinstance(body, dict) or reply.status in (401, 403, 429) or reply.status >= 500:
-        return
-    try:
-        _arrange(stripe, call, args, body)
-    except (KeyError, TypeError, AttributeError):
-        # A recording can be trimmed or redacted in any way. What is not arranged shows when the request is played.
-        return
+    _assume_objects(stripe, request, reply)
+
+
+@from_recording
+def _assume_objects(stripe: Account, call: Call, status: int, body: Any) -> None:
+    handler = call.operation.handler
+    if isinstance(handler, Endpoint) and isinstance(body, dict) and status not in (401, 403, 429) and status < 500:
+        _arrange(stripe, call, handler.check(call.args, ""), body)
 
 
 def _note_account(stripe: Account, request: Request, reply: Reply) -> None:
@@ -82,28 +76,42 @@ def _note_account(stripe: Account, request: Request, reply: Reply) -> None:
 def _arrange(stripe: Account, call: Call, args: Object, body: Object) -> None:
     error, embedded = body.get("error") or {}, list[Object]()
     answer = folded(body, [path.split(".") for path in args.get("expand") or ()], embedded)
-    subject = error.get("payment_intent") or error.get("setup_intent") or answer
-    name = call.operation.name
-    if not call.operation.writes:
-        _note_fees(stripe, [answer, *embedded])
-        _note_invoice_methods(stripe, [answer, *embedded])
-        _note_charged_cards(stripe, [answer, *embedded])
-    if not call.operation.writes and _was_made_by_the_fake(stripe, call):
-        return
     if call.operation.writes:
-        _note_what_is_made(stripe, name, subject, error)
         _note_typed_card(stripe, args, body)
-    _sketch_card(stripe, call, args, subject, error, embedded)
+        _before_write(stripe, call, args, answer, error, embedded)
+    else:
+        _before_read(stripe, call, args, answer, error, embedded)
+
+
+def _before_read(
+    stripe: Account, call: Call, args: Object, answer: Object, error: Object, embedded: list[Object]
+) -> None:
+    _note_fees(stripe, [answer, *embedded])
+    _note_invoice_methods(stripe, [answer, *embedded])
+    _note_charged_cards(stripe, [answer, *embedded])
+    if _was_made_by_the_fake(stripe, call):
+        return
+    for found in embedded:
+        adopt(stripe, found)
+    for found in filter(is_object, [answer, *reversed(answer["data"] if "has_more" in answer else ())]):
+        if found["object"] != "invoice_payment" or found["invoice"] not in stripe.books.payment_of:
+            adopt(stripe, found)
+    _sketch_named(stripe, call, args, error)
+
+
+def _before_write(
+    stripe: Account, call: Call, args: Object, answer: Object, error: Object, embedded: list[Object]
+) -> None:
+    name, subject = call.operation.name, error.get("payment_intent") or error.get("setup_intent") or answer
+    _note_what_is_made(stripe, name, subject, error)
+    if name in _CONFIRMING and error.get("code") != "resource_missing":
+        _sketch_card(stripe, args, subject, error, embedded)
     for found in embedded:
         adopt(stripe, found | _BEFORE["charges.capture"](found) if _is_captured_by(name, found) else found)
     if name == "refunds.create":
         _sketch_refunded(stripe, call, args, answer, error)
-    elif is_object(subject) and not subject.get("deleted") and call.operation.writes:
+    elif is_object(subject) and not subject.get("deleted"):
         adopt(stripe, subject | _before(name, subject, error))
-    elif not call.operation.writes:
-        for found in filter(is_object, [answer, *reversed(answer["data"] if "has_more" in answer else ())]):
-            if found["object"] != "invoice_payment" or found["invoice"] not in stripe.books.payment_of:
-                adopt(stripe, found)
     _sketch_named(stripe, call, args, error)
     if name == "invoices.pay" and not args.keys() - {"expand", "off_session"} and error.get("code") != "missing":
         _sketch_default_card(stripe, call.params["id"], error)
@@ -185,12 +193,8 @@ def _note_what_is_made(stripe: Account, name: str, subject: Object, error: Objec
         }
 
 
-def _sketch_card(
-    stripe: Account, call: Call, args: Object, subject: Object, error: Object, shown: list[Object]
-) -> None:
+def _sketch_card(stripe: Account, args: Object, subject: Object, error: Object, shown: list[Object]) -> None:
     """A card that was entered in a browser is known by what became of it."""
-    if call.operation.name not in _CONFIRMING or error.get("code") == "resource_missing":
-        return
     named = args.get("payment_method") or subject.get("payment_method")
     if any(found["id"] == named for found in shown):
         return
@@ -200,9 +204,12 @@ def _sketch_card(
     last4 = cards.ALWAYS_AUTHENTICATES[0] if subject.get("status") == "requires_action" else _declining(error)
     sketch(stripe, "payment_method", named, last4=last4, customer=subject.get("customer"))
     if named in stripe.books.sketches and (method := stripe.store.get("payment_method", named)):
-        charged = ((each.get("payment_method_details") or {}).get("card") or {} for each in shown)
-        expiry = {name: card[name] for card in charged for name in ("exp_month", "exp_year") if name in card}
-        stripe.change(method, {"card": method["card"] | {"last4": last4} | expiry})
+        stripe.change(method, {"card": method["card"] | {"last4": last4} | _charged_expiry(shown)})
+
+
+def _charged_expiry(shown: list[Object]) -> Object:
+    charged = ((each.get("payment_method_details") or {}).get("card") or {} for each in shown)
+    return {name: card[name] for card in charged for name in ("exp_month", "exp_year") if name in card}
 
 
 def _sketch_default_card(stripe: Account, id_: str, error: Object) -> None:
@@ -227,9 +234,7 @@ def _sketch_refunded(stripe: Account, call: Call, args: Object, refund: Object, 
     if intent in stripe.books.made_later and not known:
         return
     charge = named or f"ch_{str(intent).partition('_')[2]}"
-    fields = {"currency": refund.get("currency"), "amount": None if "amount" in args else refund.get("amount")}
-    if left := re.search(r"greater than .*\(\D*([\d,.]+)", error.get("message", "")):
-        fields["amount"] = int(re.sub(r"\D", "", left[1]))
+    fields = {"currency": refund.get("currency"), "amount": _refundable_amount(args, refund, error)}
     sketch(stripe, "payment_intent", intent, latest_charge=charge, status="succeeded", **fields)
     if intent in stripe.books.sketches and known and not known["latest_charge"] and not error:
         # An earlier list only named it, and this refund shows that it was paid.
@@ -240,6 +245,13 @@ def _sketch_refunded(stripe: Account, call: Call, args: Object, refund: Object, 
         "disputed": error.get("code") == "charge_disputed",
     }
     sketch(stripe, "charge", charge, payment_intent=intent, **fields)
+
+
+def _refundable_amount(args: Object, refund: Object, error: Object) -> int | None:
+    """A whole refund shows it, and so does the refusal of too much. A partial refund does not."""
+    if left := re.search(r"greater than .*\(\D*([\d,.]+)", error.get("message", "")):
+        return int(re.sub(r"\D", "", left[1]))
+    return None if "amount" in args else refund.get("amount")
 
 
 def _sketch_named(stripe: Account, call: Call, args: Object, error: Object) -> None:
@@ -258,6 +270,10 @@ def _sketch_named(stripe: Account, call: Call, args: Object, error: Object) -> N
     for type_, id_, fields in named:
         if id_ and f"'{id_}'" not in missing:
             sketch(stripe, type_, id_, **fields)
+    _sketch_tokens(stripe, args, error, missing)
+
+
+def _sketch_tokens(stripe: Account, args: Object, error: Object, missing: str) -> None:
     for token in (args.get("source"), (args.get("card") or {}).get("token")):
         if token and token.startswith("tok_") and token not in missing and not cards.number_of(token, "tok_"):
             sketch(stripe, "token", token)

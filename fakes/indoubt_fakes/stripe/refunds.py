@@ -3,12 +3,7 @@
 from collections.abc import Callable
 
 from indoubt.service import Call, Object, Step
-from indoubt_fakes.stripe import (
-    balance,
-    cards,
-    errors,
-    params,
-)
+from indoubt_fakes.stripe import balance, cards, errors, params
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import CURSORS, PAGED, listing

@@ -6,9 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from indoubt.service import Call, Object
-from indoubt_fakes.stripe import (
-    errors,
-)
+from indoubt_fakes.stripe import errors
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import Filter, limit, newest_first
@@ -107,6 +105,10 @@ def _condition(field: str, symbol: str, literal: str) -> Callable[[Any], bool]:
         if symbol == "~" or not re.fullmatch(r"-?[0-9]{1,18}", wanted):
             raise _bad(f"Field `{field}` is numeric: compare it with a whole number.")
         return lambda value: value is not None and _COMPARISONS[symbol](value, int(wanted))
+    return _text_condition(field, symbol, literal, wanted)
+
+
+def _text_condition(field: str, symbol: str, literal: str, wanted: str) -> Callable[[Any], bool]:
     if literal[0] not in "'\"" and wanted not in ("true", "false") and not wanted.isdigit():
         raise _bad(f"The value of `{field}` must be in quotes.")
     if symbol == ":":

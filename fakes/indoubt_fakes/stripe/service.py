@@ -1,13 +1,12 @@
 """The Stripe service: the helpers that a test calls, and its hooks into the kit."""
 
-import base64
 import json
 import re
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError
+from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError, authorization, basic_login
 from indoubt_fakes.stripe import (
     balance,
     billing,
@@ -168,13 +167,8 @@ class Stripe(Account):
         return call
 
     def credential(self, request: Request) -> str | None:
-        scheme, _, value = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "basic":
-            return value.strip() or None
-        try:
-            return base64.b64decode(value).decode().partition(":")[0] or None
-        except ValueError:
-            return None
+        scheme, value = authorization(request)
+        return (basic_login(value)[0] if scheme == "basic" else value) or None
 
     def parse(self, request: Request) -> dict[str, Any]:
         return forms.decode(request)

@@ -1,13 +1,7 @@
 """Setup intents: saving a card without charging it."""
 
 from indoubt.service import Call, Object
-from indoubt_fakes.stripe import (
-    cards,
-    intents,
-    params,
-    payment_methods,
-    shapes,
-)
+from indoubt_fakes.stripe import cards, intents, params, payment_methods, shapes
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, listing

@@ -79,10 +79,15 @@ def adapt(stripe: Account, found: Object, version: str) -> Object:
         recorded = found["id"] in stripe.books.lacking
         lines = [line if recorded else adapt(stripe, line, version) for line in found["lines"]["data"]]
         found = found | {"lines": found["lines"] | {"data": lines}}
+    return _as_recorded(stripe, found)
+
+
+def _as_recorded(stripe: Account, found: Object) -> Object:
+    """Without the fields that the recording's own copy lacked, or that Stripe added after its day."""
     if (lacking := stripe.books.lacking.get(found["id"])) is not None:
         return {name: value for name, value in found.items() if name not in lacking}
     if day := stripe.books.recorded_on:
-        for added, paths in _ADDED_ON.get(type_, {}).items():
+        for added, paths in _ADDED_ON.get(found["object"], {}).items():
             for path in paths.split() if added > day else ():
                 found = _without(found, path.split("."))
     return found

@@ -1,11 +1,9 @@
 """Events as Stripe delivers them."""
 
-import hashlib
-import hmac
 import json
 from typing import Any
 
-from indoubt.service import Event, Object, Request
+from indoubt.service import Event, Object, Request, sign_hex
 from indoubt_fakes.stripe import expansion
 from indoubt_fakes.stripe.account import Account
 
@@ -34,7 +32,7 @@ def body(stripe: Account, event: Event) -> Object:
 
 def signed(document: Any, url: str, secret: str, now: int) -> Request:
     raw = json.dumps(document, indent=2).encode()
-    signature = hmac.new(secret.encode(), b"%d.%s" % (now, raw), hashlib.sha256).hexdigest()
+    signature = sign_hex(secret, b"%d.%s" % (now, raw))
     headers = {
         "Content-Type": "application/json; charset=utf-8",
         "Stripe-Signature": f"t={now},v1={signature}",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlencode
 
-from indoubt.service import Call, Object, route
+from indoubt.service import Call, Object, public, route
 from indoubt_fakes.twilio import errors, params, shapes, tables
 from indoubt_fakes.twilio.account import Account
 
@@ -33,7 +33,7 @@ def create(service: Account, call: Call) -> Object:
     content: Object = {"from": sender, "content_sid": args.get("ContentSid")}
     content["content_variables"] = args.get("ContentVariables", "")
     service.effect("message.sent", id=message["sid"], to=to, body=body, media_url=media, **content)
-    return shapes.public(message)
+    return public(message)
 
 
 def _owned(message: Object, call: Call) -> bool:
@@ -49,7 +49,7 @@ def _need(service: Account, call: Call) -> Object:
 
 @route("GET", _ONE, "messages.fetch", subject="message")
 def fetch(service: Account, call: Call) -> Object:
-    return shapes.public(_need(service, call))
+    return public(_need(service, call))
 
 
 @route("POST", _ONE, "messages.update", subject="message", effects=["message.canceled"], without=["rejected"])
@@ -63,7 +63,7 @@ def update(service: Account, call: Call) -> Object:
         raise errors.refusal(20009, "Cannot redact a message that is not complete.", 409)
     else:
         service.store.update("message", message["sid"], body="", date_updated=shapes.rfc2822(service.now()))
-    return shapes.public(_need(service, call))
+    return public(_need(service, call))
 
 
 def _cancel(service: Account, message: Object, status: str) -> None:
@@ -99,7 +99,7 @@ def list_(service: Account, call: Call) -> Object:
 
     more = more or (bool(page) and "_more_follow" in page[-1])
     return {
-        "messages": [shapes.public(each) for each in page],
+        "messages": [public(each) for each in page],
         "page": number,
         "page_size": size,
         "start": number * size,

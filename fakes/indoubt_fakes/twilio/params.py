@@ -1,12 +1,14 @@
 """Reading a request's form. Twilio ignores names that it does not know, and bodies that are not forms."""
 
 import re
-from datetime import UTC, datetime
 from urllib.parse import parse_qsl
 
-from indoubt.service import Object, Request
+from indoubt.service import Object, Params, Request, has_form
 from indoubt_fakes.twilio import errors
 
+_PARAMS = Params(
+    "Twilio", lambda name, wanted, value: errors.invalid(name, value), lambda name: errors.invalid(name, "")
+)
 _CHANNEL = r"(?:whatsapp|messenger|rcs):.+"
 
 # The numbers that Twilio's test credentials refuse. Here they are refused under any credentials.
@@ -26,7 +28,7 @@ _MAGIC_FROM = {
 
 def parse(request: Request) -> Object:
     pairs = parse_qsl(request.query, keep_blank_values=True)
-    if "x-www-form-urlencoded" in request.headers.get("content-type", ""):
+    if has_form(request):
         pairs += parse_qsl(request.body.decode(errors="replace"), keep_blank_values=True)
     args: Object = dict(pairs)
     if "MediaUrl" in args:
@@ -102,16 +104,11 @@ def send_at(args: Object, now: float) -> float | None:
 
 
 def moment(args: Object, name: str) -> float:
-    try:
-        when = datetime.fromisoformat(args[name])
-    except ValueError:
-        raise errors.invalid(name, args[name]) from None
-    return when.replace(tzinfo=when.tzinfo or UTC).timestamp()
+    return _PARAMS.as_time(args[name], name)
 
 
 def whole(args: Object, name: str, default: int, lowest: int, highest: int) -> int:
-    if name not in args:
-        return default
-    if re.fullmatch(r"[0-9]{1,9}", args[name]) and lowest <= int(args[name]) <= highest:
-        return int(args[name])
-    raise errors.invalid(name, args[name])
+    number = _PARAMS.as_whole(args.get(name, default), name)
+    if not lowest <= number <= highest:
+        raise errors.invalid(name, args[name])
+    return number

@@ -1,9 +1,6 @@
 """What a recorded exchange shows to have been there before it."""
 
-import json
-from contextlib import suppress
-
-from indoubt.service import Call, Object, Reply, Request, UnknownRoute
+from indoubt.service import Call, Object, from_recording, order_with_page
 from indoubt_fakes.twilio import params, shapes
 from indoubt_fakes.twilio.account import Account
 
@@ -11,21 +8,19 @@ from indoubt_fakes.twilio.account import Account
 _OUTCOME = ("status", "date_sent", "date_updated", "error_code", "error_message", "price", "price_unit", "num_segments")
 
 
-def assume(service: Account, request: Request, reply: Reply) -> None:
-    # A recording can be cut short or edited. Whatever cannot be arranged shows when the exchange is played.
-    with suppress(UnknownRoute, ValueError, LookupError, TypeError, AttributeError):
-        call, body = service.resolve(request), json.loads(reply.body or b"{}")
-        name = call.operation.name
-        if reply.status >= 400:
-            _before_refusal(service, call, body["code"])
-        elif name == "messages.list":
-            _adopt_page(service, call, body)
-        elif name == "messages.delete":
-            _adopt(service, _stand_in(service, call, "delivered"))
-        elif name == "messages.update" and "Status" in call.args:
-            _adopt(service, {**body, "sid": call.params["id"], "status": "scheduled"})
-        elif name != "messages.create":
-            _adopt(service, {**body, "sid": call.params["id"]})
+@from_recording
+def assume(service: Account, call: Call, status: int, body: Object) -> None:
+    name = call.operation.name
+    if status >= 400:
+        _before_refusal(service, call, body["code"])
+    elif name == "messages.list":
+        _adopt_page(service, call, body)
+    elif name == "messages.delete":
+        _adopt(service, _stand_in(service, call, "delivered"))
+    elif name == "messages.update" and "Status" in call.args:
+        _adopt(service, {**body, "sid": call.params["id"], "status": "scheduled"})
+    elif name != "messages.create":
+        _adopt(service, {**body, "sid": call.params["id"]})
 
 
 def _before_refusal(service: Account, call: Call, code: int) -> None:
@@ -56,9 +51,6 @@ def _adopt_page(service: Account, call: Call, body: Object) -> None:
     rows = body["messages"]
     for row in reversed(rows):
         _adopt(service, {**row, "_more_follow": True} if row is rows[-1] and body["next_page_uri"] else row)
-    shown = [row["sid"] for row in reversed(rows)]
-    others = [sid for sid in service._sids if sid not in shown]
-    if (after := call.args.get("PageToken", "").removeprefix("PA")) and after not in others:
-        others.append(after)
-    place = others.index(after) if after else len(others)
-    service._sids = [*others[:place], *shown, *others[place:]]
+    after = call.args.get("PageToken", "").removeprefix("PA")
+    newest_first = order_with_page(service._sids[::-1], [row["sid"] for row in rows], after=after)
+    service._sids = newest_first[::-1]

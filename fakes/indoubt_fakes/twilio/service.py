@@ -1,10 +1,10 @@
 """The Twilio fake, and the helpers that a test calls."""
 
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from functools import cached_property
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Reply, Request, UsageError
+from indoubt.service import Call, Event, Object, Reply, Request, UsageError, basic_login, public
 from indoubt_fakes.twilio import errors, messages, params, recorded, shapes, tables, webhooks
 from indoubt_fakes.twilio.account import Account
 
@@ -48,7 +48,7 @@ class Twilio(Account):
         elif body.strip().upper() in ("START", "UNSTOP", "YES"):
             self._unsubscribed.discard(sender)
         self.announce("message.received", self._add(message))
-        return shapes.public(message)
+        return public(message)
 
     def mark_unreachable(self, number: str, error_code: int = 30003) -> None:
         """Messages to this number are accepted, and end as `undelivered`."""
@@ -107,8 +107,5 @@ def _number(text: str) -> str:
 def _basic(request: Request) -> tuple[str, str]:
     """The user and the password. A header that was redacted in a recording counts as a password."""
     value = request.headers.get("authorization", "").split(" ")[-1]
-    try:
-        user, colon, password = b64decode(value, validate=True).decode().partition(":")
-    except ValueError:
-        return "", value
-    return (user, password) if colon else ("", value)
+    user, password = basic_login(value)
+    return ("", value) if user is None or password is None else (user, password)

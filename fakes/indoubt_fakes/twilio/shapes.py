@@ -42,7 +42,3 @@ def message(service: Account, account: str, body: str, media: int, fields: Objec
         "subresource_uris": {"media": f"{path}/Media.json"},
         **fields,
     }
-
-
-def public(data: Object) -> Object:
-    return {name: value for name, value in data.items() if not name.startswith("_")}

@@ -1,11 +1,8 @@
 """Status callbacks and incoming messages: signed forms with no event id."""
 
-import hashlib
-import hmac
-from base64 import b64encode
 from urllib.parse import parse_qsl, urldefrag, urlencode
 
-from indoubt.service import Event, Object, Request
+from indoubt.service import Event, Object, Request, sign_base64
 
 RETRIES_S = (1.0,) * 5  # the most that a URL can ask for
 
@@ -34,8 +31,7 @@ def signed(body: Object, url: str, token: str) -> Request:
     fields = {name: str(value) for name, value in body.items() if value is not None}
     request = Request.to("POST", url, {"Content-Type": "application/x-www-form-urlencoded"}, urlencode(fields).encode())
     text = request.url + "".join(name + value for name, value in sorted(fields.items()))
-    digest = hmac.new(token.encode(), text.encode(), hashlib.sha1).digest()
-    request.headers["x-twilio-signature"] = b64encode(digest).decode()
+    request.headers["x-twilio-signature"] = sign_base64(token, text.encode(), "sha1")
     return request
 
 

@@ -9,6 +9,10 @@ def reply(status: int, error: Any, description: str | None = None, **more: Any) 
     return Reply.json({"error": error, **({"description": description} if description else {}), **more}, status)
 
 
+def malformed() -> Refusal:
+    return Refusal(reply(422, "Unprocessable Entity", message="Server could not parse JSON"))
+
+
 def not_found() -> Refusal:
     return Refusal(reply(404, "RecordNotFound", "Not found"))
 
@@ -18,8 +22,8 @@ def invalid(field: str, problem: str, code: str = "InvalidValue") -> Refusal:
     return Refusal(reply(422, "RecordInvalid", "Record validation errors", details={field: [detail]}))
 
 
-def bad_parameter(name: str, problem: str) -> Refusal:
-    message = f"You passed an invalid value for the {name} attribute. Invalid parameter: {name} {problem}"
+def bad_parameter(name: str, wanted: str, value: object) -> Refusal:
+    message = f"You passed an invalid value for the {name} attribute. Invalid parameter: {name} must be {wanted}"
     return Refusal(reply(400, {"title": "Invalid attribute", "message": message}))
 
 

@@ -3,7 +3,7 @@
 import json
 from functools import partial
 
-from indoubt.service import Call, Object, Refusal, Reply
+from indoubt.service import Call, Object, Refusal, Reply, iso_time
 from indoubt_fakes.zendesk import errors, params, shapes, writes
 from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import endpoint
@@ -21,7 +21,7 @@ def update_many(zendesk: Account, call: Call) -> Object:
         change = params.wrapped(call.args, "ticket")
         tickets = [{**change, "id": id_} for id_ in params.ids(call.args)]
     else:
-        tickets = [{**each, "id": params.integer("id", each.get("id"))} for each in _tickets(call)]
+        tickets = [{**each, "id": params.integer(each.get("id"), "id")} for each in _tickets(call)]
     return _enqueue(zendesk, call, "Bulk Update Tickets", [partial(_update, zendesk, each) for each in tickets])
 
 
@@ -58,17 +58,17 @@ def create_later(zendesk: Account, call: Call, given: Object) -> Reply:
 
 def work(zendesk: Account, job: Object) -> None:
     results = [row(index) for index, row in enumerate(zendesk.queued.pop(job["id"], ()))]
-    message = f"Completed at {shapes.stamp(zendesk.now())}"
+    message = f"Completed at {iso_time(zendesk.now())}"
     zendesk.store.update("job_status", job["id"], progress=len(results), results=results, message=message)
 
 
 def abandon(zendesk: Account, job: Object) -> None:
     zendesk.queued.pop(job["id"], None)
-    zendesk.store.update("job_status", job["id"], progress=0, message=f"Failed at {shapes.stamp(zendesk.now())}")
+    zendesk.store.update("job_status", job["id"], progress=0, message=f"Failed at {iso_time(zendesk.now())}")
 
 
 def _tickets(call: Call) -> list[Object]:
-    return [params.mapping("tickets", each) for each in params.batch("tickets", call.args.get("tickets"))]
+    return [params.mapping(each, "tickets") for each in params.batch(call.args.get("tickets"), "tickets")]
 
 
 def _enqueue(zendesk: Account, call: Call, job_type: str, rows: list[partial[Object]]) -> Object:

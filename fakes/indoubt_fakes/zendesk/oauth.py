@@ -12,7 +12,7 @@ def grant(zendesk: Account, call: Call) -> Object:
     grant_type, tokens = str(call.args.get("grant_type")), zendesk.tokens
     if grant_type not in _SECRET_OF_GRANT:
         raise _refusal("unsupported_grant_type", "The grant type is not supported.")
-    lifetime_s = params.integer("expires_in", call.args.get("expires_in") or 0)
+    lifetime_s = params.integer(call.args.get("expires_in") or 0, "expires_in")
     if name := _SECRET_OF_GRANT[grant_type]:
         _spend(tokens, str(call.args.get(name) or ""))
     access, refresh = (zendesk.new_id("", 64, "0123456789abcdef") for _ in range(2))

@@ -1,10 +1,9 @@
 """Zendesk's two ways of paging: by cursor if the request has `page[...]`, else by offset."""
 
-import base64
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from indoubt.service import Call, Object
+from indoubt.service import Call, Object, decode_cursor, encode_cursor
 from indoubt_fakes.zendesk import errors, params
 
 MOST_A_PAGE = 100
@@ -17,8 +16,8 @@ def page(call: Call, items: list[Object]) -> tuple[list[Object], dict[str, Any]]
 
 
 def offset_and_size(call: Call) -> tuple[int, int]:
-    size = min(params.integer("per_page", call.args.get("per_page") or MOST_A_PAGE), MOST_A_PAGE) or MOST_A_PAGE
-    return max(params.integer("page", call.args.get("page") or 1) - 1, 0) * size, size
+    size = min(params.integer(call.args.get("per_page") or MOST_A_PAGE, "per_page"), MOST_A_PAGE) or MOST_A_PAGE
+    return max(params.integer(call.args.get("page") or 1, "page") - 1, 0) * size, size
 
 
 def by_offset(call: Call, items: list[Object]) -> tuple[list[Object], dict[str, Any]]:
@@ -35,7 +34,7 @@ def by_offset(call: Call, items: list[Object]) -> tuple[list[Object], dict[str, 
 
 
 def by_cursor(call: Call, items: list[Object]) -> tuple[list[Object], dict[str, Any]]:
-    size = params.integer("page[size]", call.args.get("page[size]", MOST_A_PAGE))
+    size = params.integer(call.args.get("page[size]", MOST_A_PAGE), "page[size]")
     if not 0 < size <= MOST_A_PAGE:
         raise errors.bad_paging(f"max allowed page size is {MOST_A_PAGE}")
     if before := call.args.get("page[before]"):
@@ -55,12 +54,12 @@ def by_cursor(call: Call, items: list[Object]) -> tuple[list[Object], dict[str, 
 
 
 def _cursor(item: Object) -> str:
-    return base64.urlsafe_b64encode(str(item["id"]).encode()).decode().rstrip("=")
+    return encode_cursor(str(item["id"])).rstrip("=")
 
 
 def _beyond(items: list[Object], cursor: Any) -> list[Object]:
     try:
-        id_ = int(base64.urlsafe_b64decode(f"{cursor}=="))
+        id_ = int(decode_cursor(f"{cursor}=="))
     except ValueError:
         raise errors.bad_paging("the cursor is not valid") from None
     for position, item in enumerate(items):

@@ -1,165 +1,122 @@
 """Reading and checking what a request says. Zendesk ignores attributes that it does not know."""
 
-import base64
-import json
-from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import parse_qsl
 
-from indoubt.service import Refusal, Request
+from indoubt.service import Check, Params, Request, authorization, basic_login, flat_form, has_form, json_or_refuse
 from indoubt_fakes.zendesk import errors
 
 STATUSES = ("new", "open", "pending", "hold", "solved", "closed")
 PRIORITIES = ("low", "normal", "high", "urgent")
 TICKET_TYPES = ("problem", "incident", "question", "task")
 MOST_IN_BULK = 100
+_PARAMS = Params("Zendesk", errors.bad_parameter, errors.missing)
+text, mapping, sequence = _PARAMS.as_text, _PARAMS.as_mapping, _PARAMS.as_list
 
 
 def parse(request: Request) -> dict[str, Any]:
-    args: dict[str, Any] = dict(parse_qsl(request.query, keep_blank_values=True))
+    args = flat_form(request.query)
     if not request.body:
         return args
-    if "x-www-form-urlencoded" in request.headers.get("content-type", ""):
+    if has_form(request):
         return args | dict(parse_qsl(request.body.decode(errors="replace")))
-    try:
-        body = json.loads(request.body)
-    except (ValueError, RecursionError):
-        raise Refusal(errors.reply(422, "Unprocessable Entity", message="Server could not parse JSON")) from None
+    body = json_or_refuse(request.body, errors.malformed)
     return args | body if isinstance(body, dict) else args
 
 
 def login(request: Request) -> tuple[str | None, str | None]:
     """The e-mail address, which a bearer token lacks, and the secret."""
-    scheme, _, value = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return None, value.strip() or None
-    try:
-        user, _, secret = base64.b64decode(value).decode().partition(":")
-    except ValueError:
-        return None, None
-    return (user.removesuffix("/token"), secret) if scheme.lower() == "basic" and user and secret else (None, None)
+    scheme, value = authorization(request)
+    if scheme == "bearer":
+        return None, value or None
+    user, secret = basic_login(value)
+    return (user.removesuffix("/token"), secret) if scheme == "basic" and user and secret else (None, None)
 
 
 def wrapped(args: dict[str, Any], name: str) -> dict[str, Any]:
     if args.get(name) is None:
         raise errors.missing(name)
-    return mapping(name, args[name])
+    return mapping(args[name], name)
 
 
-def mapping(name: str, value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise errors.bad_parameter(name, "must be an object")
-    return value
-
-
-def sequence(name: str, value: Any) -> list[Any]:
-    if not isinstance(value, list):
-        raise errors.bad_parameter(name, "must be an array")
-    return value
-
-
-def batch(name: str, value: Any) -> list[Any]:
+def batch(value: Any, name: str) -> list[Any]:
     if not value:
         raise errors.missing(name)
-    if len(sequence(name, value)) > MOST_IN_BULK:
+    if len(sequence(value, name)) > MOST_IN_BULK:
         raise errors.too_many(MOST_IN_BULK)
     return list(value)
 
 
 def ids(args: dict[str, Any]) -> list[int]:
     given = args.get("ids")
-    return [integer("ids", each) for each in batch("ids", given and str(given).split(","))]
+    return [integer(each, "ids") for each in batch(given and str(given).split(","), "ids")]
 
 
-def integer(name: str, value: Any) -> int:
-    digits = str(value).strip()
-    if not (digits.isascii() and digits.isdigit() and len(digits) < 20):
-        raise errors.bad_parameter(name, "must be an integer")
-    return int(digits)
-
-
-def text(name: str, value: Any) -> str:
-    if isinstance(value, dict | list):
-        raise errors.bad_parameter(name, "must be a string")
-    return str(value)
+def integer(value: Any, name: str) -> int:
+    return _PARAMS.as_whole(str(value).strip(), name)
 
 
 def flag(value: Any) -> bool:
     return value in (True, "true")
 
 
-def seconds(value: Any) -> float | None:
-    """An ISO 8601 time or date, in UTC unless it says otherwise."""
-    try:
-        moment = datetime.fromisoformat(value)
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    except (TypeError, ValueError, OverflowError):
-        return None
-
-
-def tags(name: str, value: Any) -> list[str]:
+def tags(value: Any, name: str) -> list[str]:
     """Zendesk keeps tags in lower case, in order and once each."""
-    given = value.replace(",", " ").split() if isinstance(value, str) else sequence(name, value or [])
-    return sorted({"_".join(text(name, tag).lower().split()) for tag in given if tag is not None} - {""})
+    given = value.replace(",", " ").split() if isinstance(value, str) else sequence(value or [], name)
+    return sorted({"_".join(text(tag, name).lower().split()) for tag in given if tag is not None} - {""})
 
 
-def _time(name: str, value: Any) -> str:
-    if seconds(value) is None:
-        raise errors.bad_parameter(name, "must be an ISO 8601 time")
+def _time(value: Any, name: str) -> str:
+    """Kept as it was written."""
+    _PARAMS.as_time(value, name)
     return str(value)
 
 
-def _one_of(allowed: tuple[str, ...]) -> Callable[[str, Any], str]:
-    def check(name: str, value: Any) -> str:
-        if text(name, value).lower() not in allowed:
+def _one_of(allowed: tuple[str, ...]) -> Check:
+    def check(value: Any, name: str) -> str:
+        if text(value, name).lower() not in allowed:
             raise errors.invalid(name, "is not included in the list")
         return str(value).lower()
 
     return check
 
 
-def _integers(name: str, value: Any) -> list[int]:
-    return [integer(name, each) for each in sequence(name, value)]
+def _integers(value: Any, name: str) -> list[int]:
+    return [integer(each, name) for each in sequence(value, name)]
 
 
-def _custom_fields(name: str, value: Any) -> list[dict[str, Any]]:
+def _custom_fields(value: Any, name: str) -> list[dict[str, Any]]:
     if isinstance(value, dict):
         value = [value] if "id" in value else [{"id": id_, "value": each} for id_, each in value.items()]
-    entries = [mapping(name, each) for each in sequence(name, value)]
-    return [{"id": integer(name, each.get("id")), "value": each.get("value")} for each in entries]
+    entries = [mapping(each, name) for each in sequence(value, name)]
+    return [{"id": integer(each.get("id"), name), "value": each.get("value")} for each in entries]
 
 
-def _comment(name: str, value: Any) -> dict[str, Any]:
-    given = {"body": value} if isinstance(value, str) else mapping(name, value)
-    checks: dict[str, Callable[[str, Any], Any]] = {
-        "body": text,
-        "value": text,
-        "html_body": text,
-        "author_id": integer,
-    }
-    found = {key: check(key, given[key]) for key, check in checks.items() if given.get(key) is not None}
+def _comment(value: Any, name: str) -> dict[str, Any]:
+    given = {"body": value} if isinstance(value, str) else mapping(value, name)
+    checks: dict[str, Check] = {"body": text, "value": text, "html_body": text, "author_id": integer}
+    found = {key: check(given[key], key) for key, check in checks.items() if given.get(key) is not None}
     if given.get("public") is not None:
         found["public"] = flag(given["public"])
     return {"body": found.pop("value", ""), **found}
 
 
-def person(name: str, value: Any) -> dict[str, Any]:
-    given = {"email": value} if isinstance(value, str) else mapping(name, value)
+def person(value: Any, name: str) -> dict[str, Any]:
+    given = {"email": value} if isinstance(value, str) else mapping(value, name)
     found: dict[str, Any] = {
-        key: text(key, given[key]) for key in ("name", "email", "external_id", "phone", "role") if given.get(key)
+        key: text(given[key], key) for key in ("name", "email", "external_id", "phone", "role") if given.get(key)
     }
     if "email" in found:
         found["email"] = found["email"].strip().lower()
         if "@" not in found["email"].strip("@"):
             raise errors.invalid("email", f"{found['email']} is not properly formatted")
     if given.get("id") is not None:
-        found["id"] = integer("id", given["id"])
+        found["id"] = integer(given["id"], "id")
     return found
 
 
 # A null clears these.
-_NULLABLE: dict[str, Callable[[str, Any], Any]] = {
+_NULLABLE: dict[str, Check] = {
     "subject": text,
     "external_id": text,
     "recipient": text,
@@ -169,7 +126,7 @@ _NULLABLE: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("assignee_id", "group_id", "organization_id", "problem_id"), integer),
 }
 # A null leaves these as they are.
-_OTHERS: dict[str, Callable[[str, Any], Any]] = {
+_OTHERS: dict[str, Check] = {
     "status": _one_of(STATUSES),
     "description": text,
     "comment": _comment,
@@ -178,18 +135,18 @@ _OTHERS: dict[str, Callable[[str, Any], Any]] = {
     "custom_fields": _custom_fields,
     "metadata": mapping,
     "updated_stamp": _time,
-    "safe_update": lambda _, value: flag(value),
+    "safe_update": lambda value, name: flag(value),
     **dict.fromkeys(("tags", "additional_tags", "remove_tags"), tags),
     **dict.fromkeys(("collaborator_ids", "follower_ids", "email_cc_ids"), _integers),
     **dict.fromkeys(("id", "requester_id", "submitter_id", "via_followup_source_id"), integer),
     **dict.fromkeys(("brand_id", "ticket_form_id", "custom_status_id"), integer),
 }
 TICKET_ATTRIBUTES = (*_NULLABLE, *_OTHERS)
+_TICKET = _PARAMS.fields("", **_NULLABLE, **_OTHERS)
 
 
 def ticket(given: dict[str, Any]) -> dict[str, Any]:
     """The writable attributes that a request names, checked."""
     cleared = {name: None for name in _NULLABLE if name in given and given[name] in (None, "")}
-    checks = _NULLABLE | _OTHERS
-    named = [name for name in given if name in checks and name not in cleared and given[name] is not None]
-    return cleared | {name: checks[name](name, given[name]) for name in named}
+    named = {name: value for name, value in given.items() if name not in cleared and value is not None}
+    return {**cleared, **_TICKET(named, "")}

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from indoubt.service import Object, Refusal, Reply, Request
+from indoubt.service import Object, Refusal, Reply, Request, iso_time, parse_time, without
 from indoubt_fakes.zendesk import params, shapes, users, writes
 from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import bare
@@ -39,7 +39,7 @@ def _read(zendesk: Account, document: Object) -> None:
     def shown(singular: str, plural: str) -> list[Object]:
         hits = [each for each in _objects(document.get("results"))[::-1] if each.get("result_type") == singular]
         found = (*_objects(document.get(singular)), *_objects(document.get(plural)), *hits)
-        return [{name: each[name] for name in each if name not in ("url", "result_type", "fields")} for each in found]
+        return [without(each, "url", "result_type", "fields") for each in found]
 
     for ticket in shown("ticket", "tickets"):
         _ticket(zendesk, ticket)
@@ -53,21 +53,13 @@ def _read(zendesk: Account, document: Object) -> None:
 
 def _named_ticket(zendesk: Account, id_: int, method: str, args: Object, document: Object) -> None:
     sent = args["ticket"] if isinstance(args.get("ticket"), dict) else args
-    state = next(iter(_objects(document.get("ticket"))), {})
-    state = {name: state[name] for name in state if name not in ("url", "fields")}
-    for audit in _objects(document.get("audit")):
-        for event in _objects(audit.get("events")):
-            if event.get("type") == "Change" and (name := str(event.get("field_name"))) in state:
-                old: Any = event.get("previous_value")
-                state[name] = (
-                    int(old) if name.endswith("_id") and name != "external_id" and str(old).isdecimal() else old
-                )
+    state = _before_audit(document)
     if isinstance(document.get("tags"), list):
         named = sent["tags"] if isinstance(sent.get("tags"), list) else []
         kept = [tag for tag in document["tags"] if tag not in named]
         state["tags"] = [str(tag) for tag in (kept + named if method == "DELETE" else kept)]
     if document.get("error") == "UpdateConflict":
-        state["updated_at"] = shapes.stamp(zendesk.now() + 1)
+        state["updated_at"] = iso_time(zendesk.now() + 1)
     else:
         state |= _stamp_sent(sent)
     if "closed prevents" in str(document.get("details")):
@@ -75,6 +67,18 @@ def _named_ticket(zendesk: Account, id_: int, method: str, args: Object, documen
     _ticket(zendesk, {**state, "id": id_})
     if method == "GET":
         _thread(zendesk, id_, document)
+
+
+def _before_audit(document: Object) -> Object:
+    """The reply's ticket, with the changes in its audit taken back."""
+    state = without(next(iter(_objects(document.get("ticket"))), {}), "url", "fields")
+    for audit in _objects(document.get("audit")):
+        for event in _objects(audit.get("events")):
+            if event.get("type") == "Change" and (name := str(event.get("field_name"))) in state:
+                old: Any = event.get("previous_value")
+                is_number = name.endswith("_id") and name != "external_id" and str(old).isdecimal()
+                state[name] = int(old) if is_number else old
+    return state
 
 
 def _thread(zendesk: Account, id_: int, document: Object) -> None:
@@ -86,7 +90,7 @@ def _thread(zendesk: Account, id_: int, document: Object) -> None:
 
 
 def _stamp_sent(sent: Object) -> Object:
-    return {"updated_at": sent["updated_stamp"]} if params.seconds(sent.get("updated_stamp")) else {}
+    return {"updated_at": sent["updated_stamp"]} if parse_time(sent.get("updated_stamp")) else {}
 
 
 def _ticket(zendesk: Account, state: Object) -> None:

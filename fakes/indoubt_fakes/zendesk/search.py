@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from indoubt.service import Call, Object, Refusal, UnknownRoute
+from indoubt.service import Call, Object, Refusal, UnknownRoute, parse_time
 from indoubt_fakes.zendesk import errors, paging, params, shapes
 from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import endpoint
@@ -83,6 +83,10 @@ def _results(zendesk: Account, call: Call) -> list[Object]:
         for each in zendesk.store.indexed(type_)
         if index.matches(candidate := {**each, "result_type": type_}, terms)
     ]
+    return _in_order(found, call)
+
+
+def _in_order(found: list[Object], call: Call) -> list[Object]:
     if (field := call.args.get("sort_by")) in ("created_at", "updated_at"):
         found.sort(key=lambda each: str(each[field]))
     elif field in ("status", "priority"):
@@ -110,8 +114,7 @@ class _Index:
         if keyword == "type":
             return bool(found["result_type"] == value)
         if keyword in _SCALES:
-            have, wanted = _rank(keyword, found.get(keyword)), _rank(keyword, value)
-            return keyword in found and (wanted >= 0 or value == "none") and _COMPARISONS[comparison](have, wanted)
+            return _on_scale(found, term)
         if keyword in ("created", "updated"):
             return self._in_time(found[f"{keyword}_at"], comparison, value)
         if keyword in ("tags", "tag"):
@@ -122,10 +125,7 @@ class _Index:
         if keyword in _EXACT:
             return _is_among(value, [found.get(_EXACT[keyword])])
         if keyword == "fieldvalue" or keyword.startswith("custom_field_"):
-            fields = found.get("custom_fields", ())
-            return _is_among(
-                value, [f["value"] for f in fields if keyword in ("fieldvalue", f"custom_field_{f['id']}")]
-            )
+            return _is_among(value, _custom_values(found, keyword))
         if keyword in _NOT_MODELLED:
             raise UnknownRoute(f"The Zendesk fake does not model the search keyword {keyword!r}.")
         return self._in_words(found, term)
@@ -141,12 +141,23 @@ class _Index:
         return phrase == str(found["id"]) or _has_phrase(everywhere, phrase)
 
     def _in_time(self, stamp: str, comparison: str, value: str) -> bool:
-        at = params.seconds(stamp) or 0
+        at = parse_time(stamp) or 0
         if span := re.fullmatch(rf"(\d{{1,9}})({'|'.join(_SPANS_S)})s?", value):
             return _COMPARISONS[comparison](at, self.now - int(span[1]) * _SPANS_S[span[2]])
-        if (wanted := params.seconds(value.upper())) is None:
+        if (wanted := parse_time(value.upper())) is None:
             raise _invalid(f"{value!r} is not a date")
         return _COMPARISONS[comparison](at if "t" in value else at - at % 86_400, wanted)
+
+
+def _on_scale(found: Object, term: _Term) -> bool:
+    have, wanted = _rank(term.keyword, found.get(term.keyword)), _rank(term.keyword, term.value)
+    is_known = wanted >= 0 or term.value == "none"
+    return term.keyword in found and is_known and _COMPARISONS[term.comparison](have, wanted)
+
+
+def _custom_values(found: Object, keyword: str) -> list[Any]:
+    fields = found.get("custom_fields", ())
+    return [field["value"] for field in fields if keyword in ("fieldvalue", f"custom_field_{field['id']}")]
 
 
 def _rank(scale: str, value: object) -> int:

@@ -2,19 +2,14 @@
 
 import html
 import re
-from datetime import UTC, datetime
 from typing import Any
 
-from indoubt.service import Call, Object
+from indoubt.service import Call, Object, iso_time
 
 ACCOUNT_ID = 10_000_001
 AGENT_ID = 900_000_000_001  # whoever holds the credential
 BRAND_ID = 800_000_000_001
 FORM_ID = 800_000_000_002
-
-
-def stamp(seconds: float) -> str:
-    return datetime.fromtimestamp(int(seconds), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def via(channel: str) -> Object:
@@ -31,8 +26,8 @@ def ticket(id_: int, now: float) -> Object:
         "id": id_,
         "external_id": None,
         "via": via("api"),
-        "created_at": stamp(now),
-        "updated_at": stamp(now),
+        "created_at": iso_time(now),
+        "updated_at": iso_time(now),
         "type": None,
         "subject": None,
         "raw_subject": None,
@@ -117,8 +112,8 @@ def user(id_: int, now: float) -> Object:
         "id": id_,
         "name": f"User {id_}",
         "email": None,
-        "created_at": stamp(now),
-        "updated_at": stamp(now),
+        "created_at": iso_time(now),
+        "updated_at": iso_time(now),
         "time_zone": "UTC",
         "phone": None,
         "photo": None,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indoubt.service import Call, Object, Reply
+from indoubt.service import Call, Object, Reply, iso_time
 from indoubt_fakes.zendesk import errors, jobs, paging, params, shapes, writes
 from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import endpoint
@@ -48,7 +48,7 @@ def list_(zendesk: Account, call: Call) -> Object:
 
 @endpoint("GET", "users/{id}/tickets/requested", "users.requested")
 def requested(zendesk: Account, call: Call) -> Object:
-    requester = params.integer("id", call.params["id"])
+    requester = params.integer(call.params["id"], "id")
     return _listing(zendesk, call, [each for each in zendesk.store.all("ticket") if each["requester_id"] == requester])
 
 
@@ -60,7 +60,7 @@ def show_many(zendesk: Account, call: Call) -> Object:
 
 @endpoint("GET", "tickets/count", "tickets.count")
 def count(zendesk: Account, call: Call) -> Object:
-    return {"count": {"value": len(zendesk.store.all("ticket")), "refreshed_at": shapes.stamp(zendesk.now())}}
+    return {"count": {"value": len(zendesk.store.all("ticket")), "refreshed_at": iso_time(zendesk.now())}}
 
 
 @endpoint("GET", "tickets/{id}/comments", "tickets.comments", subject="ticket")

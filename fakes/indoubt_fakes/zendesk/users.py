@@ -2,7 +2,7 @@
 
 import re
 
-from indoubt.service import Call, Object, Reply
+from indoubt.service import Call, Object, Reply, iso_time
 from indoubt_fakes.zendesk import errors, paging, params, shapes
 from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import endpoint
@@ -55,7 +55,7 @@ def create(zendesk: Account, call: Call) -> Object:
 def create_or_update(zendesk: Account, call: Call) -> Object | Reply:
     given = _given(call)
     if known := _known(zendesk, given):
-        user = zendesk.store.update("user", known["id"], given, updated_at=shapes.stamp(zendesk.now()))
+        user = zendesk.store.update("user", known["id"], given, updated_at=iso_time(zendesk.now()))
         return {"user": shapes.linked(call, "users", _indexed(zendesk, user))}
     return Reply.json(create(zendesk, call), 201)
 
@@ -77,7 +77,7 @@ def ensure(zendesk: Account, given: Object) -> Object:
 
 
 def _given(call: Call) -> Object:
-    return params.person("user", {**params.wrapped(call.args, "user"), "id": None})
+    return params.person({**params.wrapped(call.args, "user"), "id": None}, "user")
 
 
 def _known(zendesk: Account, given: Object) -> Object | None:
@@ -104,6 +104,6 @@ def organization(zendesk: Account, call: Call) -> Object:
 def _named_only(call: Call, type_: str, **fields: object) -> Object:
     if not re.fullmatch(r"[0-9]{1,18}", id_ := call.params["id"]):
         raise errors.not_found()
-    stamps = dict.fromkeys(("created_at", "updated_at"), shapes.stamp(0))
+    stamps = dict.fromkeys(("created_at", "updated_at"), iso_time(0))
     found = {"id": int(id_), "name": f"{type_.title()} {id_}", **stamps, **fields}
     return {type_: shapes.linked(call, f"{type_}s", found)}

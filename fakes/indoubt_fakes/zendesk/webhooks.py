@@ -1,11 +1,9 @@
 """Ticket events, as a webhook that subscribes to them receives them."""
 
-import base64
-import hmac
 import json
 from typing import Any
 
-from indoubt.service import Event, Object, Request
+from indoubt.service import Event, Object, Request, iso_time, sign_base64
 from indoubt_fakes.zendesk import shapes, users
 from indoubt_fakes.zendesk.account import Account
 
@@ -55,7 +53,7 @@ def body(event: Event) -> Object:
         "type": f"zen:event-type:{event.type}",
         "account_id": shapes.ACCOUNT_ID,
         "id": event.id,
-        "time": shapes.stamp(event.at),
+        "time": iso_time(event.at),
         "zendesk_event_version": "2022-11-06",
         "subject": f"zen:ticket:{ticket['id']}",
         "detail": {**detail, "via": {"channel": ticket["via"]["channel"]}},
@@ -64,15 +62,14 @@ def body(event: Event) -> Object:
 
 
 def delivery(event: Event, document: Any, url: str, secret: str, now: float) -> Request:
-    raw, stamp = json.dumps(document).encode(), shapes.stamp(now)
-    signature = hmac.digest(secret.encode(), stamp.encode() + raw, "sha256")
+    raw, stamp = json.dumps(document).encode(), iso_time(now)
     headers = {
         "Content-Type": "application/json; charset=utf-8",
         "User-Agent": "Zendesk Webhook",
         "X-Zendesk-Account-Id": str(shapes.ACCOUNT_ID),
         "X-Zendesk-Webhook-Id": _WEBHOOK_ID,
         "X-Zendesk-Webhook-Invocation-Id": event.id,
-        "X-Zendesk-Webhook-Signature": base64.b64encode(signature).decode(),
+        "X-Zendesk-Webhook-Signature": sign_base64(secret, stamp.encode() + raw),
         "X-Zendesk-Webhook-Signature-Timestamp": stamp,
     }
     return Request.to("POST", url, headers, raw)

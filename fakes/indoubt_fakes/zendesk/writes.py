@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from indoubt.service import Object
-from indoubt_fakes.zendesk import errors, params, shapes, users, webhooks
+from indoubt.service import Object, iso_time, parse_time
+from indoubt_fakes.zendesk import errors, shapes, users, webhooks
 from indoubt_fakes.zendesk.account import Account
 
 MOST_COMMENTS = 5000
@@ -104,7 +104,7 @@ def _check(zendesk: Account, ticket: Object, given: Object, *, adds_comment: boo
     if given.get("safe_update"):
         if "updated_stamp" not in given:
             raise errors.missing("updated_stamp")
-        if params.seconds(given["updated_stamp"]) != params.seconds(ticket["updated_at"]):
+        if parse_time(given["updated_stamp"]) != parse_time(ticket["updated_at"]):
             raise errors.conflict()
     if ticket["status"] == "closed":
         raise errors.invalid("status", "closed prevents ticket update")
@@ -138,7 +138,7 @@ def _written(zendesk: Account, ticket: Object, given: Object) -> Object:
 
 def _next_stamp(zendesk: Account, ticket: Object) -> str:
     # Stamps are whole seconds and virtual calls take no time, so without this step `safe_update` would guard nothing.
-    return shapes.stamp(max(zendesk.now(), (params.seconds(ticket["updated_at"]) or 0) + 1))
+    return iso_time(max(zendesk.now(), (parse_time(ticket["updated_at"]) or 0) + 1))
 
 
 def _audit(

@@ -6,11 +6,26 @@ from indoubt.core.effect import Effect, Kind, Match
 from indoubt.core.errors import UsageError
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Event, Object
+from indoubt.service.adopting import from_recording, order_with_page
 from indoubt.service.base import Service
 from indoubt.service.call import Call, Refusal, UnknownRoute
+from indoubt.service.decoding import (
+    authorization,
+    basic_login,
+    flat_form,
+    has_form,
+    iso_time,
+    json_or_refuse,
+    nested_form,
+    parse_time,
+)
 from indoubt.service.idempotency import Idempotency
 from indoubt.service.lifecycle import ObjectType, Step
+from indoubt.service.paging import decode_cursor, encode_cursor, page_by_id
+from indoubt.service.params import Check, Params
 from indoubt.service.routes import Operation, route
+from indoubt.service.shaping import objects_in, public, without
+from indoubt.service.signing import sign_base64, sign_hex
 from indoubt.service.store import Store
 
 if TYPE_CHECKING:
@@ -27,6 +42,7 @@ else:
 
 __all__ = [
     "Call",
+    "Check",
     "Effect",
     "Event",
     "Idempotency",
@@ -35,6 +51,7 @@ __all__ = [
     "Object",
     "ObjectType",
     "Operation",
+    "Params",
     "Refusal",
     "Reply",
     "Request",
@@ -43,6 +60,24 @@ __all__ = [
     "Store",
     "UnknownRoute",
     "UsageError",
+    "authorization",
+    "basic_login",
     "check_service",
+    "decode_cursor",
+    "encode_cursor",
+    "flat_form",
+    "from_recording",
+    "has_form",
+    "iso_time",
+    "json_or_refuse",
+    "nested_form",
+    "objects_in",
+    "order_with_page",
+    "page_by_id",
+    "parse_time",
+    "public",
     "route",
+    "sign_base64",
+    "sign_hex",
+    "without",
 ]

@@ -9,7 +9,7 @@ from typing import Any
 
 import graphql
 
-from indoubt.service import Object
+from indoubt.service import Object, iso_time
 from indoubt_fakes.shopify import money
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import FieldError
@@ -19,7 +19,7 @@ from indoubt_fakes.shopify.graph.schema import named, schema
 from indoubt_fakes.shopify.graph.validation import location
 from indoubt_fakes.shopify.objects import find
 from indoubt_fakes.shopify.paging import connection
-from indoubt_fakes.shopify.params import number_in, timestamp, type_in
+from indoubt_fakes.shopify.params import number_in, type_in
 from indoubt_fakes.shopify.queries import READS
 
 _BLANKS: dict[str, Any] = {"Boolean": False, "Int": 0, "Float": 0.0, "UnsignedInt64": "0", "Money": "0.00"}
@@ -81,7 +81,7 @@ def _blank(shop: Account, type_: Any, source: Object) -> Any:
         return nothing if type_.name == "MoneyBag" else nothing["shopMoney"]
     if not graphql.is_leaf_type(type_):
         return {"id": f"gid://shopify/{type_.name}/0"}
-    by_name = {"DateTime": source.get("createdAt") or timestamp(shop.now()), "CurrencyCode": currency, **_BLANKS}
+    by_name = {"DateTime": source.get("createdAt") or iso_time(shop.now()), "CurrencyCode": currency, **_BLANKS}
     return by_name.get(type_.name, "")
 
 

@@ -1,0 +1,89 @@
+"""Turns the parts of a request into plain data: forms, JSON, the `Authorization` header and times."""
+
+import json
+import re
+from base64 import b64decode
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+from urllib.parse import parse_qsl, unquote_plus
+
+from indoubt.core.http import Request
+from indoubt.core.objects import Object
+from indoubt.service.call import Refusal
+
+_NESTED = re.compile(r"([^\[\]]+)((?:\[[^\[\]]*\]){1,12})")
+
+
+def has_form(request: Request) -> bool:
+    return "x-www-form-urlencoded" in request.headers.get("content-type", "")
+
+
+def flat_form(encoded: str | bytes) -> Object:
+    """The fields of a query or a form. Of a repeated name, the last value counts."""
+    text = encoded.decode(errors="replace") if isinstance(encoded, bytes) else encoded
+    return dict(parse_qsl(text, keep_blank_values=True))
+
+
+def nested_form(encoded: str, clash: Callable[[str], Refusal] | None = None) -> Object:
+    """A form in which `a[b][0]=c` is nested data. An array comes out as a dict keyed by position.
+
+    `clash` refuses a name that is given a value and then members. Without it, the members replace the value.
+    """
+    root: Object = {}
+    for field in filter(None, encoded.split("&")):
+        name, _, value = field.partition("=")
+        path, node = _path(name), root
+        for step in path[:-1]:
+            key = step or str(len(node))
+            if not isinstance(node.setdefault(key, {}), dict):
+                if clash:
+                    raise clash(path[0])
+                node[key] = {}
+            node = node[key]
+        node[path[-1] or str(len(node))] = unquote_plus(value) if "%" in value else value.replace("+", " ")
+    return root
+
+
+@lru_cache(maxsize=1024)
+def _path(encoded: str) -> tuple[str, ...]:
+    name = unquote_plus(encoded)
+    nested = _NESTED.fullmatch(name)
+    return (nested[1], *nested[2][1:-1].split("][")) if nested else (name,)
+
+
+def json_or_refuse(raw: str | bytes, malformed: Callable[[], Refusal]) -> Any:
+    try:
+        return json.loads(raw)
+    except (ValueError, RecursionError):
+        raise malformed() from None
+
+
+def authorization(request: Request) -> tuple[str, str]:
+    """The header's scheme, in lower case, and what follows it."""
+    scheme, _, value = request.headers.get("authorization", "").partition(" ")
+    return scheme.lower(), value.strip()
+
+
+def basic_login(value: str) -> tuple[str | None, str | None]:
+    """The user and the password in a `Basic` value. With no colon the password is None; if it is not base64, both."""
+    try:
+        user, colon, password = b64decode(value, validate=True).decode().partition(":")
+    except ValueError:
+        return None, None
+    return user, password if colon else None
+
+
+def parse_time(value: Any) -> float | None:
+    """An ISO 8601 time or date, in UTC unless it says otherwise. None for anything else."""
+    try:
+        moment = datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def iso_time(at: float) -> str:
+    """In whole seconds, as in `2026-01-31T09:30:00Z`."""
+    return datetime.fromtimestamp(int(at), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -1,0 +1,45 @@
+"""Lists that are cut at a cursor. `Call.page` cuts the page itself."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from typing import Any
+
+from indoubt.core.objects import Object
+from indoubt.service.call import Call, Refusal
+
+
+def page_by_id(
+    call: Call,
+    rows: list[Object],
+    size: int,
+    *,
+    after: Any = None,
+    before: Any = None,
+    unknown: Callable[[Any], Refusal],
+    keep: Callable[[Object], bool] = bool,
+) -> tuple[list[Object], bool]:
+    """The page next to the row whose `id` is the cursor, and whether more lie beyond it.
+
+    `unknown` refuses a cursor that names no row. `keep` filters only after the cursor is found, so that a row which has
+    since left the filter still marks its place.
+    """
+    if cursor := after or before:
+        ids = [row["id"] for row in rows]
+        if cursor not in ids:
+            raise unknown(cursor)
+        place = ids.index(cursor)
+        rows = rows[place + 1 :] if after else rows[:place][::-1]
+    page, more = call.page([row for row in rows if keep(row)], size)
+    return page[::-1] if before and not after else page, more
+
+
+def encode_cursor(text: str) -> str:
+    return b64encode(text.encode()).decode()
+
+
+def decode_cursor(cursor: str) -> str:
+    """The text that `encode_cursor` was given, or "" if this is no cursor."""
+    try:
+        return b64decode(cursor).decode()
+    except ValueError:
+        return ""
