@@ -1,19 +1,10 @@
 """What one EasyPost account holds beside its objects."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from itertools import count
 
 from indoubt.service import Object, Service
 from indoubt_fakes.easypost import carriers
-
-
-@dataclass(slots=True)
-class Order:
-    """Where recorded objects stand in a list, since a recording shows them in another order than they were made in."""
-
-    ids: list[str] = field(default_factory=list)  # newest first
-    continued: set[str] = field(default_factory=set)  # those that older, unrecorded objects are known to follow
 
 
 class Account(Service):
@@ -26,5 +17,6 @@ class Account(Service):
         self._trackers: dict[str, str] = {}  # tracker ids by tracking code
         self._quotes: dict[str, carriers.Quote] = {}  # by lane; "" is for every lane
         self._directory: dict[tuple[str, str], Object] = {}
-        self._orders: defaultdict[str, Order] = defaultdict(Order)
+        self._recorded_order: dict[str, list[str]] = {}  # ids by type, newest first
+        self._continued: set[str] = set()  # the ids that older, unrecorded objects are known to follow
         self._requests = count(1)  # not from `random`, so that an extra read does not change later ids

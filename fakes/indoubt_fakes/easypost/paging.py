@@ -8,7 +8,7 @@ from indoubt_fakes.easypost.account import Account
 
 
 def newest_first(service: Account, type_: str) -> list[str]:
-    recorded = service._orders[type_].ids
+    recorded = service._recorded_order.get(type_, [])
     placed = set(recorded)
     return [each["id"] for each in reversed(service.store.all(type_)) if each["id"] not in placed] + recorded
 
@@ -29,7 +29,7 @@ def listing(
     rows = [objects[id_] for id_ in _past_cursor(newest_first(service, type_), call.args) if id_ in objects]
     page, more = call.page([row for row in rows if where(row) and in_period(row)], int(size or 20))
     service.store.shown(type_, page)
-    more = more or (bool(page) and page[-1]["id"] in service._orders[type_].continued)
+    more = more or (bool(page) and page[-1]["id"] in service._continued)
     return {plural: [show(row) for row in page], "has_more": more}
 
 

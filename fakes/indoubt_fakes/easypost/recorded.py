@@ -146,9 +146,9 @@ def _adopt_page(service: Account, call: Call, body: Object) -> None:
     type_ = OBJECTS[rows[0]["object"]][0]
     ids, order = _adopt_rows(service, type_, rows), paging.newest_first(service, type_)
     older_than, newer_than = call.args.get("before_id"), call.args.get("after_id")
-    service._orders[type_].ids = order_with_page(order, ids, after=older_than, before=newer_than)
+    service._recorded_order[type_] = order_with_page(order, ids, after=older_than, before=newer_than)
     if body.get("has_more"):
-        service._orders[type_].continued.add(ids[-1])
+        service._continued.add(ids[-1])
 
 
 def _adopt_rows(service: Account, type_: str, rows: list[Object]) -> list[str]:

@@ -87,6 +87,10 @@ class EasyPost(Account):
 
     # What the kit calls.
 
+    parse = staticmethod(params.parse)
+    assume = recorded.assume
+    webhook = webhooks.delivery
+
     def resolve(self, request: Request) -> Call:
         call = super().resolve(request)
         if labels.buys_at_once(call):  # only this form of a create reaches a carrier that can refuse it
@@ -99,9 +103,6 @@ class EasyPost(Account):
             user, _ = basic_login(value)
             return value if user is None else user or None
         return (value if scheme.lower() == "bearer" else scheme) or None
-
-    def parse(self, request: Request) -> Object:
-        return params.parse(request)
 
     def admit(self, call: Call) -> None:
         if call.operation.name == "labels.download":
@@ -122,15 +123,9 @@ class EasyPost(Account):
     def failure(self, fault: str, call: Call) -> Reply:
         return errors.failure(fault)
 
-    def assume(self, request: Request, reply: Reply) -> None:
-        recorded.assume(self, request, reply)
-
     def event_id(self) -> str:
         return shapes.hex_id(self, "evt")
 
     def event_body(self, event: Event) -> Object:
         show = trackers.show_announced if event.object["object"] == "Tracker" else public
         return {**webhooks.envelope(self, event), "result": show(event.object)}
-
-    def webhook(self, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
-        return webhooks.signed(body, url, secret)

@@ -38,7 +38,7 @@ def envelope(service: Account, event: Event) -> Object:
     }
 
 
-def signed(body: Any, url: str, secret: str) -> Request:
+def delivery(service: Account, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
     raw = json.dumps(body).encode()
     digest = sign_hex(unicodedata.normalize("NFKD", secret), raw)
     headers = {"Content-Type": "application/json", "X-Hmac-Signature": f"hmac-sha256-hex={digest}"}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError, public
+from indoubt.service import Call, Object, Refusal, Reply, UsageError, public
 from indoubt_fakes.resend import emails, errors, params, recorded, shapes, tables, webhooks
 from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.idempotency import Keys
@@ -57,8 +57,10 @@ class Resend(Account):
 
     # What the kit calls.
 
-    def parse(self, request: Request) -> Object:
-        return params.parse(request)
+    parse = staticmethod(params.parse)
+    assume = recorded.assume
+    event_body = staticmethod(webhooks.body_of)
+    webhook = webhooks.delivery
 
     def admit(self, call: Call) -> None:
         if not call.credential:
@@ -89,14 +91,5 @@ class Resend(Account):
             self.finish(call, reply).headers["retry-after"] = "1"
         return reply
 
-    def assume(self, request: Request, reply: Reply) -> None:
-        recorded.assume(self, request, reply)
-
     def event_id(self) -> str:
         return self.new_id("msg_", 27)
-
-    def event_body(self, event: Event) -> Object:
-        return webhooks.body(event)
-
-    def webhook(self, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
-        return webhooks.signed(event, body, url, secret, self.now())

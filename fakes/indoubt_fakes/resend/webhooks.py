@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from indoubt.service import Event, Object, Request, sign_base64
+from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.shapes import iso
 
 RETRIES_S = (5, 300, 1800, 7200, 18_000, 36_000)
@@ -17,7 +18,7 @@ _DETAILS: dict[str, Object] = {
 }
 
 
-def body(event: Event) -> Object:
+def body_of(event: Event) -> Object:
     """The type follows the e-mail's status, which is how a status that drifts shows in an event."""
     email = event.object
     data = {
@@ -31,8 +32,8 @@ def body(event: Event) -> Object:
     return {"type": f"email.{email['last_event']}", "created_at": iso(event.at), "data": data}
 
 
-def signed(event: Event, content: Any, url: str, secret: str, now: float) -> Request:
-    raw, timestamp = json.dumps(content).encode(), str(int(now))
+def delivery(service: Account, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
+    raw, timestamp = json.dumps(body).encode(), str(int(service.now()))
     digest = sign_base64(_key(secret), f"{event.id}.{timestamp}.".encode() + raw)
     headers = {"svix-id": event.id, "svix-timestamp": timestamp, "svix-signature": f"v1,{digest}"}
     return Request.to("POST", url, {"Content-Type": "application/json", **headers}, raw)

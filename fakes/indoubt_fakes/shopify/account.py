@@ -39,6 +39,9 @@ class Account(Service):
         self._issued_tokens: set[str] = set()
         self._spent_refresh_tokens: set[str] = set()
 
+    def currency_of(self, stored: Object) -> str:
+        return str(stored.get("currencyCode") or self.currency)
+
     @cached_property
     def _numbers(self) -> Iterator[int]:
         return count(self.random.randrange(10**12, 9 * 10**12))

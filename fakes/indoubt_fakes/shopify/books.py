@@ -20,23 +20,19 @@ def need_order(shop: Account, gid: str, field: str, code: str | None = None) -> 
     return order
 
 
-def currency_of(shop: Account, order: Object) -> str:
-    return str(order.get("currencyCode") or shop.currency)
-
-
 def net_payment(order: Object) -> Decimal:
     return money.of(order.get("totalReceivedSet")) - money.of(order.get("totalRefundedSet"))
 
 
 def moved(shop: Account, order: Object, **deltas: Decimal) -> Object:
     """The order's money bags with these amounts added."""
-    currency = currency_of(shop, order)
+    currency = shop.currency_of(order)
     return {name: money.bag(money.of(order.get(name)) + delta, currency) for name, delta in deltas.items()}
 
 
 def balances(shop: Account, order: Object) -> Object:
     """What follows from the totals."""
-    currency, net = currency_of(shop, order), net_payment(order)
+    currency, net = shop.currency_of(order), net_payment(order)
     received, refunded = money.of(order.get("totalReceivedSet")), money.of(order.get("totalRefundedSet"))
     owed = max(money.of(order.get("currentTotalPriceSet")) - received, money.ZERO)
     capturable = money.of(order.get("totalCapturableSet")) > 0
@@ -90,7 +86,7 @@ def update(shop: Account, gid: str, /, **changes: Any) -> Object:
 
 
 def add_transaction(shop: Account, order: Object, kind: str, amount: Decimal, /, **more: Any) -> Object:
-    currency = currency_of(shop, order)
+    currency = shop.currency_of(order)
     fields = {"status": "SUCCESS", "gateway": "manual", "processedAt": iso_time(shop.now()), "test": False}
     fields |= {name: value for name, value in more.items() if value is not None}
     amounts = {"amountSet": money.bag(amount, currency), "currencyCode": currency}

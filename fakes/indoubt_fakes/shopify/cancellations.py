@@ -58,7 +58,7 @@ def carry_out(shop: Account, result: Object) -> None:
     for work in order.get("fulfillmentOrders", ()):
         fulfillments.close_work(shop, work)
     emptied = ("currentTotalPriceSet", "currentSubtotalPriceSet", "currentTotalTaxSet", "totalCapturableSet")
-    changes |= dict.fromkeys(emptied, money.bag(money.ZERO, books.currency_of(shop, order)))
+    changes |= dict.fromkeys(emptied, money.bag(money.ZERO, shop.currency_of(order)))
     changes |= {"cancelReason": asked["reason"], "cancellation": {"staffNote": asked.get("staffNote")}}
     if order.get("displayFinancialStatus") in ("AUTHORIZED", "PENDING"):
         changes["displayFinancialStatus"] = "VOIDED"

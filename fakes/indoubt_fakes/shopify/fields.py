@@ -62,7 +62,7 @@ def _spent(shop: Account, customer: Object, args: Object) -> Any:
 
 
 def _still_refundable(shop: Account, transaction: Object, args: Object) -> Any:
-    left = money.bag(books.left_on(shop, transaction), books.currency_of(shop, transaction))
+    left = money.bag(books.left_on(shop, transaction), shop.currency_of(transaction))
     return left["shopMoney"] if books.is_payment(transaction) else None
 
 

@@ -16,7 +16,7 @@ def order_capture(shop: Account, args: Object) -> Object:
     parent = find(shop, given["parentTransactionId"], "OrderTransaction")
     if not parent or parent.get("order") != order["id"] or parent.get("kind") != "AUTHORIZATION":
         raise UserErrors(user_error(None, "Unable to find parent transaction"))
-    amount = money.rounded(given["amount"], books.currency_of(shop, order))
+    amount = money.rounded(given["amount"], shop.currency_of(order))
     held = min(books.left_on(shop, parent), money.of(order.get("totalCapturableSet")))
     if amount <= 0:
         raise UserErrors(user_error(None, "Amount must be greater than zero for capture transactions"))

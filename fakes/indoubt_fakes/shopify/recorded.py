@@ -116,7 +116,7 @@ def _refunded(shop: Account, args: Object, shown: Object, errors: Errors) -> Non
     refund, transactions = shown.get("refund") or {}, given.get("transactions") or []
     asked = sum((Decimal(str(each["amount"])) for each in transactions), money.ZERO)
     _totals_before(shop, gid, shown.get("order") or {}, asked, errors)
-    order, currency = get(shop, gid), books.currency_of(shop, get(shop, gid))
+    order, currency = get(shop, gid), shop.currency_of(get(shop, gid))
     if "transactions" not in errors:
         _refunded_payments(shop, order, transactions, refund)
     _refunded_lines(shop, order, given.get("refundLineItems") or [], refund.get("refundLineItems") or [], errors)
@@ -140,7 +140,7 @@ def _refunded_lines(shop: Account, order: Object, asked: list[Object], answered:
             continue
         gid, line = each["lineItemId"], answered[index] if index < len(answered) else {}
         absorb(shop, {**picked(line.get("lineItem") or {}, "title", "name", "sku", "quantity"), "id": gid})
-        price = money.bag(money.of(line.get("subtotalSet")) / max(1, each["quantity"]), books.currency_of(shop, order))
+        price = money.bag(money.of(line.get("subtotalSet")) / max(1, each["quantity"]), shop.currency_of(order))
         quantity = each["quantity"] - (f"refundLineItems.{index}.quantity" in errors)
         fill(shop, gid, order=order["id"], quantity=quantity, originalUnitPriceSet=price)
         adopt(shop, order["id"], "lineItems", gid)
@@ -156,7 +156,7 @@ def _totals_before(shop: Account, gid: str, after: Object, asked: Decimal, error
         received = refunded + Decimal(found[1].replace(",", ""))
     elif not received:
         received = refunded + asked + (0 if after.get("displayFinancialStatus") == "REFUNDED" else _PLENTY)
-    currency = books.currency_of(shop, order)
+    currency = shop.currency_of(order)
     fill(shop, gid, totalReceivedSet=money.bag(received, currency), totalRefundedSet=money.bag(refunded, currency))
 
 

@@ -30,7 +30,7 @@ def refund_create(shop: Account, args: Object) -> Object:
 
 def _problems(shop: Account, order: Object, given: Object) -> Iterator[Object]:
     """Only the first is taken, so each check may rely on those before it."""
-    currency, transactions = books.currency_of(shop, order), given.get("transactions") or []
+    currency, transactions = shop.currency_of(order), given.get("transactions") or []
     yield from _line_problems(shop, order, given.get("refundLineItems") or [])
     if given.get("currency") not in (None, currency):
         yield user_error("currency", "Currency must match the presentment currency of the order")
@@ -85,7 +85,7 @@ def _shipping_left(order: Object) -> Decimal:
 def _shipping(shop: Account, order: Object, given: Object) -> Decimal:
     asked = given.get("shipping") or {}
     if asked.get("amount") is not None:
-        return money.rounded(asked["amount"], books.currency_of(shop, order))
+        return money.rounded(asked["amount"], shop.currency_of(order))
     return _shipping_left(order) if asked.get("fullRefund") else money.ZERO
 
 
@@ -112,7 +112,7 @@ def _worth(order: Object, lines: list[Object], shipping: Decimal) -> Decimal:
 
 def issue(shop: Account, order: Object, given: Object) -> tuple[Object, Object]:
     """Makes a refund that is known to be valid. Returns it, and the changes that the order still has to take."""
-    gid, currency, shipping = new_gid(shop, "Refund"), books.currency_of(shop, order), _shipping(shop, order, given)
+    gid, currency, shipping = new_gid(shop, "Refund"), shop.currency_of(order), _shipping(shop, order, given)
     lines = [
         create(shop, "RefundLineItem", **_priced(shop, each, currency)) for each in given.get("refundLineItems") or ()
     ]
@@ -196,7 +196,7 @@ def spread(shop: Account, order: Object, amount: Decimal) -> Iterator[tuple[Obje
 
 
 def suggested(shop: Account, order: Object, args: Object) -> Object:
-    currency, net = books.currency_of(shop, order), books.net_payment(order)
+    currency, net = shop.currency_of(order), books.net_payment(order)
     given = {**args, "shipping": {"amount": args.get("shippingAmount"), "fullRefund": args.get("refundShipping")}}
     if args.get("suggestFullRefund"):
         given = everything(shop, order)
@@ -226,4 +226,4 @@ def suggested(shop: Account, order: Object, args: Object) -> Object:
 def drop_items(shop: Account, order: Object, lines: list[Object]) -> None:
     """Takes items off an order with no refund."""
     for each in lines:
-        _take_back(shop, order, _priced(shop, each, books.currency_of(shop, order)))
+        _take_back(shop, order, _priced(shop, each, shop.currency_of(order)))

@@ -1,18 +1,16 @@
 """The `query:` syntax: `field:value` terms, comparisons, `-`, NOT, AND, OR and brackets."""
 
-import operator
 import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any
 
-from indoubt.service import Object, UnknownRoute
+from indoubt.service import COMPARISONS, Object, UnknownRoute
 from indoubt_fakes.shopify.params import number_in, parse_time
 
 Test = Callable[[Object], bool]
 _TOKEN = re.compile(r"""[()]|(?:"[^"]*"|'[^']*'|[^\s()])+""")
 _TERM = re.compile(r"(?:(\w+):(<=|>=|<|>|))?(.*)", re.DOTALL)
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "": operator.eq}
 _TIMES = {"created_at": "createdAt", "updated_at": "updatedAt", "processed_at": "processedAt"}
 _TEXTS = {
     **{name: name for name in ("email", "phone", "sku", "title", "handle", "vendor", "test")},
@@ -76,7 +74,7 @@ def _not(test: Test) -> Test:
 
 def _term(token: str) -> Test:
     field, sign, value = _TERM.findall(token)[0]
-    value, compare = value.strip("'\""), _COMPARISONS[sign]
+    value, compare = value.strip("'\""), COMPARISONS[sign or "="]
     if field == "tag_not":
         return _not(_term(f"tag:{value}"))
     if field == "id":

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterable
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Operation, Refusal, Reply, Request, UnknownRoute
+from indoubt.service import Call, Object, Operation, Refusal, Reply, Request, UnknownRoute
 from indoubt_fakes.shopify import arranging, books, endpoint, errors, inventory, oauth, tables, webhooks
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.idempotency import FieldKeys
@@ -94,6 +94,9 @@ class Shopify(Account):
 
     # The kit's hooks.
 
+    event_body = staticmethod(webhooks.body_of)
+    webhook = webhooks.delivery
+
     def operations(self) -> tuple[Operation, ...]:
         return (*endpoint.OPERATIONS.values(), *super().operations())
 
@@ -157,12 +160,6 @@ class Shopify(Account):
 
     def event_id(self) -> str:
         return str(uuid.UUID(int=self.random.getrandbits(128), version=4))
-
-    def event_body(self, event: Event) -> Any:
-        return webhooks.body_of(event)
-
-    def webhook(self, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
-        return webhooks.delivery(self, event, body, url, secret)
 
     def _at(self, location: str | None) -> str:
         return str((arranging.need(self, location, "Location") if location else self.location())["id"])

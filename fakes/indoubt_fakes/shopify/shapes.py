@@ -55,16 +55,12 @@ def _amount(name: str, bag: Object | None, currency: str) -> Object:
     return {name: half["amount"], f"{name}_set": {"shop_money": half, "presentment_money": half}}
 
 
-def _currency(shop: Account, stored: Object) -> str:
-    return str(stored.get("currencyCode") or shop.currency)
-
-
 def _pairs(attributes: list[Object] | None) -> list[Object]:
     return [{"name": each.get("key"), "value": each.get("value")} for each in attributes or ()]
 
 
 def _order(shop: Account, order: Object) -> Object:
-    currency = _currency(shop, order)
+    currency = shop.currency_of(order)
     body = {**_resource(order, _ORDER_TEXT), **statuses(order)}
     for name in _ORDER_AMOUNTS.split():
         body |= _amount(snake(name), order.get(f"{name}Set"), currency)
@@ -98,7 +94,7 @@ def _line(shop: Account, line: Object) -> Object:
     names = "name title variantTitle sku vendor quantity currentQuantity fulfillableQuantity requiresShipping taxable"
     return {
         **_resource(line, names),
-        **_amount("price", line.get("originalUnitPriceSet"), _currency(shop, line)),
+        **_amount("price", line.get("originalUnitPriceSet"), shop.currency_of(line)),
         "variant_id": _number(line.get("variant")),
         "product_id": _number(line.get("product")),
         "gift_card": bool(line.get("isGiftCard")),
@@ -107,7 +103,7 @@ def _line(shop: Account, line: Object) -> Object:
 
 
 def _transaction(shop: Account, transaction: Object) -> Object:
-    currency = _currency(shop, transaction)
+    currency = shop.currency_of(transaction)
     return {
         **_resource(transaction, "gateway test createdAt processedAt"),
         **statuses(transaction),
@@ -129,8 +125,8 @@ def _refund(shop: Account, refund: Object) -> Object:
             "location_id": _number(each.get("location")),
             "quantity": each.get("quantity"),
             "restock_type": _lower(each.get("restockType")),
-            **_amount("subtotal", each.get("subtotalSet"), _currency(shop, refund)),
-            **_amount("total_tax", each.get("totalTaxSet"), _currency(shop, refund)),
+            **_amount("subtotal", each.get("subtotalSet"), shop.currency_of(refund)),
+            **_amount("total_tax", each.get("totalTaxSet"), shop.currency_of(refund)),
         }
         for each in each_of(shop, refund.get("refundLineItems"))
     ]

@@ -20,7 +20,7 @@ def body_of(event: Event) -> Object:
     return {**event.extra.get("body", event.object), **shapes.statuses(event.object)}  # a status may have drifted
 
 
-def delivery(shop: Account, event: Event, body: Any, url: str, secret: str) -> Request:
+def delivery(shop: Account, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
     raw = json.dumps(body, separators=(",", ":")).encode()
     headers = {
         "Content-Type": "application/json",

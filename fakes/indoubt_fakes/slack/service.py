@@ -115,17 +115,15 @@ class Slack(Account):
 
     # What the kit asks.
 
+    credential = staticmethod(params.token)
+    parse = staticmethod(params.parse)
+    assume = recorded.assume
+
     def resolve(self, request: Request) -> Call:
         call = super().resolve(request)
         if call.operation.writes and (ts := call.args.get("ts") or call.args.get("timestamp")):
             call.target = "message", str(ts)
         return call
-
-    def credential(self, request: Request) -> str | None:
-        return params.token(request)
-
-    def parse(self, request: Request) -> dict[str, Any]:
-        return params.parse(request)
 
     def admit(self, call: Call) -> None:
         if call.operation.name not in oauth.NEED_NO_TOKEN:
@@ -148,9 +146,6 @@ class Slack(Account):
 
     def intent(self, call: Call) -> Any:
         return call.params, without(call.args, "metadata", "token")
-
-    def assume(self, request: Request, reply: Reply) -> None:
-        recorded.assume(self, request, reply)
 
     def event_id(self) -> str:
         return self.new_id("Ev", 10, _ID_ALPHABET)

@@ -1,9 +1,6 @@
 """Balance transactions: one for each movement of money."""
 
-from indoubt.service import Call, Object
 from indoubt_fakes.stripe.account import Account
-from indoubt_fakes.stripe.endpoints import endpoint
-from indoubt_fakes.stripe.paging import PAGED, listing
 
 _DAY_S = 86_400
 
@@ -25,18 +22,3 @@ def book(stripe: Account, source: str, type_: str, amount: int, currency: str, d
     )
     entry["available_on"] = (entry["created"] // _DAY_S + 2) * _DAY_S
     return str(stripe.store.create("balance_transaction", entry)["id"])
-
-
-@endpoint("GET /v1/balance_transactions/{id}", "balance_transactions.retrieve", "balance_transaction")
-def retrieve(stripe: Account, call: Call, args: Object) -> Object:
-    return stripe.need("balance_transaction", call.params["id"])
-
-
-@endpoint(
-    "GET /v1/balance_transactions",
-    "balance_transactions.list",
-    "[balance_transaction]",
-    f"{PAGED} currency source type ?payout",
-)
-def list_(stripe: Account, call: Call, args: Object) -> Object:
-    return listing(stripe, call, args, "balance_transaction", "currency source type")

@@ -4,7 +4,6 @@ from indoubt.service import Call, Object
 from indoubt_fakes.stripe import balance, cards, errors, params, payment_methods, shapes, versions
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
-from indoubt_fakes.stripe.paging import PAGED, listing
 
 HOLD_S = 7 * 86_400
 _COPIED = """application_fee_amount customer description on_behalf_of receipt_email shipping statement_descriptor
@@ -120,11 +119,6 @@ def _source(stripe: Account, args: Object) -> Object:
     raise errors.no_card()
 
 
-@endpoint("GET /v1/charges/{id}", "charges.retrieve", "charge")
-def retrieve(stripe: Account, call: Call, args: Object) -> Object:
-    return stripe.need("charge", call.params["id"])
-
-
 _UPDATED = "description fraud_details receipt_email shipping transfer_group"
 
 
@@ -160,18 +154,3 @@ def capture(stripe: Account, call: Call, args: Object, decline: bool = False) ->
     if amount > charge["amount"]:
         raise errors.refused("You cannot capture more than was authorized.", code="amount_too_large", param="amount")
     return take(stripe, charge, amount)
-
-
-@endpoint("GET /v1/charges", "charges.list", "[charge]", f"{PAGED} customer payment_intent transfer_group")
-def list_(stripe: Account, call: Call, args: Object) -> Object:
-    return listing(stripe, call, args, "charge", "customer payment_intent transfer_group")
-
-
-@endpoint("GET /v1/disputes/{id}", "disputes.retrieve", "dispute")
-def retrieve_dispute(stripe: Account, call: Call, args: Object) -> Object:
-    return stripe.need("dispute", call.params["id"], "dispute", 404)
-
-
-@endpoint("GET /v1/disputes", "disputes.list", "[dispute]", f"{PAGED} charge payment_intent")
-def list_disputes(stripe: Account, call: Call, args: Object) -> Object:
-    return listing(stripe, call, args, "dispute", "charge payment_intent")

@@ -4,7 +4,6 @@ from indoubt.service import Call, Object
 from indoubt_fakes.stripe import errors, params, payment_methods, shapes
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
-from indoubt_fakes.stripe.paging import PAGED, listing
 
 _FIELDS = """address balance business_name description email individual_name invoice_prefix name next_invoice_sequence
     phone preferred_locales shipping tax_exempt"""
@@ -61,11 +60,6 @@ def delete(stripe: Account, call: Call, args: Object) -> Object:
     stripe.record("customer.deleted", customer, undoes=stripe.effects_of(customer["id"], "customer.created"))
     stripe.publish("customer.deleted", customer)
     return stripe.remove(customer)
-
-
-@endpoint("GET /v1/customers", "customers.list", "[customer]", f"{PAGED} ?test_clock", checks={"email": params.text})
-def list_(stripe: Account, call: Call, args: Object) -> Object:
-    return listing(stripe, call, args, "customer", "email")
 
 
 def _changes(stripe: Account, customer: Object, args: Object, attaching: Object | None) -> Object:

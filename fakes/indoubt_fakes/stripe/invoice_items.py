@@ -59,11 +59,6 @@ def create(stripe: Account, call: Call, args: Object) -> Object:
     return item
 
 
-@endpoint("GET /v1/invoiceitems/{id}", "invoice_items.retrieve", "invoiceitem")
-def retrieve(stripe: Account, call: Call, args: Object) -> Object:
-    return stripe.need("invoiceitem", call.params["id"])
-
-
 @endpoint("POST /v1/invoiceitems/{id}", "invoice_items.update", "invoiceitem", _TAKES, checks=_CHECKS)
 def update(stripe: Account, call: Call, args: Object) -> Object:
     item = stripe.need("invoiceitem", call.params["id"])

@@ -41,11 +41,6 @@ def create(stripe: Account, call: Call, args: Object) -> Object:
     return stripe.publish("invoice.created", invoice)
 
 
-@endpoint("GET /v1/invoices/{id}", "invoices.retrieve", "invoice")
-def retrieve(stripe: Account, call: Call, args: Object) -> Object:
-    return _named(stripe, call)
-
-
 @endpoint("POST /v1/invoices/{id}", "invoices.update", "invoice", _TAKES, checks=_CHECKS)
 def update(stripe: Account, call: Call, args: Object) -> Object:
     invoice = _named(stripe, call)
@@ -146,11 +141,6 @@ def list_(stripe: Account, call: Call, args: Object) -> Object:
 @endpoint("GET /v1/invoices/{id}/lines", "invoices.list_lines", "[line_item]", CURSORS, subject="invoice")
 def list_lines(stripe: Account, call: Call, args: Object) -> Object:
     return page(call, args, "line_item", _named(stripe, call)["lines"]["data"])
-
-
-@endpoint("GET /v1/invoice_payments/{id}", "invoice_payments.retrieve", "invoice_payment")
-def retrieve_payment(stripe: Account, call: Call, args: Object) -> Object:
-    return stripe.need("invoice_payment", call.params["id"])
 
 
 @endpoint(

@@ -4,7 +4,6 @@ from indoubt.service import Call, Object
 from indoubt_fakes.stripe import cards, charges, errors, intents, params, payment_methods, shapes, versions
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
-from indoubt_fakes.stripe.paging import PAGED, listing
 
 _FIELDS = """amount application_fee_amount capture_method currency customer description receipt_email
     setup_future_usage shipping statement_descriptor statement_descriptor_suffix transfer_data transfer_group"""
@@ -120,11 +119,6 @@ def cancel(stripe: Account, call: Call, args: Object) -> Object:
         raise errors.refused("You cannot cancel a PaymentIntent that an invoice created. Void the invoice instead.")
     intents.require(stripe, intent, "cancel", (*intents.UNCONFIRMED, "requires_capture", "processing"))
     return abandon(stripe, intent, args.get("cancellation_reason"))
-
-
-@endpoint("GET /v1/payment_intents", "payment_intents.list", "[payment_intent]", f"{PAGED} customer")
-def list_(stripe: Account, call: Call, args: Object) -> Object:
-    return listing(stripe, call, args, "payment_intent", "customer")
 
 
 def charge(stripe: Account, intent: Object, method: Object, args: Object, decline: bool) -> Object:

@@ -198,11 +198,6 @@ def create_token(stripe: Account, call: Call, args: Object) -> Object:
     return stripe.store.create("token", token)
 
 
-@endpoint("GET /v1/tokens/{id}", "tokens.retrieve", "token")
-def retrieve_token(stripe: Account, call: Call, args: Object) -> Object:
-    return stripe.need("token", call.params["id"], "token", 404)
-
-
 def as_source(id_: str, card: Object) -> Object:
     """A card in the form that predates payment methods."""
     brands = {"amex": "American Express", "mastercard": "MasterCard", "jcb": "JCB", "diners": "Diners Club"}

@@ -19,24 +19,11 @@ def _disputed(stripe: Account, call: Call, args: Object) -> Object:
     raise _dispute_refusal(charge)
 
 
-@endpoint(
-    "POST /v1/refunds",
-    "refunds.create",
-    "refund",
-    f"{_TAKES} charge payment_intent",
-    checks=_CHECKS,
-    rejected=_disputed,
-    effects=["refund.created"],
-)
-@endpoint(
-    "POST /v1/charges/{charge}/refunds",
-    "refunds.create",
-    "refund",
-    _TAKES,
-    checks=_CHECKS,
-    rejected=_disputed,
-    effects=["refund.created"],
-)
+_CREATING: Object = {"checks": _CHECKS, "rejected": _disputed, "effects": ["refund.created"]}
+
+
+@endpoint("POST /v1/refunds", "refunds.create", "refund", f"{_TAKES} charge payment_intent", **_CREATING)
+@endpoint("POST /v1/charges/{charge}/refunds", "refunds.create", "refund", _TAKES, **_CREATING)
 def create(stripe: Account, call: Call, args: Object) -> Object:
     charge = _charge_of(stripe, call, args)
     amount, id_, currency = _refundable(charge, args.get("amount")), charge["id"], charge["currency"]
@@ -66,12 +53,6 @@ def create(stripe: Account, call: Call, args: Object) -> Object:
     stripe.publish("refund.created", refund)
     stripe.publish("charge.refunded", charge, previous | {"refunded": False} if charge["refunded"] else previous)
     return refund
-
-
-@endpoint("GET /v1/refunds/{id}", "refunds.retrieve", "refund")
-@endpoint("GET /v1/charges/{charge}/refunds/{id}", "refunds.retrieve", "refund")
-def retrieve(stripe: Account, call: Call, args: Object) -> Object:
-    return stripe.need("refund", call.params["id"])
 
 
 @endpoint("POST /v1/refunds/{id}", "refunds.update", "refund", "metadata")

@@ -1,11 +1,10 @@
 """The search endpoints and their query language. Unlike a list, a search reads an index that can lag."""
 
-import operator
 import re
 from collections.abc import Callable
 from typing import Any
 
-from indoubt.service import Call, Object
+from indoubt.service import COMPARISONS, Call, Object
 from indoubt_fakes.stripe import errors
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
@@ -17,14 +16,6 @@ _CLAUSE = re.compile(
     (?:\s+(?P<joiner>(?i:AND|OR))\s+(?=\S)|\s+|$)""",
     re.VERBOSE,
 )
-_COMPARISONS = {
-    ":": operator.eq,
-    "=": operator.eq,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "<": operator.lt,
-    "<=": operator.le,
-}
 _CARD = "payment_method_details.card"
 _FIELDS = {
     "customer": "created email name phone",
@@ -104,7 +95,7 @@ def _condition(field: str, symbol: str, literal: str) -> Callable[[Any], bool]:
     if field in _NUMERIC:
         if symbol == "~" or not re.fullmatch(r"-?[0-9]{1,18}", wanted):
             raise _bad(f"Field `{field}` is numeric: compare it with a whole number.")
-        return lambda value: value is not None and _COMPARISONS[symbol](value, int(wanted))
+        return lambda value: value is not None and COMPARISONS[symbol](value, int(wanted))
     return _text_condition(field, symbol, literal, wanted)
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError, authorization, basic_login
 from indoubt_fakes.stripe import (
-    balance,
     billing,
     cards,
     charges,
@@ -20,6 +19,7 @@ from indoubt_fakes.stripe import (
     invoices,
     payment_intents,
     payment_methods,
+    reads,
     recorded,
     refunds,
     search,
@@ -47,7 +47,7 @@ class Stripe(Account):
         setup_intents,
         invoice_items,
         invoices,
-        balance,
+        reads,
         events,
         search,
     )
@@ -153,6 +153,10 @@ class Stripe(Account):
 
     # The kit's hooks.
 
+    parse = staticmethod(forms.decode)
+    assume = recorded.assume
+    event_body = webhooks.body
+
     def accept(self, *credentials: str) -> None:
         super().accept(*credentials)
         self.books.keys.update(dict.fromkeys(credentials, True))
@@ -169,9 +173,6 @@ class Stripe(Account):
     def credential(self, request: Request) -> str | None:
         scheme, value = authorization(request)
         return (basic_login(value)[0] if scheme == "basic" else value) or None
-
-    def parse(self, request: Request) -> dict[str, Any]:
-        return forms.decode(request)
 
     def admit(self, call: Call) -> None:
         self.books.requests += 1
@@ -212,9 +213,6 @@ class Stripe(Account):
     def event_id(self) -> str:
         return self.new_id("evt_", 24)
 
-    def event_body(self, event: Event) -> Any:
-        return webhooks.body(self, event)
-
     def webhook(self, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
         if secret == self.webhook_secret:
             self.books.delivered.add(event.id)  # until the delivery fails
@@ -223,9 +221,6 @@ class Stripe(Account):
     def retries_webhook(self, event: Event, status: int | None) -> bool:
         self.books.delivered.discard(event.id)
         return True
-
-    def assume(self, request: Request, reply: Reply) -> None:
-        recorded.assume(self, request, reply)
 
 
 def _asks_the_bank(call: Call) -> bool:

@@ -58,11 +58,12 @@ class Twilio(Account):
 
     # What the kit calls.
 
+    parse = staticmethod(params.parse)
+    assume = recorded.assume
+    event_body = staticmethod(webhooks.form)
+
     def credential(self, request: Request) -> str | None:
         return _basic(request)[1] or None
-
-    def parse(self, request: Request) -> Object:
-        return params.parse(request)
 
     def admit(self, call: Call) -> None:
         if not call.credential or not self.accepts(call.credential):
@@ -78,14 +79,8 @@ class Twilio(Account):
     def failure(self, fault: str, call: Call) -> Reply:
         return errors.failure(fault)
 
-    def assume(self, request: Request, reply: Reply) -> None:
-        recorded.assume(self, request, reply)
-
     def event_id(self) -> str:
         return f"{self.random.getrandbits(128):032x}"
-
-    def event_body(self, event: Event) -> Object:
-        return webhooks.form(event)
 
     def webhook(self, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
         self._deliveries[event.id] = event.url or url, retry

@@ -1,25 +1,16 @@
 """Search. It reads an index that lags, so it cannot tell whether a recent write happened."""
 
-import operator
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from indoubt.service import Call, Object, Refusal, UnknownRoute, parse_time
+from indoubt.service import COMPARISONS, Call, Object, Refusal, UnknownRoute, parse_time
 from indoubt_fakes.zendesk import errors, paging, params, shapes
 from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import endpoint
 
 MOST_RESULTS = 1000
 _TERM = re.compile(r'(-?)(?:([a-z_]+\d*)(<=|>=|[:<>]))?(?:"([^"]*)"|(\S+))')
-_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
-    ":": operator.eq,
-    "<": operator.lt,
-    ">": operator.gt,
-    "<=": operator.le,
-    ">=": operator.ge,
-}
 _SCALES: dict[str, tuple[str, ...]] = {"status": params.STATUSES, "priority": params.PRIORITIES}
 _SPANS_S = {"minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2_592_000, "year": 31_536_000}
 _PEOPLE = ("requester", "assignee", "submitter")
@@ -143,16 +134,16 @@ class _Index:
     def _in_time(self, stamp: str, comparison: str, value: str) -> bool:
         at = parse_time(stamp) or 0
         if span := re.fullmatch(rf"(\d{{1,9}})({'|'.join(_SPANS_S)})s?", value):
-            return _COMPARISONS[comparison](at, self.now - int(span[1]) * _SPANS_S[span[2]])
+            return COMPARISONS[comparison](at, self.now - int(span[1]) * _SPANS_S[span[2]])
         if (wanted := parse_time(value.upper())) is None:
             raise _invalid(f"{value!r} is not a date")
-        return _COMPARISONS[comparison](at if "t" in value else at - at % 86_400, wanted)
+        return COMPARISONS[comparison](at if "t" in value else at - at % 86_400, wanted)
 
 
 def _on_scale(found: Object, term: _Term) -> bool:
     have, wanted = _rank(term.keyword, found.get(term.keyword)), _rank(term.keyword, term.value)
     is_known = wanted >= 0 or term.value == "none"
-    return term.keyword in found and is_known and _COMPARISONS[term.comparison](have, wanted)
+    return term.keyword in found and is_known and COMPARISONS[term.comparison](have, wanted)
 
 
 def _custom_values(found: Object, keyword: str) -> list[Any]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UnknownRoute, UsageError
+from indoubt.service import Call, Object, Refusal, Reply, Request, UnknownRoute, UsageError
 from indoubt_fakes.zendesk import (
     errors,
     jobs,
@@ -91,6 +91,11 @@ class Zendesk(Account):
 
     # What the kit asks.
 
+    parse = staticmethod(params.parse)
+    assume = recorded.assume
+    event_body = staticmethod(webhooks.body_of)
+    webhook = webhooks.delivery
+
     def resolve(self, request: Request) -> Call:
         try:
             call = super().resolve(replace(request, path=bare(request.path)))
@@ -103,9 +108,6 @@ class Zendesk(Account):
 
     def credential(self, request: Request) -> str | None:
         return params.login(request)[1]
-
-    def parse(self, request: Request) -> dict[str, Any]:
-        return params.parse(request)
 
     def admit(self, call: Call) -> None:
         if call.operation.name == "oauth.tokens":
@@ -138,17 +140,8 @@ class Zendesk(Account):
         elif self.ticket(int(id_))["status"] != "closed":
             writes.update(self, id_, changes, _OTHER_AGENT)
 
-    def assume(self, request: Request, reply: Reply) -> None:
-        recorded.assume(self, request, reply)
-
     def event_id(self) -> str:
         return str(UUID(int=self.random.getrandbits(128), version=4))
-
-    def event_body(self, event: Event) -> Any:
-        return webhooks.body(event)
-
-    def webhook(self, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
-        return webhooks.delivery(event, body, url, secret, self.now())
 
 
 def _checked(fields: Object) -> Object:

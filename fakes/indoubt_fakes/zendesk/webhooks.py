@@ -45,7 +45,7 @@ def announce_changes(zendesk: Account, before: Object, ticket: Object, changed: 
             zendesk.announce(f"ticket.{_EVENT_OF_FIELD[name]}", ticket, actor=actor, event=event)
 
 
-def body(event: Event) -> Object:
+def body_of(event: Event) -> Object:
     ticket = event.object
     detail = {name: _spelt(name, ticket[name]) for name in _IN_DETAIL}
     detail |= {"actor_id": str(event.extra["actor"]), "form_id": _spelt("form_id", ticket["ticket_form_id"])}
@@ -61,8 +61,8 @@ def body(event: Event) -> Object:
     }
 
 
-def delivery(event: Event, document: Any, url: str, secret: str, now: float) -> Request:
-    raw, stamp = json.dumps(document).encode(), iso_time(now)
+def delivery(zendesk: Account, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
+    raw, stamp = json.dumps(body).encode(), iso_time(zendesk.now())
     headers = {
         "Content-Type": "application/json; charset=utf-8",
         "User-Agent": "Zendesk Webhook",

@@ -21,7 +21,7 @@ from indoubt.service.decoding import (
 )
 from indoubt.service.idempotency import Idempotency
 from indoubt.service.lifecycle import ObjectType, Step
-from indoubt.service.paging import decode_cursor, encode_cursor, page_by_id
+from indoubt.service.paging import COMPARISONS, decode_cursor, encode_cursor, page_by_id
 from indoubt.service.params import Check, Params
 from indoubt.service.routes import Operation, route
 from indoubt.service.shaping import objects_in, public, without
@@ -41,6 +41,7 @@ else:
 
 
 __all__ = [
+    "COMPARISONS",
     "Call",
     "Check",
     "Effect",

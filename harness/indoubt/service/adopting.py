@@ -12,9 +12,7 @@ from indoubt.service.call import Call, Refusal, UnknownRoute
 _Service = TypeVar("_Service", bound=Service)
 
 
-def from_recording(
-    arrange: Callable[[_Service, Call, int, Any], None],
-) -> Callable[[_Service, Request, Reply], None]:
+def from_recording(arrange: Callable[[_Service, Call, int, Any], None]) -> Callable[..., None]:
     """Makes an `assume` out of `arrange(service, call, status, body)`. `body` is JSON, or None after a bare DELETE."""
 
     def assume(service: _Service, request: Request, reply: Reply) -> None:

@@ -1,11 +1,14 @@
-"""Lists that are cut at a cursor. `Call.page` cuts the page itself."""
+"""Lists that are filtered, and cut at a cursor. `Call.page` cuts the page itself."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from operator import eq, ge, gt, le, lt
 from typing import Any
 
 from indoubt.core.objects import Object
 from indoubt.service.call import Call, Refusal
+
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {":": eq, "=": eq, "<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 def page_by_id(
