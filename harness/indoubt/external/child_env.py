@@ -3,15 +3,14 @@
 import os
 import re
 import ssl
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import UsageError
-from indoubt.runtime.scheduler import local
+from indoubt.runtime.scheduler import unscheduled
 
 _PRELOAD = Path(__file__).with_name("preload")
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "https_proxy", "http_proxy", "all_proxy")
@@ -23,16 +22,6 @@ BLOCKED_FILE = "blocked"  # where the preloads note a connection that they stopp
 def need_extra(feature: str, *modules: str) -> None:
     if missing := [name for name in modules if find_spec(name) is None]:
         raise UsageError(f"{feature} needs {' and '.join(missing)}: pip install 'pytest-indoubt[serve]'")
-
-
-@contextmanager
-def unscheduled() -> Iterator[None]:
-    """For work that is no part of the job: it draws nothing from the seed, and its threads run in real time."""
-    actor, local.actor = local.actor, None
-    try:
-        yield
-    finally:
-        local.actor = actor
 
 
 @cache

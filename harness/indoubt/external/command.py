@@ -15,12 +15,11 @@ from uuid import UUID
 from indoubt.core.errors import UsageError
 from indoubt.core.http import DEFAULT_TIMEOUT_S, Outcome, Request
 from indoubt.engine.stage import Stage
-from indoubt.external import child_env
 from indoubt.external.relay import Relay, in_background, open_stage
 from indoubt.process.children import Group
 from indoubt.redact import mask_credentials
 from indoubt.runtime import real
-from indoubt.runtime.scheduler import Stuck, local
+from indoubt.runtime.scheduler import Stuck, local, unscheduled
 
 _Word = str | int | float | os.PathLike[str]
 _LOOK_S = 0.005
@@ -100,7 +99,7 @@ class command:
         env = relay.environment({**os.environ, **self._env})
         env.update({name: _expanded(value, env) for name, value in self._env.items() if env[name] == value})
         try:
-            with child_env.unscheduled():
+            with unscheduled():
                 return Group([_expanded(word, env) for word in argv], env, self._cwd, self._input)
         except OSError as error:
             raise UsageError(f"{self.__name__} cannot start: {error.filename}: {error.strerror}") from None

@@ -19,7 +19,7 @@ from indoubt.engine.messages import Site
 from indoubt.engine.stage import Stage
 from indoubt.external import addressing, child_env
 from indoubt.process import children
-from indoubt.runtime.scheduler import Abort
+from indoubt.runtime.scheduler import Abort, unscheduled
 
 _LOOK_S = 0.01
 _LONGEST_POLL_S = 60
@@ -48,7 +48,7 @@ class Relay:
         self._send, self._wait, self._silence_s = send, wait, silence_s
         self._answered: Counter[tuple[str, str, bytes]] = Counter()
         self._bridge = Bridge()
-        with child_env.unscheduled():
+        with unscheduled():
             self._folder = Path(tempfile.mkdtemp(prefix="indoubt-"))
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
@@ -128,7 +128,7 @@ def in_background(stage: Stage, inherited: Mapping[str, str]) -> Iterator[dict[s
         if site.mortal:
             undo.enter_context(rounds.at_crash(die_with_job, relay.remove_files))
         thread = threading.Thread(target=carry, name="indoubt-bridge", daemon=True)
-        with child_env.unscheduled():
+        with unscheduled():
             thread.start()
         try:
             yield relay.environment(inherited)
@@ -138,6 +138,6 @@ def in_background(stage: Stage, inherited: Mapping[str, str]) -> Iterator[dict[s
             raise
         finally:
             stop.set()
-            with child_env.unscheduled():
+            with unscheduled():
                 thread.join()
             relay.check_nothing_was_blocked()

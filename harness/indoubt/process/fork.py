@@ -13,8 +13,12 @@ from contextlib import suppress
 from typing import Any, BinaryIO, NoReturn
 
 from indoubt.core.errors import HarnessError
+from indoubt.runtime import borrowing, inboxes
+from indoubt.runtime.scheduler import Scheduler, unscheduled
 
 CAN_FORK = hasattr(os, "fork")
+_REPLACED = ("anyio.", "concurrent.futures.")  # they start new workers
+_idle_at_fork: list[inboxes.Idler] = []
 
 
 class Parent:
@@ -42,6 +46,7 @@ class Parent:
 
 def in_child(work: Callable[[Parent], Any], answer: Callable[[Any], Any]) -> Any:
     """Returns the child's last words, or what `work` returned. The child is gone by then, whatever happens here."""
+    _idle_at_fork[:] = borrowing.before_fork()
     from_child, to_parent = os.pipe()
     from_parent, to_child = os.pipe()
     for stream in (sys.stdout, sys.stderr):
@@ -49,7 +54,8 @@ def in_child(work: Callable[[Parent], Any], answer: Callable[[Any], Any]) -> Any
             stream.flush()
     collecting = gc.isenabled()
     gc.disable()  # a collection in the child copies every page, and could close what the parent still uses
-    with warnings.catch_warnings():
+    # A thread that a library starts in its fork handler is no part of the job.
+    with warnings.catch_warnings(), unscheduled():
         warnings.simplefilter("ignore", DeprecationWarning)  # about threads, which the callers deal with
         pid = os.fork()
     if pid == 0:
@@ -101,17 +107,8 @@ def _serve(reader: BinaryIO, writer: BinaryIO, answer: Callable[[Any], Any]) -> 
 
 
 def revive_workers(threads: list[threading.Thread]) -> list[str]:
-    """Replaces, in the child, the idle workers of libraries that we know. Returns the names of the other threads."""
-    if anyio := sys.modules.get("anyio._backends._asyncio"):
-        for variables in sys.modules["anyio.lowlevel"]._run_vars.values():
-            variables.pop(anyio._threadpool_idle_workers, None)
-            variables.pop(anyio._threadpool_workers, None)
-    lost = []
-    for thread in threads:
-        target = getattr(thread, "_target", None)
-        module = getattr(target, "__module__", None) or type(thread).__module__
-        if module == "aiosqlite.core":
-            threading.Thread(target=target or thread.run, args=getattr(thread, "_args", ()), daemon=True).start()
-        elif not module.startswith(("anyio.", "concurrent.futures.")):
-            lost.append(thread.name)
-    return lost
+    """Starts again, in the child, the threads that were waiting for work. Returns the names of the others."""
+    assert Scheduler.current is not None
+    borrowing.after_fork(Scheduler.current, _idle_at_fork)
+    lost = [thread for thread in threads if not thread.is_alive()]
+    return [thread.name for thread in lost if not inboxes.module_of(thread).startswith(_REPLACED)]

@@ -1,1 +1,1 @@
-"""Private. Clock, entropy, scheduler and fork."""
+"""Makes time, randomness and the order of threads repeat: the clock, entropy, the scheduler and patching."""

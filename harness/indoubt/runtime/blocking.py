@@ -8,12 +8,13 @@ import _thread
 import subprocess
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from indoubt.runtime import real
 from indoubt.runtime.patching import Patch, Redirect, SetAttribute, SetMethod
 from indoubt.runtime.scheduler import Released, Scheduler, local
 
+_Result = TypeVar("_Result")
 _RLock: Any = _thread.RLock
 _queue_get = _queue.SimpleQueue.get
 
@@ -62,17 +63,23 @@ def _perf_counter_ns() -> int:
 
 def _acquiring(original: Callable[..., bool]) -> Callable[..., bool]:
     def acquire(lock: Any, blocking: bool = True, timeout: float = -1) -> bool:
+        actor = local.actor
         if timeout == -1 and original(lock, False):
             return True
-        actor = local.actor
         if actor is None or actor.inside or not blocking or (timeout < 0 and timeout != -1):
-            return original(lock, blocking, timeout)
+            return _on_waking(original(lock, blocking, timeout))
         try:
             return actor.scheduler.wait(lambda: original(lock, False), None if timeout < 0 else timeout, "a lock")
         except Released:
-            return original(lock, blocking, timeout)
+            return _on_waking(original(lock, blocking, timeout))
 
     return acquire
+
+
+def _on_waking(result: _Result) -> _Result:
+    """A job may have invited this thread while it really waited."""
+    local.actor  # noqa: B018
+    return result
 
 
 _acquire_lock = _acquiring(_thread.LockType.acquire)
@@ -96,7 +103,7 @@ def _get(queue: Any, block: bool = True, timeout: float | None = None) -> Any:
             block = False
         except Released:
             pass
-    return _queue_get(queue, block, timeout)
+    return _on_waking(_queue_get(queue, block, timeout))
 
 
 class _RealTime:

@@ -18,14 +18,17 @@ import _thread
 import ctypes
 import math
 import signal
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from indoubt.runtime import foreign_threads, real
+from indoubt.runtime import foreign_threads, inboxes, real
 from indoubt.runtime.clock import Clock
+from indoubt.runtime.patience import Patience, Standstill
 
 MOST_JUMPS = 30_000
 _EXACT_JUMPS = 1_000
@@ -56,6 +59,7 @@ class Actor:
         self.thread = thread
         self.helper = helper  # started by the user's code, not by us for a job
         self.round = scheduler.rounds
+        self.inbox: object = None  # of a borrowed thread
         self.gate = _thread.allocate_lock()
         real.acquire(self.gate)
         self.tried = -1  # the epoch of its last failed attempt
@@ -67,13 +71,40 @@ class Actor:
         self.inside = self.away = self.done = False
 
 
+invitations: dict[int | None, Actor] = {}  # by thread id; see `borrowing`
+
+
 class _Local(threading.local):
-    actor: Actor | None = None
+    actor: Actor | None
     guest: "Scheduler | None" = None  # set on a stranger thread that has made a call for a job
+
+    def __getattr__(self, name: str) -> Actor | None:
+        """Reached only on a thread that has no `actor`. Every hook asks for that, so an invitation is soon found."""
+        if name != "actor":
+            raise AttributeError(name)
+        if invited := invitations.pop(_thread.get_ident(), None):
+            invited.scheduler.arrive(invited)
+        actor: Actor | None = vars(self).get(name)
+        return actor
+
+    def forget_actor(self) -> None:
+        vars(self).pop("actor", None)
 
 
 local = _Local()
 lane: ContextVar[Any] = ContextVar("indoubt_lane", default=None)  # the attempt that this code runs for
+
+
+@contextmanager
+def unscheduled() -> Iterator[None]:
+    """The calling thread's waits are real for a moment. It keeps the baton."""
+    actor, local.actor = local.actor, None
+    try:
+        yield
+    finally:
+        local.forget_actor()
+        if actor:
+            local.actor = actor
 
 
 class Scheduler:
@@ -101,23 +132,28 @@ class Scheduler:
         self.paused: deque[Callable[[], object]] = deque()
         self._breathing: deque[Actor] = deque()
         self._mutex = _thread.allocate_lock()
-        self._idle_since: float | None = None
-        self._quiet_looks = self._jumps = 0
+        self._patience = Patience(self.stuck_after_s)
+        self._jumps = 0
+        self.idlers: list[inboxes.Idler] = []  # the strangers that this round may borrow
+        invitations.clear()
 
     def close(self) -> None:
         self.closed = True
-        local.actor = None
+        local.forget_actor()
+        invitations.clear()
         for actor in self.actors:
             if actor is not self.main and actor.gate.locked():
                 actor.gate.release()
 
     def begin_round(self) -> None:
+        self.idlers = inboxes.survey(foreign_threads.strangers([actor.thread for actor in self.actors]))
         self.rounds += 1
         self.in_round, self.aborting, self._jumps = True, None, 0
 
     def end_round(self) -> None:
         self.in_round, self.aborting, self._jumps = False, None, 0
         self.paused.clear()
+        self.idlers = []
 
     def wait(
         self,
@@ -131,15 +167,11 @@ class Scheduler:
     ) -> bool:
         """Blocks the calling actor until `attempt()` is true, or until the timeout in virtual time."""
         me = self._enter()
-        if sleeping and timeout_s and self._jumps > _EXACT_JUMPS:
-            # Sleeps grow, so that a loop which polls every few milliseconds still outlasts a long fault.
-            timeout_s = max(timeout_s, (self._jumps - _EXACT_JUMPS) / 1000)
-        if timeout_s is not None and timeout_s < 1e9:
-            me.deadline_ns = self.clock.elapsed_ns + math.ceil(timeout_s * 1e9)
+        me.deadline_ns = self._deadline_ns(timeout_s, sleeping)
         me.sleeping, me.on_socket, me.waits_for = sleeping, on_socket, waits_for
         try:
             while not attempt():
-                if self.aborting and abortable and (not me.helper or me.round == self.rounds):
+                if self.aborting and abortable and self._belongs_to_round(me):
                     raise self.aborting
                 if me.deadline_ns is not None and self.clock.elapsed_ns >= me.deadline_ns:
                     return False
@@ -149,7 +181,20 @@ class Scheduler:
             return True
         finally:
             me.deadline_ns, me.on_socket, me.tried, me.inside = None, False, -1, False
-            self._idle_since = None
+            self._patience.reset()
+
+    def _deadline_ns(self, timeout_s: float | None, sleeping: bool) -> int | None:
+        if timeout_s is None or timeout_s >= 1e9:
+            return None
+        if sleeping and timeout_s and self._jumps > _EXACT_JUMPS:
+            # Sleeps grow, so that a loop which polls every few milliseconds still outlasts a long fault.
+            timeout_s = max(timeout_s, (self._jumps - _EXACT_JUMPS) / 1000)
+        return self.clock.elapsed_ns + math.ceil(timeout_s * 1e9)
+
+    def _belongs_to_round(self, me: Actor) -> bool:
+        if me.inbox is not None:
+            return inboxes.inbox_at(sys._getframe()) is not me.inbox
+        return not me.helper or me.round == self.rounds
 
     def breathe(self) -> None:
         """Lets the other actors run until they block, as they would during a call to a real service."""
@@ -199,14 +244,16 @@ class Scheduler:
     def arrive(self, actor: Actor) -> None:
         """The first thing that an adopted thread does."""
         real.acquire(actor.gate)
-        local.actor = None if self.closed else actor
+        if not self.closed:
+            local.actor = actor
 
     def leave(self) -> None:
         """The last thing that an adopted thread does."""
         if local.actor is None or self.closed:
             return
         me = self._enter()
-        local.actor, me.done = None, True
+        local.forget_actor()
+        me.done = True
         self.actors.remove(me)
         self.hand_on(me)
 
@@ -234,13 +281,13 @@ class Scheduler:
         if must_queue:
             self._park(me)
         self.epoch += 1
-        self._idle_since = None
+        self._patience.reset()
         return me
 
     def _park(self, me: Actor) -> None:
         real.acquire(me.gate)
         if self.closed:
-            local.actor = None
+            local.forget_actor()
             # Left to go on, a thread in the middle of its retries would reach the real vendor.
             raise Abort if me.makes_calls and (me.sleeping or me.tried == -1) else Released
 
@@ -259,72 +306,51 @@ class Scheduler:
         return True
 
     def _idle(self) -> bool:
-        """Makes something change. False if nothing can, even after an abort."""
+        """Makes something change, by the steps at the top of this file. False if nothing can, even after an abort."""
         self.epoch += 1
         timed = [actor for actor in self.actors if actor.deadline_ns is not None and not actor.away]
         nearest = min(timed, key=lambda actor: actor.deadline_ns or 0, default=None)
-        if self._others_need_time(nearest):
+        if self._patience.others_need_time(self._standstill(nearest)):
             self.beat += 1
             real.sleep(_POLL_S)
             return True
-        waited_s, self._idle_since = real.monotonic() - (self._idle_since or 0), None
-        if self.paused and not self.aborting:
-            self.paused.popleft()()
-        elif self.in_round and not self.aborting and self.start_awaited(nearest):
-            pass
-        elif nearest:
-            self.beat += 1
-            self._jumps += self.in_round
-            if self._jumps > MOST_JUMPS:
-                self.abort(Stuck(f"it has slept {MOST_JUMPS:,} times and is still waiting"))
-            self.clock.advance_to(nearest.deadline_ns or 0)
+        waited_s = self._patience.waited_s()
+        self._patience.reset()
+        if not self.aborting and self._resume_or_start(nearest):
+            return True
+        if nearest:
+            self._jump_to(nearest)
         elif self.aborting:
             return False
         else:
-            waits = sorted({each.waits_for for each in self.actors if each.waits_for and not each.away})
-            reason = f"deadlock: every thread and task is blocked, on {' and '.join(waits) or 'the operating system'}"
-            self.abort(Stuck(reason, slow=waited_s > 1))
+            self.abort(Stuck(self._describe_deadlock(), slow=waited_s > 1))
         return True
 
-    def _others_need_time(self, nearest: Actor | None) -> bool:
-        if self._idle_since is None:
-            self._idle_since, self._quiet_looks = real.monotonic(), 0
-        if nearest is None and not self.paused and not self.in_round:
-            return True  # outside a job, a wait with no end is the test's own business
-        threads, processes = (
-            foreign_threads.strangers([actor.thread for actor in self.actors]),
-            foreign_threads.children(),
+    def _standstill(self, nearest: Actor | None) -> Standstill:
+        return Standstill(
+            threads=[actor.thread for actor in self.actors],
+            in_round=self.in_round,
+            aborting=self.aborting is not None,
+            has_paused_job=bool(self.paused),
+            on_socket=any(actor.on_socket or actor.away for actor in self.actors),
+            next_deadline_s=((nearest.deadline_ns or 0) - self.clock.elapsed_ns) / 1e9 if nearest else math.inf,
+            next_is_sleep=bool(nearest and nearest.sleeping),
+            awaits_napping_thread=bool(self.napping and nearest and nearest.waits_for != "a task"),
         )
-        on_socket = any(actor.on_socket or actor.away for actor in self.actors)
-        if not (threads or processes or on_socket):
-            # The last stranger may have done its work and ended since our attempts, so try again before giving up.
-            self._quiet_looks += 1
-            return not self.paused and not (nearest and nearest.sleeping) and self._quiet_looks < 2
-        waited_s = real.monotonic() - self._idle_since
-        delay_s = ((nearest.deadline_ns or 0) - self.clock.elapsed_ns) / 1e9 if nearest else math.inf
-        if waited_s >= min(self.stuck_after_s, math.inf if self.paused else delay_s):
-            return False  # never longer than really waiting would take
-        if waited_s < self._patience_s(nearest, on_socket, bool(threads)):
-            self._quiet_looks = 0
-            return True
-        if any(map(foreign_threads.is_running, [thread.native_id for thread in threads] + processes)):
-            self._quiet_looks = 0
-            return True
-        # One quiet look is not enough: a thread may have finished between our last attempts and the look.
-        self._quiet_looks += 1
-        return bool(threads) and self._quiet_looks < (2 if foreign_threads.can_see_work() else 30)
 
-    def _patience_s(self, nearest: Actor | None, on_socket: bool, has_strangers: bool) -> float:
-        """How long to wait for work that cannot be seen, such as a real server that is thinking."""
-        if self.aborting:
-            return 0.2 if nearest is None else 0
+    def _resume_or_start(self, nearest: Actor | None) -> bool:
         if self.paused:
-            return 0.05 if on_socket else 0
-        if nearest is None:
-            return math.inf if on_socket or has_strangers else 0
-        if nearest.sleeping:
-            return 0.02 if on_socket or not self.in_round else 0
-        if on_socket:
-            return 5
-        awaits_thread = has_strangers and (not self.in_round or (self.napping and nearest.waits_for != "a task"))
-        return 2 if awaits_thread else 0
+            self.paused.popleft()()
+            return True
+        return self.in_round and self.start_awaited(nearest)
+
+    def _jump_to(self, nearest: Actor) -> None:
+        self.beat += 1
+        self._jumps += self.in_round
+        if self._jumps > MOST_JUMPS:
+            self.abort(Stuck(f"it has slept {MOST_JUMPS:,} times and is still waiting"))
+        self.clock.advance_to(nearest.deadline_ns or 0)
+
+    def _describe_deadlock(self) -> str:
+        waits = sorted({each.waits_for for each in self.actors if each.waits_for and not each.away})
+        return f"deadlock: every thread and task is blocked, on {' and '.join(waits) or 'the operating system'}"

@@ -1,21 +1,20 @@
 """The one use of real time: noticing an actor that neither reaches a point nor blocks where the scheduler can see."""
 
-import gc
 import os
 import signal
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from indoubt.runtime import foreign_threads, real
-from indoubt.runtime.scheduler import INTERRUPT, Actor, Scheduler, Stuck, local
+from indoubt.runtime import foreign_threads, inboxes, real
+from indoubt.runtime.scheduler import INTERRUPT, Actor, Scheduler, Stuck, local, unscheduled
 
 _LOOK_S = 0.05
 _HELPER_AWAY_S = 0.3
 _JOB_AWAY_S = 1.5
 _LOOKS_BEFORE_RETIRING = 4
+_EXCUSED_MODULES = ("importlib._bootstrap", "bdb", "pydevd", "_pydevd")
 _watching_pid: list[int] = []
 
 
@@ -41,11 +40,8 @@ def _raise_abort(number: int, frame: FrameType | None) -> None:
 def watch() -> None:
     if _watching_pid != [os.getpid()]:
         _watching_pid[:] = [os.getpid()]
-        actor, local.actor = local.actor, None
-        try:
+        with unscheduled():
             threading.Thread(target=_keep_watch, name=foreign_threads.WATCHDOG_NAME, daemon=True).start()
-        finally:
-            local.actor = actor
 
 
 def _keep_watch() -> None:
@@ -95,15 +91,5 @@ class _Watch:
 
 def _excused(actor: Actor) -> bool:
     """A slow import and a person in the debugger are not stuck."""
-    # CPython 3.11 can deadlock if the collector runs inside this call.
-    threshold = gc.get_threshold()
-    gc.set_threshold(0)
-    try:
-        frame = sys._current_frames().get(actor.thread.ident or 0)
-    finally:
-        gc.set_threshold(*threshold)
-    while frame:
-        if frame.f_globals.get("__name__", "").startswith(("importlib._bootstrap", "bdb", "pydevd", "_pydevd")):
-            return True
-        frame = frame.f_back
-    return False
+    frames = inboxes.stack(inboxes.current_frames().get(actor.thread.ident or 0))
+    return any(frame.f_globals.get("__name__", "").startswith(_EXCUSED_MODULES) for frame in frames)

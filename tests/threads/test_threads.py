@@ -1,0 +1,42 @@
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from searching import results_of
+
+PROGRAMS = Path(__file__).parent / "programs"
+CLEAN = None
+VERDICTS = {
+    "wrapped": {
+        "test_sentry_starts_inside_a_world": CLEAN,
+        "test_sentry_still_hands_its_scope_to_a_thread": CLEAN,
+        "test_race_under_sentry": CLEAN,
+        "test_unkeyed_pool_under_sentry": "duplicate-effect",
+        "test_race_under_a_tracer_that_replaces_run": CLEAN,
+    },
+    "anyio_workers": {
+        "test_keyed_def_endpoint": CLEAN,
+        "test_unkeyed_def_endpoint": "duplicate-effect",
+        "test_worker_older_than_the_job[order-7]": CLEAN,
+        "test_worker_older_than_the_job[None]": "duplicate-effect",
+    },
+}
+
+
+@pytest.fixture(scope="session")
+def results(tmp_path_factory):
+    return cache(lambda program: results_of(PROGRAMS / f"{program}.py", tmp_path_factory.mktemp(program)))
+
+
+@pytest.mark.parametrize("program", VERDICTS)
+def test_each_program_gets_its_verdict(results, program):
+    found = results(program)
+    assert found.keys() == VERDICTS[program].keys()
+    for name, code in VERDICTS[program].items():
+        result = found[name]
+        if code is CLEAN:
+            assert result.outcome == "passed", f"{name}: {result.text}"
+            assert result.data["runs"] > 2, f"{name} met no fault"
+        else:
+            assert code in result.found, f"{name}: {result.text}"
