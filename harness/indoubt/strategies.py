@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from indoubt.core.errors import UsageError
 from indoubt.core.schedule import Fault, spell
 from indoubt.faults.catalog import CATALOG, select
+from indoubt.faults.network import IN_DOUBT, NOT_DONE
 
 try:
     from hypothesis import strategies as st
@@ -19,15 +20,7 @@ except ImportError as missing:
 __all__ = ["absent_or_null", "clock_changes", "currencies", "prices_that_floats_round_down", "schedules"]
 
 # After each of these the caller has no answer, so a job that must finish sends the request again.
-_RESENT = (
-    "reply_lost",
-    "reply_cut",
-    "error_after_commit",
-    "connect_failed",
-    "request_lost",
-    "server_error",
-    "throttled",
-)
+_RESENT = tuple(kind.name for kind in CATALOG.values() if kind.family in (IN_DOUBT, NOT_DONE))
 _CURRENCIES = {2: ("usd", "eur", "gbp"), 0: ("jpy", "krw", "clp", "vnd", "xof"), 3: ("kwd", "bhd", "jod")}
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 import stripe
 
-from indoubt.engine.services import installed, installed_class
 from indoubt.service import Idempotency, ObjectType, Reply, Request, Step, check_service, route
+from indoubt.state.services import installed, installed_class
 from own_fakes.manual import Payouts, check_payouts
 
 

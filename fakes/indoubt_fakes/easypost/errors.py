@@ -1,15 +1,17 @@
 """EasyPost's errors, and its form of each fault."""
 
-from indoubt.service import Refusal, Reply
+from typing import Any
 
-_FAILURES = {
-    "server_error": (500, "INTERNAL_SERVER_ERROR", "Something went wrong on our end."),
-    "stored_error": (500, "INTERNAL_SERVER_ERROR", "Something went wrong on our end."),
-    "error_after_commit": (504, "GATEWAY_TIMEOUT", "The request took too long to answer."),
-    "outage": (503, "SERVICE_UNAVAILABLE", "The service is temporarily unavailable."),
-    "throttled": (429, "RATE_LIMITED", "You have been temporarily rate-limited."),
-    "rejected": (422, "SHIPMENT.POSTAGE.FAILURE", "The carrier refused to create the label."),
-    "token_expired": (403, "APIKEY.INACTIVE", "This API key is no longer active."),
+from indoubt.service import Failure, Refusal, Reply
+
+_FAILURES: dict[str, tuple[Any, ...]] = {
+    Failure.INTERNAL: (500, "INTERNAL_SERVER_ERROR", "Something went wrong on our end."),
+    Failure.STORED: (500, "INTERNAL_SERVER_ERROR", "Something went wrong on our end."),
+    Failure.GATEWAY: (504, "GATEWAY_TIMEOUT", "The request took too long to answer."),
+    Failure.UNAVAILABLE: (503, "SERVICE_UNAVAILABLE", "The service is temporarily unavailable."),
+    Failure.RATE_LIMIT: (429, "RATE_LIMITED", "You have been temporarily rate-limited."),
+    Failure.REFUSAL: (422, "SHIPMENT.POSTAGE.FAILURE", "The carrier refused to create the label."),
+    Failure.EXPIRED: (403, "APIKEY.INACTIVE", "This API key is no longer active."),
 }
 
 

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from indoubt.service import Call, Object, Reply, iso_time, route
+from indoubt.service import Failure, Call, Object, Reply, iso_time, route
 from indoubt_fakes.easypost import addresses, errors, params, shipments, trackers
 from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.shapes import cents, fee, hex_id, need, new, touch
@@ -130,7 +130,7 @@ def _unbought(service: Account, call: Call) -> Object:
 def refuse(service: Account, call: Call) -> Reply:
     if "id" in call.params:
         _unbought(service, call)  # the carrier is not asked again for a label that exists
-    return errors.failure("rejected")
+    return errors.failure(Failure.REFUSAL)
 
 
 @route(
@@ -178,7 +178,7 @@ def convert(service: Account, call: Call) -> Object:
     return shipments.show(service, shipment)
 
 
-@route("GET", "/files/postage_label/{day}/{name}", "labels.download", without=("throttled", "token_expired"))
+@route("GET", "/files/postage_label/{day}/{name}", "labels.download", without=(Failure.RATE_LIMIT, Failure.EXPIRED))
 def download(service: Account, call: Call) -> Reply:
     """A label's link needs no key. The file is a placeholder, not a picture."""
     if not (media_type := _MEDIA_TYPES.get(call.params["name"].rpartition(".")[2])):

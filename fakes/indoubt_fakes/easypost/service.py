@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import InvalidOperation
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError, basic_login, public
+from indoubt.service import Failure, Call, Event, Object, Refusal, Reply, Request, UsageError, basic_login, public
 from indoubt_fakes.easypost import (
     addresses,
     batches,
@@ -39,7 +39,7 @@ class EasyPost(Account):
     modules = (addresses, batches, labels, parcels, reads, refunds, shipments, trackers, webhooks)
     kinds = tables.KINDS
     types = tables.TYPES
-    without = ("rejected", "stored_error")
+    without = (Failure.REFUSAL,)
     webhook_secret = "indoubt-easypost-secret"
     webhook_retries_s = webhooks.RETRIES_S
     sample_headers = {"Authorization": "Bearer EZTKsample"}

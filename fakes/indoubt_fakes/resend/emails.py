@@ -2,7 +2,7 @@
 
 import json
 
-from indoubt.service import Call, Object, Refusal, UnknownRoute, page_by_id, public, route
+from indoubt.service import Failure, Call, Object, Refusal, UnknownRoute, page_by_id, public, route
 from indoubt_fakes.resend import errors, params, shapes
 from indoubt_fakes.resend.account import Account
 
@@ -96,7 +96,7 @@ def get(service: Account, call: Call) -> Object:
     return public(_need(service, call.params["id"]))
 
 
-@route("PATCH", "/emails/{id}", "emails.update", subject="email", without=["rejected"])
+@route("PATCH", "/emails/{id}", "emails.update", subject="email", without=[Failure.REFUSAL])
 def update(service: Account, call: Call) -> Object:
     email = _scheduled(service, call)
     if (when := params.send_at(call.args, service.now())) is None:
@@ -107,7 +107,12 @@ def update(service: Account, call: Call) -> Object:
 
 
 @route(
-    "POST", "/emails/{id}/cancel", "emails.cancel", subject="email", effects=["email.canceled"], without=["rejected"]
+    "POST",
+    "/emails/{id}/cancel",
+    "emails.cancel",
+    subject="email",
+    effects=["email.canceled"],
+    without=[Failure.REFUSAL],
 )
 def cancel(service: Account, call: Call) -> Object:
     email = service.store.update("email", _scheduled(service, call)["id"], last_event="canceled")

@@ -1,15 +1,21 @@
 """Resend's errors, and its form of each fault."""
 
-from indoubt.service import Refusal, Reply
+from typing import Any
 
-_FAILURES = {
-    "server_error": (500, "application_error", "An unexpected error occurred."),
-    "stored_error": (500, "application_error", "An unexpected error occurred."),
-    "error_after_commit": (502, "application_error", "Bad gateway."),
-    "outage": (503, "application_error", "The service is temporarily unavailable."),
-    "throttled": (429, "rate_limit_exceeded", "Too many requests. Please limit the number of requests per second."),
-    "rejected": (422, "validation_error", "The e-mail cannot be sent to this recipient."),
-    "token_expired": (403, "invalid_api_key", "API key is invalid."),
+from indoubt.service import Failure, Refusal, Reply
+
+_FAILURES: dict[str, tuple[Any, ...]] = {
+    Failure.INTERNAL: (500, "application_error", "An unexpected error occurred."),
+    Failure.STORED: (500, "application_error", "An unexpected error occurred."),
+    Failure.GATEWAY: (502, "application_error", "Bad gateway."),
+    Failure.UNAVAILABLE: (503, "application_error", "The service is temporarily unavailable."),
+    Failure.RATE_LIMIT: (
+        429,
+        "rate_limit_exceeded",
+        "Too many requests. Please limit the number of requests per second.",
+    ),
+    Failure.REFUSAL: (422, "validation_error", "The e-mail cannot be sent to this recipient."),
+    Failure.EXPIRED: (403, "invalid_api_key", "API key is invalid."),
 }
 
 

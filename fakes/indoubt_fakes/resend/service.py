@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indoubt.service import Call, Object, Refusal, Reply, UsageError, public
+from indoubt.service import Failure, Call, Object, Refusal, Reply, UsageError, public
 from indoubt_fakes.resend import emails, errors, params, recorded, shapes, tables, webhooks
 from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.idempotency import Keys
@@ -18,7 +18,7 @@ class Resend(Account):
     kinds = tables.KINDS
     types = tables.TYPES
     idempotency = _KEYS
-    without = ("stored_error", "webhook_reissued")  # `svix-id` stays the same over retries and replays
+    reissues_events = False  # `svix-id` stays the same over retries and replays
     webhook_secret = webhooks.DEFAULT_SECRET
     webhook_retries_s = webhooks.RETRIES_S
     sample_headers = {"Authorization": "Bearer re_sample"}
@@ -70,7 +70,7 @@ class Resend(Account):
         second = int(self.now())
         self._window = second, self._window[1] + 1 if self._window[0] == second else 1
         if self.requests_per_s and self._window[1] > self.requests_per_s:
-            raise Refusal(self.failure("throttled", call))
+            raise Refusal(self.failure(Failure.RATE_LIMIT, call))
         _KEYS.check(call)
 
     def finish(self, call: Call, reply: Reply) -> Reply:
@@ -87,7 +87,7 @@ class Resend(Account):
 
     def failure(self, fault: str, call: Call) -> Reply:
         reply = errors.failure(fault)
-        if fault == "throttled":
+        if fault == Failure.RATE_LIMIT:
             self.finish(call, reply).headers["retry-after"] = "1"
         return reply
 

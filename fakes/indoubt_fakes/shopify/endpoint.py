@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from indoubt.service import Call, Object, Operation, Refusal, Reply, Request
+from indoubt.service import Call, Failure, Object, Operation, Refusal, Reply, Request
 from indoubt_fakes.shopify import idempotency
 from indoubt_fakes.shopify.account import Account, Kept
 from indoubt_fakes.shopify.errors import UserErrors
@@ -97,7 +97,7 @@ def _mutate(shop: Account, call: GraphCall, root: "Root", version: str, busy: bo
         raise idempotency.concurrent()
     if key and (payload := idempotency.replayed(shop._keys.get(key), root, shop.now())):
         return payload
-    if call.trace.fault == "rejected" and root is call.roots[0]:
+    if call.trace.failure is Failure.REFUSAL and root is call.roots[0]:
         raise UserErrors(write.rejection)
     payload = write.run(shop, root.args)
     if key:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from indoubt.service import Object, Reply
+from indoubt.service import Failure, Object, Reply
 
 _INTERNAL = "Internal error. Looks like something went wrong on our end."
 _BAD_TOKEN = "[API] Invalid API key or access token (unrecognized login or wrong password)"
@@ -43,8 +43,8 @@ def over_cost(message: str, code: str, cost: Object) -> Reply:
 
 
 def server_failure(fault: str) -> Reply:
-    if fault in ("error_after_commit", "outage"):
-        status, title = (503, "Service Unavailable") if fault == "outage" else (502, "Bad Gateway")
+    if fault in (Failure.GATEWAY, Failure.UNAVAILABLE):
+        status, title = (503, "Service Unavailable") if fault == Failure.UNAVAILABLE else (502, "Bad Gateway")
         return Reply(status, {"Content-Type": "text/html"}, f"<html><title>{status} {title}</title></html>".encode())
     return Reply.json({"errors": [{"message": _INTERNAL, "extensions": {"code": "INTERNAL_SERVER_ERROR"}}]}, 500)
 

@@ -1,6 +1,6 @@
 """Access tokens. A refresh token works once."""
 
-from indoubt.service import Call, Object, Refusal, Reply, route
+from indoubt.service import Call, Failure, Object, Refusal, Reply, route
 from indoubt_fakes.shopify.account import Account
 
 _HEX = "0123456789abcdef"
@@ -22,10 +22,7 @@ def _refusal(error: str, description: str) -> Refusal:
     "POST",
     "/admin/oauth/access_token",
     "oauth.access_token",
-    without=(
-        *("token_expired", "rejected", "reply_lost", "reply_cut"),
-        *("error_after_commit", "late_commit", "crash_after"),
-    ),
+    without=(Failure.EXPIRED, Failure.REFUSAL, "in doubt", "late_commit", "crash_after"),
 )
 def access_token(shop: Account, call: Call) -> Object:
     grant = str(call.args.get("grant_type", "authorization_code"))

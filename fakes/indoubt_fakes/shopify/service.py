@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterable
 from typing import Any
 
-from indoubt.service import Call, Object, Operation, Refusal, Reply, Request, UnknownRoute
+from indoubt.service import Failure, Call, Object, Operation, Refusal, Reply, Request, UnknownRoute
 from indoubt_fakes.shopify import arranging, books, endpoint, errors, inventory, oauth, tables, webhooks
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.idempotency import FieldKeys
@@ -25,7 +25,6 @@ class Shopify(Account):
     sample_headers = {"X-Shopify-Access-Token": "shpat_sample"}
     varies = ("extensions.cost.*", "cursor", "endCursor", "startCursor", "errors.locations.*")
     not_modelled = tables.NOT_MODELLED
-    without = ("stored_error",)
     webhook_secret = "shpss_indoubt"  # the app's client secret
     webhook_retries_s = webhooks.RETRIES_S
 
@@ -127,11 +126,15 @@ class Shopify(Account):
         return reply
 
     def failure(self, fault: str, call: Call) -> Reply:
-        if fault == "token_expired":
+        if fault == Failure.EXPIRED:
             return errors.unauthorized()
-        if fault == "throttled" and isinstance(call, endpoint.GraphCall):
+        if fault == Failure.RATE_LIMIT and isinstance(call, endpoint.GraphCall):
             return endpoint.throttled(self, call)
-        return super().failure(fault, call) if fault in ("throttled", "rejected") else errors.server_failure(fault)
+        return (
+            super().failure(fault, call)
+            if fault in (Failure.RATE_LIMIT, Failure.REFUSAL)
+            else errors.server_failure(fault)
+        )
 
     def succeeded(self, reply: Reply) -> bool:
         return reply.status < 400 and not errors.has_errors(reply)

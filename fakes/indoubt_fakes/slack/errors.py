@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from indoubt.service import Call, Refusal, Reply
+from indoubt.service import Call, Failure, Refusal, Reply
 
 HOOKS_HOST = "hooks.slack.com"
 _REJECTIONS = {"chat.update": "edit_window_closed", "chat.delete": "cant_delete_message"}
@@ -37,19 +37,19 @@ def code_of(answer: Reply) -> str | None:
 
 def failure(fault: str, call: Call) -> Reply:
     hook = call.request.host == HOOKS_HOST
-    if fault == "rejected":
+    if fault == Failure.REFUSAL:
         return (
             plain(403, "action_prohibited")
             if hook
             else reply(_REJECTIONS.get(call.operation.name, "restricted_action"))
         )
-    if fault == "token_expired":
+    if fault == Failure.EXPIRED:
         return reply("token_expired")
-    if fault == "throttled":
+    if fault == Failure.RATE_LIMIT:
         limited = plain(429, "rate_limited") if hook else reply("ratelimited", 429)
         limited.headers["Retry-After"] = "1"
         return limited
-    if fault == "error_after_commit":
+    if fault == Failure.GATEWAY:
         return plain(504, "<html><body><h1>504 Gateway Timeout</h1></body></html>")
-    status, code = (503, "service_unavailable") if fault == "outage" else (500, "internal_error")
+    status, code = (503, "service_unavailable") if fault == Failure.UNAVAILABLE else (500, "internal_error")
     return plain(status, code) if hook else reply(code, status)

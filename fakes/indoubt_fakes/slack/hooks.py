@@ -1,6 +1,6 @@
 """hooks.slack.com: incoming webhooks, and the `response_url` that comes with a click."""
 
-from indoubt.service import Call, Object, Refusal, Reply, route
+from indoubt.service import Call, Failure, Object, Refusal, Reply, route
 from indoubt_fakes.slack import channels, errors, params, shapes, writes
 from indoubt_fakes.slack.account import Account, Click
 
@@ -14,7 +14,7 @@ _HOOK_WORDS = {
 }
 
 
-@route("POST", "/services/{team}/{bot}/{secret}", "webhook.send", effects=["message.posted"], without=["token_expired"])
+@route("POST", "/services/{team}/{bot}/{secret}", "webhook.send", effects=["message.posted"], without=[Failure.EXPIRED])
 def incoming(slack: Account, call: Call) -> Reply:
     args = _payload(call)
     parts = params.content(args) | {"subtype": "bot_message", "bot_id": shapes.BOT_ID}
@@ -30,7 +30,7 @@ def incoming(slack: Account, call: Call) -> Reply:
     "/actions/{team}/{number}/{secret}",
     "response_url.send",
     effects=["message.updated", "message.deleted", "message.posted", "ephemeral.posted"],
-    without=["token_expired"],
+    without=[Failure.EXPIRED],
 )
 def respond(slack: Account, call: Call) -> Object:
     click = slack.clicks.get(call.params["secret"])

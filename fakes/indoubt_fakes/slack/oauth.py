@@ -2,7 +2,7 @@
 
 import re
 
-from indoubt.service import Call, Object
+from indoubt.service import Call, Failure, Object
 from indoubt_fakes.slack import errors, params, shapes
 from indoubt_fakes.slack.account import Account
 from indoubt_fakes.slack.method import method
@@ -22,7 +22,7 @@ def check(slack: Account, token: str | None) -> None:
         raise errors.error("invalid_auth")
 
 
-@method("api.test", writes=False, without=["token_expired"])
+@method("api.test", writes=False, without=[Failure.EXPIRED])
 def api_test(slack: Account, call: Call) -> Object:
     error = params.optional(call.args, "error")
     return {"ok": not error, **({"error": error} if error else {}), "args": call.args}
@@ -42,7 +42,7 @@ def auth_test(slack: Account, call: Call) -> Object:
     }
 
 
-@method("oauth.v2.access", without=["token_expired", "rejected"])
+@method("oauth.v2.access", without=[Failure.EXPIRED, Failure.REFUSAL])
 def access(slack: Account, call: Call) -> Object:
     name = "refresh_token" if call.args.get("grant_type") == "refresh_token" else "code"
     secret = params.optional(call.args, name)

@@ -31,7 +31,7 @@ class Slack(Account):
     modules = (chat, conversations, hooks, oauth, users)
     kinds = tables.KINDS
     types = tables.TYPES
-    without = ("stored_error", "webhook_reissued")  # an event keeps its id over retries
+    reissues_events = False  # an event keeps its id over retries
     webhook_secret = "0123456789abcdef0123456789abcdef"
     webhook_retries_s = (1, 60, 300)
     sample_headers = {"Authorization": "Bearer xoxb-sample"}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indoubt.service import Refusal, Reply, without
+from indoubt.service import Failure, Refusal, Reply, without
 
 # Stripe sends this header once it has begun to execute a request, which is also when it keeps the reply under the key.
 SHOULD_RETRY = "Stripe-Should-Retry"
@@ -61,16 +61,16 @@ def masked(key: str) -> str:
 
 
 def failure(fault: str, key: str) -> Reply:
-    if fault == "throttled":
+    if fault == Failure.RATE_LIMIT:
         reply = error(429, "Request rate limit exceeded.", code="rate_limit")
         reply.headers["Stripe-Rate-Limited-Reason"] = "global-rate"
         return reply
-    if fault == "token_expired":
+    if fault == Failure.EXPIRED:
         return error(401, f"Expired API Key provided: {masked(key)}", code="api_key_expired")
-    if fault == "rejected":
+    if fault == Failure.REFUSAL:
         return refused("This request cannot be completed.").reply
-    if fault == "outage":
+    if fault == Failure.UNAVAILABLE:
         return error(503, "Stripe is temporarily unavailable.", "api_error")
-    if fault == "error_after_commit":
+    if fault == Failure.GATEWAY:
         return error(502, "An error occurred with our connection to Stripe.", "api_error")
     return error(500, "An unknown error occurred", "api_error")

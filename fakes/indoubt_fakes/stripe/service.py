@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from indoubt.service import Call, Event, Object, Refusal, Reply, Request, UsageError, authorization, basic_login
+from indoubt.service import Failure, Call, Event, Object, Refusal, Reply, Request, UsageError, authorization, basic_login
 from indoubt_fakes.stripe import (
     billing,
     cards,
@@ -55,7 +55,7 @@ class Stripe(Account):
     kinds = KINDS
     types = tables.TYPES
     idempotency: StripeIdempotency = StripeIdempotency()
-    without = ("rejected",)  # but for the operations that name their own refusal
+    without = (Failure.REFUSAL,)  # but for the operations that name their own refusal
     webhook_retries_s = webhooks.RETRIES_S
     sample_headers = {"Authorization": "Bearer sk_test_sample"}
     varies = (

@@ -1,6 +1,8 @@
 """Twilio's errors, and its form of each fault."""
 
-from indoubt.service import Refusal, Reply, Request
+from typing import Any
+
+from indoubt.service import Failure, Refusal, Reply, Request
 
 # Why a message that was accepted did not arrive.
 UNDELIVERED = {
@@ -14,14 +16,14 @@ UNDELIVERED = {
     30008: "Unknown error",
 }
 
-_FAILURES = {
-    "server_error": (20500, "Internal Server Error", 500),
-    "stored_error": (20500, "Internal Server Error", 500),
-    "error_after_commit": (20500, "Bad Gateway", 502),
-    "outage": (20503, "Service unavailable", 503),
-    "throttled": (20429, "Too Many Requests", 429),
-    "rejected": (21610, "Attempt to send to unsubscribed recipient", 400),
-    "token_expired": (20003, "Authenticate", 401),
+_FAILURES: dict[str, tuple[Any, ...]] = {
+    Failure.INTERNAL: (20500, "Internal Server Error", 500),
+    Failure.STORED: (20500, "Internal Server Error", 500),
+    Failure.GATEWAY: (20500, "Bad Gateway", 502),
+    Failure.UNAVAILABLE: (20503, "Service unavailable", 503),
+    Failure.RATE_LIMIT: (20429, "Too Many Requests", 429),
+    Failure.REFUSAL: (21610, "Attempt to send to unsubscribed recipient", 400),
+    Failure.EXPIRED: (20003, "Authenticate", 401),
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlencode
 
-from indoubt.service import Call, Object, public, route
+from indoubt.service import Failure, Call, Object, public, route
 from indoubt_fakes.twilio import errors, params, shapes, tables
 from indoubt_fakes.twilio.account import Account
 
@@ -52,7 +52,7 @@ def fetch(service: Account, call: Call) -> Object:
     return public(_need(service, call))
 
 
-@route("POST", _ONE, "messages.update", subject="message", effects=["message.canceled"], without=["rejected"])
+@route("POST", _ONE, "messages.update", subject="message", effects=["message.canceled"], without=[Failure.REFUSAL])
 def update(service: Account, call: Call) -> Object:
     message = _need(service, call)
     if "Status" in call.args:
@@ -76,7 +76,7 @@ def _cancel(service: Account, message: Object, status: str) -> None:
     tables.moved(service, service.store.update("message", sid, status="canceled"))
 
 
-@route("DELETE", _ONE, "messages.delete", subject="message", status=204, without=["rejected"])
+@route("DELETE", _ONE, "messages.delete", subject="message", status=204, without=[Failure.REFUSAL])
 def delete(service: Account, call: Call) -> None:
     message = _need(service, call)
     if message["status"] in (*_IN_FLIGHT, "scheduled"):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indoubt.service import Refusal, Reply
+from indoubt.service import Failure, Refusal, Reply
 
 
 def reply(status: int, error: Any, description: str | None = None, **more: Any) -> Reply:
@@ -57,17 +57,17 @@ def invalid_token() -> Reply:
 
 
 def failure(fault: str) -> Reply:
-    if fault == "rejected":
+    if fault == Failure.REFUSAL:
         return invalid("base", "a rule of this account refuses the change").reply
-    if fault == "token_expired":
+    if fault == Failure.EXPIRED:
         return invalid_token()
-    if fault == "throttled":
+    if fault == Failure.RATE_LIMIT:
         limited = reply(429, "APIRateLimitExceeded", "Number of allowed API requests per minute exceeded")
         limited.headers |= {"Retry-After": "5", "ratelimit-remaining": "0", "x-rate-limit-remaining": "0"}
         return limited
-    if fault == "error_after_commit":
+    if fault == Failure.GATEWAY:
         return _gateway_page(502, "Bad Gateway")
-    if fault == "outage":
+    if fault == Failure.UNAVAILABLE:
         return _gateway_page(503, "Service Unavailable")
     return reply(500, "InternalServerError", "An unexpected error occurred")
 

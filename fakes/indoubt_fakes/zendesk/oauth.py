@@ -1,13 +1,13 @@
 """OAuth tokens. A refresh token works once, and using it ends the access token that came with it."""
 
-from indoubt.service import Call, Object, Refusal, route
+from indoubt.service import Call, Failure, Object, Refusal, route
 from indoubt_fakes.zendesk import errors, params
 from indoubt_fakes.zendesk.account import Account, Tokens
 
 _SECRET_OF_GRANT = {"refresh_token": "refresh_token", "authorization_code": "code", "client_credentials": None}
 
 
-@route("POST", "/oauth/tokens", "oauth.tokens", without=("token_expired", "rejected"))
+@route("POST", "/oauth/tokens", "oauth.tokens", without=(Failure.EXPIRED, Failure.REFUSAL))
 def grant(zendesk: Account, call: Call) -> Object:
     grant_type, tokens = str(call.args.get("grant_type")), zendesk.tokens
     if grant_type not in _SECRET_OF_GRANT:

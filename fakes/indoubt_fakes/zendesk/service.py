@@ -45,7 +45,8 @@ class Zendesk(Account):
     kinds = tables.KINDS
     types = tables.TYPES
     idempotency = CreationKeys()
-    without = ("short_page", "stored_error", "webhook_reissued")
+    without = ("short_page",)
+    reissues_events = False
     webhook_secret = "aW5kb3VidC16ZW5kZXNrLXNpZ25pbmctc2VjcmV0"
     webhook_retries_s = (10, 30, 60)
     sample_headers = {"Authorization": "Bearer sample"}

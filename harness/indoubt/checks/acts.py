@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from indoubt.checks.rules import Case
+from indoubt.checks.case import Case
 from indoubt.checks.steps import Step, arguments, is_write, leaves, same_request
 from indoubt.core.effect import Effect
 from indoubt.core.history import Attempt, Call, Local, all_steps
 from indoubt.core.objects import Change
-
-_CERTAIN_FAULTS = ("connect_failed", "crash_before", "throttled", "token_expired")
+from indoubt.faults.catalog import kind_of
 
 
 @dataclass(eq=False)
@@ -47,7 +46,7 @@ class Act:
     @property
     def in_doubt(self) -> bool:
         """Whether, for all the application knows, it may have been committed."""
-        return not self.answered and any(not s.fault or s.fault.name not in _CERTAIN_FAULTS for s in self.sends)
+        return not self.answered and any(kind_of(send.fault).leaves_doubt for send in self.sends)
 
     @property
     def replayed(self) -> bool:

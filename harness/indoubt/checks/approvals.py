@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from indoubt.checks.case import Case
 from indoubt.checks.pairing import pair
-from indoubt.checks.rules import Case
 from indoubt.checks.stakes import stake, times
 from indoubt.checks.steps import Step, same_request, step_of
 from indoubt.core.effect import Effect, Match

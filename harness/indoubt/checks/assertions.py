@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from indoubt.checks.rules import Case
+from indoubt.checks.case import Case
 from indoubt.core.errors import HarnessError
 from indoubt.core.places import raised_at
 from indoubt.core.verdict import Violation

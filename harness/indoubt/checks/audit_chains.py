@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from indoubt.audit.verify import verify
-from indoubt.checks.rules import Case
-from indoubt.checks.safeguard_rules import AuditLoad, AuditLog
+from indoubt.checks.case import Case
 from indoubt.core.verdict import Violation
+from indoubt.state.safeguard_rules import AuditLoad, AuditLog
 
 
 def check(case: Case) -> Iterator[Violation]:

@@ -10,15 +10,15 @@ from functools import cached_property
 
 from indoubt.checks import approvals
 from indoubt.checks.acts import Act, acts, before_differences, mentions, request_differences
+from indoubt.checks.case import Case
 from indoubt.checks.pairing import pair
-from indoubt.checks.rules import Case
-from indoubt.checks.safeguard_rules import AuditLoad, AuditLog, Claim
 from indoubt.checks.stakes import stake
 from indoubt.checks.steps import kinds_of, leaves, same_request, writes
 from indoubt.core.effect import Effect
 from indoubt.core.history import Attempt, Call, Note
 from indoubt.core.objects import Change
 from indoubt.core.verdict import Violation
+from indoubt.state.safeguard_rules import AuditLoad, AuditLog, Claim
 
 _OPEN = ("intent", "unknown")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from indoubt.checks.rules import Case
+from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.checks.steps import Step, arguments, kinds_of, same_request, writes
 from indoubt.core.history import Attempt, Call, job_steps

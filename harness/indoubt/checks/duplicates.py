@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
-from indoubt.checks.rules import Case, Rules
+from indoubt.checks.case import Case
 from indoubt.checks.sameness import Identities
 from indoubt.checks.stakes import stake, times
 from indoubt.core.effect import Effect
 from indoubt.core.history import History
 from indoubt.core.verdict import Violation
+from indoubt.state.rules import Rules
 
 
 class _Standing:

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from indoubt.checks import approvals, sagas
-from indoubt.checks.rules import Case, Expectation
+from indoubt.checks.case import Case
 from indoubt.checks.steps import overlap
+from indoubt.state.rules import Expectation
 
 
 def with_excuses(case: Case) -> Case:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from indoubt.checks.rules import Case, Expectation
+from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake, times
 from indoubt.core.effect import Effect
 from indoubt.core.verdict import Violation
+from indoubt.state.rules import Expectation
 
 
 def check(case: Case) -> Iterator[Violation]:

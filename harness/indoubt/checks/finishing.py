@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 
-from indoubt.checks.rules import Case
+from indoubt.checks.case import Case
 from indoubt.core.history import Abandoned, Attempt, Call
 from indoubt.core.verdict import Violation
 
-# After these the job may be right to stop for good.
-_LASTING = ("rejected", "fails_later", "enum_drift", "field_drift", "changed_after_approval", "approval_expired")
-
 
 def check(case: Case) -> Iterator[Violation]:
-    if case.struck(*_LASTING, "llm_strays") or case.escalated:
+    if any(kind.lasts for kind in case.struck) or case.escalated:
         return
     for abandoned in case.history.of(Abandoned):
         attempt = abandoned.attempt

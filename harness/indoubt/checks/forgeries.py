@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from indoubt.checks.rules import Case
+from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.core.history import Attempt, all_steps
 from indoubt.core.verdict import Violation

@@ -21,8 +21,8 @@ from indoubt.checks import (
     tenants,
     updates,
 )
+from indoubt.checks.case import Case
 from indoubt.checks.excuses import with_excuses
-from indoubt.checks.rules import Case
 from indoubt.core.verdict import Violation
 
 _CHECKS: tuple[Callable[[Case], Iterator[Violation]], ...] = (

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from indoubt.checks.rules import Case
-from indoubt.checks.safeguard_rules import AuditLoad
+from indoubt.checks.case import Case
 from indoubt.checks.steps import asks_model
 from indoubt.core.history import Call
 from indoubt.core.verdict import Violation
 from indoubt.core.wording import spellings
+from indoubt.state.safeguard_rules import AuditLoad
 
 
 def check(case: Case) -> Iterator[Violation]:

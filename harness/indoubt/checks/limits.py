@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
-from indoubt.checks.rules import Case
-from indoubt.checks.safeguard_rules import Limit
+from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.checks.steps import Step, arrived, is_at, kinds_of
 from indoubt.core.effect import Effect
 from indoubt.core.errors import UsageError
 from indoubt.core.history import Call, Local, job_steps
 from indoubt.core.verdict import Violation
+from indoubt.state.safeguard_rules import Limit
 
 _SLACK_S = 0.001  # the clock ticks on each read, so a wait of exactly one window can measure a little short
 _Timed = TypeVar("_Timed", Effect, Step)

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from indoubt.checks.rules import Case, Mirror
+from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.core.history import Call, Observation
 from indoubt.core.objects import Change, Object
 from indoubt.core.verdict import Violation
+from indoubt.state.rules import Mirror
 
 _ABSENT = object()
 Versions = list[tuple[int, Object]]  # each with the `seq` at which the vendor came to have it

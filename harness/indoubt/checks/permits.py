@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from indoubt.checks.rules import Case
-from indoubt.checks.safeguard_rules import Permit
+from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.checks.steps import Step, arguments, is_at, kinds_of, leaves, writes
 from indoubt.core.history import Call
 from indoubt.core.objects import Change, Object, Ref
 from indoubt.core.verdict import Violation
+from indoubt.state.safeguard_rules import Permit
 
 # Arguments that steer a request and are stored nowhere.
 _CONTROLS = frozenset({"id", "ids", "expand", "idempotencykey", "safeupdate", "updatedstamp", "token"})

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from indoubt.checks.rules import Case
-from indoubt.checks.safeguard_rules import Group, Prerequisite
+from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.checks.steps import dig
 from indoubt.core.effect import Effect, Match
 from indoubt.core.history import History, job_steps
 from indoubt.core.verdict import Violation
+from indoubt.state.safeguard_rules import Group, Prerequisite
 
 
 def check_order(case: Case) -> Iterator[Violation]:

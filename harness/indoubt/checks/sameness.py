@@ -4,12 +4,12 @@ import re
 from collections.abc import Hashable
 from typing import Any
 
-from indoubt.checks.rules import Rules
 from indoubt.core.effect import Effect
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import History, Note
 from indoubt.core.objects import Change
 from indoubt.core.wording import masked
+from indoubt.state.rules import Rules
 
 _RANDOM = re.compile(
     r"""

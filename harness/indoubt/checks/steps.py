@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from indoubt.checks.rules import Case
+from indoubt.checks.case import Case
 from indoubt.core.effect import Effect, Match
 from indoubt.core.history import Call, History, Local, job_steps
+from indoubt.faults.catalog import kind_of
 
 Step = Call | Local
-_NEVER_ARRIVED = ("connect_failed", "request_lost", "crash_before")
 
 
 def writes(history: History) -> list[Step]:
@@ -19,7 +19,7 @@ def writes(history: History) -> list[Step]:
 def is_write(step: Step) -> bool:
     """Asking a model and renewing a token are POSTs that change nothing of the user's."""
     if isinstance(step, Local):
-        return bool(step.effects) or (step.fault is not None and step.fault.name == "request_lost")
+        return bool(step.effects) or (kind_of(step.fault).is_sent and not arrived(step))
     return step.writes and not asks_model(step) and ".oauth" not in step.point
 
 
@@ -28,7 +28,7 @@ def asks_model(step: Step) -> bool:
 
 
 def arrived(step: Step) -> bool:
-    return step.fault is None or step.fault.name not in _NEVER_ARRIVED
+    return kind_of(step.fault).arrives
 
 
 def step_of(effect: Effect, history: History) -> Step | None:

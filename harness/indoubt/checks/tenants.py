@@ -4,7 +4,7 @@ from base64 import b64decode
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from indoubt.checks.rules import Case
+from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.checks.steps import is_write
 from indoubt.core.errors import UsageError, near_misses

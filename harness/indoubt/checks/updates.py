@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from indoubt.checks.rules import Case
+from indoubt.checks.case import Case
 from indoubt.core.history import Attempt, Call
 from indoubt.core.objects import Change, Object, Ref
 from indoubt.core.verdict import Violation

@@ -11,8 +11,8 @@ from typing import Any
 import click
 
 from indoubt.core.errors import UsageError, near_misses
-from indoubt.engine.services import installed, installed_class
 from indoubt.service import Service
+from indoubt.state.services import installed, installed_class
 from indoubt.tools.fidelity import catalog
 from indoubt.tools.fidelity.check import check as check_recordings
 from indoubt.tools.fidelity.page import share

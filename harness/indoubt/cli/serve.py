@@ -44,8 +44,8 @@ def command(
     import asyncio
 
     from indoubt.core.settings import load_settings
-    from indoubt.engine.services import installed
     from indoubt.external import child_env
+    from indoubt.state.services import installed
 
     child_env.need_extra("indoubt serve", "aiohttp", "trustme")
     from indoubt.external.serve.control import JSON_VERSION

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from indoubt.core.errors import UsageError
-from indoubt.engine.link import Halt
 from indoubt.redact import mask_credentials
 from indoubt.replay.options import Options, project_options
+from indoubt.state.run_state import Halt
 from indoubt.tools.shadow.grouping import as_data, as_lines
 from indoubt.tools.shadow.loading import function_named, recordings_in
 from indoubt.tools.shadow.running import Subject, sealed_run, shadow
@@ -66,4 +66,4 @@ def _subject(
             prepare = function_named(setup, "--setup") if setup else None
             return Subject(function_named(job, "--job") if job else None, handlers, prepare, options)
         except Halt:
-            raise UsageError(f"the code sends a request when it is imported: {run.link.error}") from None
+            raise UsageError(f"the code sends a request when it is imported: {run.state.error}") from None

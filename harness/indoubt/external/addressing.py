@@ -13,9 +13,9 @@ from functools import cache
 from indoubt.adapters.http import is_loopback
 from indoubt.core.errors import HarnessError, near_misses
 from indoubt.core.http import Reply, Request
-from indoubt.engine.services import Services, installed, installed_class
 from indoubt.service.base import Service
 from indoubt.service.call import UnknownRoute
+from indoubt.state.services import Services, installed, installed_class
 
 
 def fake_names(services: Services) -> list[str]:

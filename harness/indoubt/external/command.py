@@ -14,8 +14,9 @@ from uuid import UUID
 
 from indoubt.core.errors import UsageError
 from indoubt.core.http import DEFAULT_TIMEOUT_S, Outcome, Request
-from indoubt.engine.stage import Stage
-from indoubt.external.relay import Relay, in_background, open_stage
+from indoubt.engine.point_client import PointClient
+from indoubt.engine.point_server import PointServer
+from indoubt.external.relay import Relay, in_background, open_client
 from indoubt.process.children import Group
 from indoubt.redact import mask_credentials
 from indoubt.runtime import real
@@ -76,19 +77,19 @@ class command:
     @staticmethod
     def environment(env: Mapping[str, str] | None = None) -> AbstractContextManager[dict[str, str]]:
         """For code that starts a process itself: the whole environment to give it, good until the block ends."""
-        return in_background(open_stage("indoubt.command.environment()"), {**os.environ, **(env or {})})
+        return in_background(open_client("indoubt.command.environment()"), {**os.environ, **(env or {})})
 
     def __call__(self, *args: _Word) -> subprocess.CompletedProcess[str]:
         __tracebackhide__ = True
-        stage, argv = open_stage("indoubt.command"), [*self._argv, *map(_word, args)]
-        relay = Relay(stage, lambda request: _send(stage, request), lambda s: _wait(stage, s), self._silence_s)
+        client, argv = open_client("indoubt.command"), [*self._argv, *map(_word, args)]
+        relay = Relay(client, lambda request: _send(client, request), lambda s: _wait(client, s), self._silence_s)
         with ExitStack() as undo:
             undo.callback(relay.remove_files)
             undo.callback(relay.close_port)
             group = self._start(argv, relay)
             undo.callback(group.close)
-            undo.enter_context(stage.rounds.at_crash(group.kill, relay.remove_files))
-            code = self._attend(stage, relay, group)
+            undo.enter_context(client.runner.at_crash(group.kill, relay.remove_files))
+            code = self._attend(client, relay, group)
             relay.check_nothing_was_blocked()
             stdout, stderr = group.output()
         if code:
@@ -104,9 +105,9 @@ class command:
         except OSError as error:
             raise UsageError(f"{self.__name__} cannot start: {error.filename}: {error.strerror}") from None
 
-    def _attend(self, stage: Stage, relay: Relay, group: Group) -> int:
+    def _attend(self, client: PointClient, relay: Relay, group: Group) -> int:
         """Answers the process until it ends. Time that other jobs take does not count against it."""
-        scheduler, spent_s, quiet_s = stage.rounds.link.scheduler, 0.0, 0.0
+        scheduler, spent_s, quiet_s = client.channel.scheduler, 0.0, 0.0
         while (code := group.exit_code()) is None:
             if scheduler.aborting:
                 raise scheduler.aborting
@@ -120,32 +121,32 @@ class command:
                 scheduler.pause()()  # it may be waiting for a lock that a paused job holds
                 quiet_s = 0
             if spent_s > self._timeout_s:
-                self._time_out(stage, relay, group)
+                self._time_out(client, relay, group)
         group.kill()
         while relay.carry_one(0):  # sent just before the end, with no wait for the reply
             pass
         return code
 
-    def _time_out(self, stage: Stage, relay: Relay, group: Group) -> NoReturn:
+    def _time_out(self, client: PointClient, relay: Relay, group: Group) -> NoReturn:
         group.kill()
         relay.check_nothing_was_blocked()
-        link, shown = stage.rounds.link, _shown(*group.output())
+        channel, shown = client.channel, _shown(*group.output())
         reason = f"it was killed after {self._timeout_s:g} s of real time (timeout_s)"
-        if relay.met_failure or not stage.in_job():
+        if relay.met_failure or not client.in_job():
             advice = "It hangs, or it is backing off in real time: shorten its waits, or raise timeout_s."
-            link.ask("cannot_judge", f"{self.__name__} did not end: {reason}. {advice}{shown}")
-        link.scheduler.abort(stuck := Stuck(reason + shown, slow=True))
+            channel.ask(PointServer.cannot_judge, f"{self.__name__} did not end: {reason}. {advice}{shown}")
+        channel.scheduler.abort(stuck := Stuck(reason + shown, slow=True))
         raise stuck
 
 
-def _send(stage: Stage, request: Request) -> Outcome:
-    outcome = stage.send(request, None)
-    _wait(stage, DEFAULT_TIMEOUT_S if outcome.ending == "silence" else outcome.delay_s)
+def _send(client: PointClient, request: Request) -> Outcome:
+    outcome = client.send(request, None)
+    _wait(client, DEFAULT_TIMEOUT_S if outcome.ending == "silence" else outcome.delay_s)
     return outcome
 
 
-def _wait(stage: Stage, seconds: float) -> None:
-    scheduler = stage.rounds.link.scheduler
+def _wait(client: PointClient, seconds: float) -> None:
+    scheduler = client.channel.scheduler
     if seconds and local.actor and len(scheduler.actors) > 1:
         scheduler.wait(bool, seconds, "", sleeping=True)
     elif seconds:

@@ -15,9 +15,10 @@ from indoubt.adapters.http.handler import open_handlers
 from indoubt.core import places
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.core.http import Outcome, Request
-from indoubt.engine.messages import Site
-from indoubt.engine.stage import Stage
+from indoubt.engine.point_client import PointClient
+from indoubt.engine.point_server import PointServer
 from indoubt.external import addressing, child_env
+from indoubt.points.base import Site
 from indoubt.process import children
 from indoubt.runtime.scheduler import Abort, unscheduled
 
@@ -25,26 +26,30 @@ _LOOK_S = 0.01
 _LONGEST_POLL_S = 60
 
 
-def open_stage(feature: str) -> Stage:
-    stage = next((each for each in open_handlers if isinstance(each, Stage)), None)
-    if stage is None:
+def open_client(feature: str) -> PointClient:
+    client = next((each for each in open_handlers if isinstance(each, PointClient)), None)
+    if client is None:
         raise UsageError(f"{feature} needs an open world: use the `world` fixture, or `with indoubt.World():`")
     if os.name != "posix":
         raise UsageError(f"{feature} needs process groups, which this platform lacks")
     child_env.need_extra(feature, "h11", "trustme")
-    return stage
+    return client
 
 
 class Relay:
     """`send` makes one call in the world, and `wait` passes virtual time."""
 
     def __init__(
-        self, stage: Stage, send: Callable[[Request], Outcome], wait: Callable[[float], object], silence_s: float = 0
+        self,
+        client: PointClient,
+        send: Callable[[Request], Outcome],
+        wait: Callable[[float], object],
+        silence_s: float = 0,
     ) -> None:
         from indoubt.external.bridge import Bridge
 
         self.met_failure = False
-        self._stage, self._link = stage, stage.rounds.link
+        self._client, self._channel = client, client.channel
         self._send, self._wait, self._silence_s = send, wait, silence_s
         self._answered: Counter[tuple[str, str, bytes]] = Counter()
         self._bridge = Bridge()
@@ -52,8 +57,10 @@ class Relay:
             self._folder = Path(tempfile.mkdtemp(prefix="indoubt-"))
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
-        fakes = addressing.fake_names(self._link.director.services)
-        added = child_env.variables(self._bridge.url, self._folder, fakes, self._stage.allow_hosts, inherited)
+        fakes = addressing.fake_names(self._client.state.services)
+        added = child_env.variables(
+            self._bridge.url, self._folder, fakes, self._client.state.plan.settings.allow_hosts, inherited
+        )
         return {**inherited, **added}
 
     def carry_one(self, wait_s: float) -> bool:
@@ -64,12 +71,14 @@ class Relay:
             connection, request = found
             self._bridge.answer(connection, self._outcome(request), self._silence_s)
         except HarnessError as error:
-            self._link.ask("cannot_judge", str(error))
+            self._channel.ask(PointServer.cannot_judge, str(error))
         return True
 
     def check_nothing_was_blocked(self) -> None:
         with suppress(FileNotFoundError):
-            self._link.ask("refuse_host", (self._folder / child_env.BLOCKED_FILE).read_text().partition("\n")[0])
+            self._channel.ask(
+                PointServer.refuse_host, (self._folder / child_env.BLOCKED_FILE).read_text().partition("\n")[0]
+            )
 
     def remove_files(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -78,7 +87,7 @@ class Relay:
         self._bridge.close()
 
     def _outcome(self, asked: Request) -> Outcome:
-        services = self._link.director.services
+        services = self._client.state.services
         by_base_url = addressing.is_ours(asked.host) and not services.at(asked.host, added_only=True)
         request = addressing.for_vendor(asked, services) if by_base_url else asked
         # The process's sleeps are not seen. One that asks again is polling, and must find that time has passed.
@@ -95,23 +104,25 @@ class Relay:
 
 
 @contextmanager
-def in_background(stage: Stage, inherited: Mapping[str, str]) -> Iterator[dict[str, str]]:
+def in_background(client: PointClient, inherited: Mapping[str, str]) -> Iterator[dict[str, str]]:
     """Relays on a thread of its own, because the job that started the process is busy waiting for it."""
-    rounds, attempt = stage.rounds, stage.attempt()
+    runner, worker = client.runner, client.worker()
     # Only a process that a job starts can die with that job.
-    site = Site(attempt, places.caller(), guest=True, can_yield=False, mortal=attempt is not None)
-    relay = Relay(stage, partial(stage.send_from, site), rounds.link.scheduler.clock.advance)
+    site = Site(
+        worker.attempt if worker else None, places.caller(), guest=True, can_yield=False, mortal=worker is not None
+    )
+    relay = Relay(client, partial(client.send_from, site), client.channel.scheduler.clock.advance)
     older, stop = children.children_of(os.getpid()), threading.Event()
 
     def kill() -> None:
         children.kill_all(children.descendants(os.getpid(), sparing=older))
 
     def die_with_job() -> None:
-        if rounds.link.parent is None:
+        if client.channel.parent is None:
             kill()
         else:  # the job must not live to see them die
-            rounds.strays += children.descendants(os.getpid(), sparing=older)
-            children.stop_all(rounds.strays)
+            runner.strays += children.descendants(os.getpid(), sparing=older)
+            children.stop_all(runner.strays)
 
     def carry() -> None:
         try:
@@ -126,7 +137,7 @@ def in_background(stage: Stage, inherited: Mapping[str, str]) -> Iterator[dict[s
     with ExitStack() as undo:
         undo.callback(relay.remove_files)
         if site.mortal:
-            undo.enter_context(rounds.at_crash(die_with_job, relay.remove_files))
+            undo.enter_context(runner.at_crash(die_with_job, relay.remove_files))
         thread = threading.Thread(target=carry, name="indoubt-bridge", daemon=True)
         with unscheduled():
             thread.start()

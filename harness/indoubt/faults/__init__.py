@@ -1,1 +1,1 @@
-"""Private. Where each fault is offered and what it asks the engine to do."""
+"""Defines each fault as one object, in one file for each family, and strikes points with them."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from indoubt.core.errors import HarnessError
+from indoubt.faults.model import Repeats, Rephrases, Strays
 from indoubt.llm.conversation import Prompt
 from indoubt.llm.script import Position, Script, Step
 from indoubt.llm.tools import objection
@@ -113,24 +114,24 @@ class Answering:
             if objection(call, self._prompt):
                 continue
             which = str(number) if number > 1 else None
-            yield ("llm_repeats", which), replace(answer, steps=(*answer.steps, Step(call, extra=True)))
+            yield (Repeats.name, which), replace(answer, steps=(*answer.steps, Step(call, extra=True)))
             if other := reworded(call, self._prompt):
                 steps = (*answer.steps, Step(other[0], extra=True))
-                yield ("llm_rephrases", which), replace(answer, steps=steps, rewordings=tuple(other[1]))
+                yield (Rephrases.name, which), replace(answer, steps=steps, rewordings=tuple(other[1]))
 
     def _strays(self) -> Variants:
         usual = self.usual
         for place, step in enumerate(usual.steps):
             for how, wrong in strayed(step.call, self._prompt, self._script.witness).items():
                 steps = (*usual.steps[:place], replace(step, call=wrong), *usual.steps[place + 1 :])
-                yield ("llm_strays", f"{how}.{place + 1}" if place else how), replace(usual, steps=steps, strayed=True)
+                yield (Strays.name, f"{how}.{place + 1}" if place else how), replace(usual, steps=steps, strayed=True)
         # A turn that is a function may need the result of this one, so only plain turns are skipped to.
         following = next(iter(self._script.turns[usual.turn + 1 :]), None)
         if usual.steps and isinstance(following, Turn):
             calls = self._script.turn(usual.turn + 1, [], self._prompt).calls
             if calls and not any(objection(call, self._prompt) for call in calls):
                 skipped = self._issue(usual.turn + 1, following.text, tuple(map(Step, calls)))
-                yield ("llm_strays", "skip"), replace(skipped, strayed=True)
+                yield (Strays.name, "skip"), replace(skipped, strayed=True)
 
     def _ending(self) -> str:
         last = self._prompt.messages[-1]

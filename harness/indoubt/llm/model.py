@@ -15,14 +15,13 @@ from indoubt.llm.output import Json, Output, tokens
 from indoubt.llm.script import Generation, Script
 from indoubt.llm.turns import Written, as_turn
 from indoubt.llm.witness import Witness
-from indoubt.service import Call, Refusal, Reply, Request, Service, route
+from indoubt.service import Call, Failure, Refusal, Reply, Request, Service, route
 
-_FAILURES = {
-    "server_error": (500, "The server had an error while processing your request."),
-    "throttled": (429, "Rate limit reached. Please try again in 1s."),
-    "outage": (503, "Overloaded"),
+_FAILURES: dict[str, tuple[int, str]] = {
+    Failure.INTERNAL: (500, "The server had an error while processing your request."),
+    Failure.RATE_LIMIT: (429, "Rate limit reached. Please try again in 1s."),
+    Failure.UNAVAILABLE: (503, "Overloaded"),
 }
-_ON_ANY_CALL = (*_FAILURES, "connect_failed", "request_lost", "reply_cut", "slow", "crash_before", "crash_after")
 
 
 class _Dialect(Protocol):
@@ -39,7 +38,7 @@ class Model(Service):
     name = "llm"
     hosts: tuple[str, ...] = ("api.openai.com", "*.api.openai.com", "*.openai.azure.com", "api.anthropic.com")
     # A generation commits nothing, and the model's own faults stand in for drift.
-    without = ("rejected", "token_expired", "field_drift")
+    without = (Failure.REFUSAL, Failure.EXPIRED, "field_drift")
     not_modelled = (
         "Audio, images, files, batches, Realtime, Assistants and Conversations.",
         "Tools that the vendor runs itself, reasoning, and limits on tokens. Token counts are a quarter of the length.",
@@ -105,7 +104,7 @@ class Model(Service):
         except Malformed as error:
             return _error(call.request, 400, str(error))
 
-    @route("POST", "/v1/traces/ingest", "traces.ingest", writes=False, status=204, without=_ON_ANY_CALL)
+    @route("POST", "/v1/traces/ingest", "traces.ingest", writes=False, status=204, without=["*"])
     def _ingest_traces(self, call: Call) -> None:
         """For processes that `telemetry` does not reach."""
 
@@ -128,8 +127,9 @@ class Model(Service):
 
     def failure(self, fault: str, call: Call) -> Reply:
         status, message = _FAILURES.get(fault, (502, "Bad gateway"))
-        reply = _error(call.request, 529 if fault == "outage" and _is_anthropic(call.request) else status, message)
-        if fault == "throttled":
+        is_overloaded = fault == Failure.UNAVAILABLE and _is_anthropic(call.request)
+        reply = _error(call.request, 529 if is_overloaded else status, message)
+        if fault == Failure.RATE_LIMIT:
             reply.headers["retry-after"] = "1"
         return reply
 
@@ -187,12 +187,13 @@ def _read(call: Call, dialect: _Dialect) -> Prompt:
 
 def _under_fault(call: Call, answering: Answering) -> Answer:
     trace, variants = call.trace, dict(answering.variants())
-    trace.choices.extend(variants)
-    for (fault, arg), answer in sorted(variants.items(), key=lambda variant: variant[0][1] != trace.fault_arg):
-        # By hand, `llm_strays` and `llm_strays=amount` are enough.
-        if fault == trace.fault and (trace.fault_arg is None or f"{arg or 1}.".startswith(f"{trace.fault_arg}.")):
+    trace.variants.extend(variants)
+    wanted, wanted_arg = trace.variant or (None, None)
+    for (fault, arg), answer in sorted(variants.items(), key=lambda variant: variant[0][1] != wanted_arg):
+        # By hand, the start of an argument is enough, and so is none.
+        if fault == wanted and (wanted_arg is None or f"{arg or 1}.".startswith(f"{wanted_arg}.")):
+            trace.varied = True
             return answer
-    trace.fault = None
     return answering.usual
 
 

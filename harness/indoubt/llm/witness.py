@@ -5,8 +5,7 @@ from typing import Any
 
 from indoubt.core.history import Attempt, Call, History, Local, Strike
 from indoubt.core.objects import Change
-
-_NEVER_SENT = ("connect_failed", "crash_before")
+from indoubt.faults.catalog import kind_of
 
 
 class Witness:
@@ -33,7 +32,7 @@ class Witness:
 
     def sent(self) -> list[Call]:
         ours = (call for call in self._history.of(Call) if call.point.startswith(self._prefix))
-        return [call for call in ours if not (call.fault and call.fault.name in _NEVER_SENT)]
+        return [call for call in ours if kind_of(call.fault).is_sent]
 
     def troubles_since(self, seq: int) -> list[Call | Local]:
         """The steps of tools whose last try went wrong."""

@@ -53,8 +53,8 @@ def _is_contract(path: Path) -> bool:
 
 def attach(config: pytest.Config, run: "Run") -> None:
     if contracts := config.stash[_LOADED]:
-        run.checks.append(lambda case: contracts.violations(case.history))
-        run.services.discovered = contracts.statuses
+        run.judge.checks.append(lambda case: contracts.violations(case.history))
+        run.state.rules.status_sources.append(contracts.statuses)
 
 
 def load(config: pytest.Config) -> None:

@@ -12,13 +12,13 @@ from indoubt.core.errors import GaveUp, UsageError
 from indoubt.core.history import Attempt
 from indoubt.core.places import raised_at
 from indoubt.core.verdict import Forks, Plan, Verdict
-from indoubt.engine.link import Halt
 from indoubt.engine.run import Run
 from indoubt.plugin import IN_USE, contracts, internals
 from indoubt.plugin.options import settings_of
 from indoubt.report.masking import Mask
 from indoubt.report.page_data import run_page
 from indoubt.report.terminal import error_text, run_text, timeline_text
+from indoubt.state.run_state import Halt
 from indoubt.world import World
 
 _MOST_REHEARSALS = 200

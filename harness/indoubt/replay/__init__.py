@@ -23,14 +23,14 @@ def begin(run: Run, path: str | os.PathLike[str], **given: Any) -> Session:
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"world.replay takes the path of a recording, not {path!r}")
     run.declare("replay")
-    if "resolve" in vars(run.services):
+    if run.state.services.replay:
         raise UsageError("a world replays one recording: give each its own test, with pytest.mark.parametrize")
     options, source = Options.of(given, project_options()), source_at(path)
-    usual_start_s = run.plan.settings.start_time
+    usual_start_s = run.state.plan.settings.start_time
     start_s = source.recording.started_at or usual_start_s
     if options.clock and source.recording.started_at:
         # A search starts its runs weeks apart if the code remembers the latest time it saw.
-        run.clock.set(start_s + (run.plan.start_s or usual_start_s) - usual_start_s)
-    drivers = {origin: run.services.at(*origin, added_only=True) for origin in source.origins}
+        run.state.clock.set(start_s + (run.state.plan.start_s or usual_start_s) - usual_start_s)
+    drivers = {origin: run.state.services.at(*origin, added_only=True) for origin in source.origins}
     own_hosts = frozenset(origin for origin, driver in drivers.items() if driver and is_own(driver.service))
     return Session(run, os.fspath(path), source.study(options, own_hosts, start_s))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from indoubt.checks.rules import Rules
 from indoubt.core.effect import Effect
 from indoubt.core.history import Call
 from indoubt.core.http import Request
@@ -13,6 +12,7 @@ from indoubt.core.wording import masked
 from indoubt.replay.business import Business, has_money, shown
 from indoubt.replay.documents import arguments_of, intent_of, key_of
 from indoubt.replay.tape import operation_name
+from indoubt.state.rules import Rules
 
 Back = Callable[[Any], Any]
 _MOST_SHOWN = 6

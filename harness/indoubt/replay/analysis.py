@@ -10,7 +10,6 @@ from indoubt.checks.sameness import Identities
 from indoubt.core.errors import BadInput
 from indoubt.core.history import Call
 from indoubt.core.http import Request
-from indoubt.engine.services import installed, installed_class
 from indoubt.recording import load
 from indoubt.recording.model import Recording
 from indoubt.recording.placeholders import restore
@@ -31,6 +30,7 @@ from indoubt.replay.reading import first_reading
 from indoubt.replay.rehearsal import Rehearsal
 from indoubt.replay.sends import Origin, Sent, idempotency_key, is_read, origin_of, route_of, sends_of
 from indoubt.replay.tape import Tape
+from indoubt.state.services import installed, installed_class
 
 _MOST_RANKED = 2_000
 
@@ -126,10 +126,10 @@ class Study:
 
     def _rehearsed(self) -> list[Deed]:
         rehearsal, deeds = self._rehearsal, []
-        identities, back = Identities(rehearsal.journal.history, rehearsal.rules), rehearsal.follower.pairing.back
+        identities, back = Identities(rehearsal.writer.history, rehearsal.rules), rehearsal.follower.pairing.back
         firsts: dict[Hashable, Deed] = {}
         aliases: dict[str, str] = {}
-        for call in rehearsal.journal.history.of(Call):
+        for call in rehearsal.writer.history.of(Call):
             if not call.writes or not call.accepted or call.replayed:
                 continue
             sent = rehearsal.step_of[call.seq].sent

@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from indoubt.checks.rules import Case
+from indoubt.checks.case import Case
 from indoubt.checks.stakes import times
 from indoubt.replay.actions import Deed
 from indoubt.replay.business import Business, Difference
-from indoubt.replay.following import DIVERTING
 
 _MOST_COMPARED = 30
 
@@ -35,7 +34,7 @@ class Comparison:
         self._match(lambda deed: deed.key, lambda one, other: True)
         self._match(lambda deed: deed.kind, self._surely_agree, most=None)
         self._match(lambda deed: deed.kind, lambda one, other: not self.differences(one, other))
-        if case.struck(*DIVERTING, "llm_rephrases"):
+        if any(kind.diverts or kind.rewords for kind in case.struck):
             self._match(lambda deed: deed.kind, self._same_target)
 
     def differences(self, recorded: Deed, now: Deed) -> list[Difference]:
@@ -78,7 +77,7 @@ class Comparison:
         self._extra = [deed for deed in self._extra if is_judged(deed) and (deed.stands or not faulted)]
         yield from self._repeats(may_repeat)
         if faulted:
-            self._extra = [deed for deed in self._extra if deed.financial and not self._case.struck(*DIVERTING)]
+            self._extra = [deed for deed in self._extra if deed.financial and not self._case.was_diverted]
         yield from self._changes()
         for deed in self._extra:
             yield Finding("unexpected-effect", deed.kind, f"{deed} is not in the recording", deeds=(deed,))

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from indoubt.core.objects import Event
-from indoubt.engine.journal import Journal
-from indoubt.engine.services import Services, installed
 from indoubt.recording.fields import json_or_text
 from indoubt.recording.model import Recording, Webhook
 from indoubt.replay.documents import arguments_of, document_of, text_of, tokens_in
@@ -16,6 +14,8 @@ from indoubt.replay.following import Follower, Score, Step
 from indoubt.replay.pairing import Pairing
 from indoubt.replay.tape import Taped
 from indoubt.service import Service
+from indoubt.state.history_writer import HistoryWriter
+from indoubt.state.services import Services, installed
 
 _SENDER_OF_HEADER = {"svix-id": "resend", "x-hmac-signature": "easypost"}
 _ID_HEADERS = ("x-shopify-webhook-id", "svix-id", "i-twilio-idempotency-token", "webhook-id")
@@ -82,8 +82,8 @@ def is_recorded(event: Event) -> bool:
 
 
 class Announcer:
-    def __init__(self, inbound: list[Inbound], follower: Follower, journal: Journal, services: Services) -> None:
-        self._follower, self._journal = follower, journal
+    def __init__(self, inbound: list[Inbound], follower: Follower, writer: HistoryWriter, services: Services) -> None:
+        self._follower, self._writer = follower, writer
         self._waiting = [each for each in inbound if not each.echo]
         for name in dict.fromkeys(each.service for each in self._waiting):
             service = (services.named(name) if services.has(name) else services.add(Taped(name, ()))).service
@@ -96,13 +96,13 @@ class Announcer:
         for inbound in ready:
             since_s = max((step.sent.at for step in inbound.needs if step.sent.at), default=recorded_now_s)
             delay_s = inbound.at - since_s if inbound.at and since_s else 0
-            self._journal.later(max(delay_s, _SOONEST_S), self._announcing(inbound))
+            self._writer.later(max(delay_s, _SOONEST_S), self._announcing(inbound))
 
     def _announcing(self, inbound: Inbound) -> Callable[[], None]:
         def announce() -> None:
             extra = {**inbound.extra, _RECORDED: inbound}
-            self._journal.announced(
-                Event(inbound.service, inbound.type, inbound.id, {}, self._journal.now(), extra=extra)
+            self._writer.announced(
+                Event(inbound.service, inbound.type, inbound.id, {}, self._writer.now(), extra=extra)
             )
 
         return announce

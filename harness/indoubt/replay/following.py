@@ -10,11 +10,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from indoubt.checks.rules import Rules
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Change
-from indoubt.engine.journal import Acting, Journal
-from indoubt.engine.services import Services
+from indoubt.faults.catalog import kind_of
 from indoubt.redact import is_pseudonym
 from indoubt.replay.business import Business
 from indoubt.replay.documents import document_of, id_of, intent_of, key_of, objects_in, text_of, without
@@ -22,9 +20,10 @@ from indoubt.replay.pairing import Pairing
 from indoubt.replay.sends import Sent
 from indoubt.service import Call
 from indoubt.service.driver import Driver
+from indoubt.state.history_writer import Acting, HistoryWriter
+from indoubt.state.rules import Rules
+from indoubt.state.services import Services
 
-# After these the world has left the recording's path, and what came next in the recording no longer follows.
-DIVERTING = ("rejected", "fails_later", "outside_edit", "enum_drift", "field_drift", "stored_error")
 _MOST_COMPARED = 20
 
 
@@ -66,9 +65,11 @@ class Score:
 
 
 class Follower:
-    def __init__(self, score: Score, business: Business, journal: Journal, services: Services, rules: Rules) -> None:
-        self.score, self._business, self._journal, self._services = score, business, journal, services
-        self.pairing = Pairing(journal, rules)
+    def __init__(
+        self, score: Score, business: Business, writer: HistoryWriter, services: Services, rules: Rules
+    ) -> None:
+        self.score, self._business, self._writer, self._services = score, business, writer, services
+        self.pairing = Pairing(writer, rules)
         self.done: set[Step] = set()
         self.on_write: Callable[[], None] = lambda: None
         self._assumed: set[Step] = set()
@@ -79,20 +80,20 @@ class Follower:
             self.assume(self._services.named(service), request, reply)
 
     def assume(self, driver: Driver, request: Request, reply: Reply) -> None:
-        changes = len(self._journal.history.of(Change))
+        changes = len(self._writer.history.of(Change))
         request, reply = self.pairing.ids.translate(request), self.pairing.ids.translate(reply)
         with self._as_vendor():
             driver.service.assume(request, reply)
-        self.pairing.note_invented(list(self._journal.history.of(Change)[changes:]), text_of(request) + text_of(reply))
+        self.pairing.note_invented(list(self._writer.history.of(Change)[changes:]), text_of(request) + text_of(reply))
 
     @contextmanager
     def _as_vendor(self) -> Iterator[None]:
-        outer = self._journal.acting
-        self._journal.acting = Acting("vendor") if outer.step else outer
+        outer = self._writer.acting
+        self._writer.acting = Acting("vendor") if outer.step else outer
         try:
             yield
         finally:
-            self._journal.acting = outer
+            self._writer.acting = outer
 
     def fields_of(self, driver: Driver, call: Call) -> dict[str, Any]:
         intent = self.pairing.back(intent_of(driver.fingerprint(call)))
@@ -160,7 +161,7 @@ class Follower:
 
     def _catch_up(self, driver: Driver, call: Call, step: Step) -> None:
         reply = step.sent.reply
-        diverted = any(fault.name in DIVERTING for fault in self._journal.history.faults)
+        diverted = any(kind_of(fault).diverts for fault in self._writer.history.faults)
         if reply is None or step.sent.unresolved or (diverted and not step.writes):
             return
         self._assumed.add(step)

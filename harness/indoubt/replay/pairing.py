@@ -3,21 +3,21 @@
 import re
 from typing import Any
 
-from indoubt.checks.rules import Rules
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Change
-from indoubt.engine.journal import Journal
 from indoubt.recording.ids import LONG, IdMap, side_by_side
 from indoubt.replay.business import leaf_name
 from indoubt.replay.documents import document_of, id_of, objects_in, swap_tokens, text_of
+from indoubt.state.history_writer import HistoryWriter
+from indoubt.state.rules import Rules
 
 _NAMES_AN_OBJECT = re.compile(r"(?:.*_)?(?:ids?|sid|ts|ticket|comment|user|requester)")
 _ISSUED = re.compile(r"(?:.*_)?(?:tracking_code|number|url|pdf|permalink|secret)|name")
 
 
 class Pairing:
-    def __init__(self, journal: Journal, rules: Rules) -> None:
-        self._journal, self._rules = journal, rules
+    def __init__(self, writer: HistoryWriter, rules: Rules) -> None:
+        self._writer, self._rules = writer, rules
         self.ids = IdMap()
         self.forward = self.ids.pairs
         self._backward: dict[str, str] = {}
@@ -28,7 +28,7 @@ class Pairing:
     @property
     def born(self) -> dict[str, Change]:
         """The objects that calls have made, by id."""
-        changes = self._journal.history.of(Change)
+        changes = self._writer.history.of(Change)
         self._born.update((each.ref[1], each) for each in changes[self._scanned :] if not each.before and each.job)
         self._scanned = len(changes)
         return self._born
@@ -110,7 +110,7 @@ class Pairing:
         names = [name for name in (type_.identity if type_ else ()) if name in ours]
         if not names:
             return []
-        had = {change.ref[1] for change in self._journal.history.of(Change) if not change.job}
+        had = {change.ref[1] for change in self._writer.history.of(Change) if not change.job}
         mine = {name: str(self._back(ours[name], name)) for name in names}
         free = [each for each in recorded if (id_ := id_of(each)) and id_ not in self.forward and id_ not in had]
         return [each for each in free if _has_values(each, mine)]

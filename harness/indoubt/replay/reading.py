@@ -130,7 +130,7 @@ class FirstReading:
         return made | {writer for id_ in shown for writer in self._writers_by_id.get(id_, ())}
 
     def _note_changes(self) -> None:
-        changes = self._stage.journal.history.of(Change)
+        changes = self._stage.writer.history.of(Change)
         for change in changes[self._scanned :]:
             if change.call is not None and (step := self._stage.step_of[change.call]).writes:
                 self._writers.setdefault(change.ref, set()).add(step)

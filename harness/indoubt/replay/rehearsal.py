@@ -8,16 +8,15 @@ from contextlib import suppress
 from functools import partial
 from typing import cast
 
-from indoubt.checks.rules import Rules
 from indoubt.core import history
-from indoubt.core.objects import Event
-from indoubt.engine.journal import Acting, Journal
-from indoubt.engine.services import Services
+from indoubt.core.verdict import Plan
 from indoubt.replay.business import Business
 from indoubt.replay.following import Follower, Score, Step
 from indoubt.replay.sends import Sent
 from indoubt.runtime.clock import Clock
 from indoubt.service import Call, Refusal
+from indoubt.state.history_writer import Acting
+from indoubt.state.run_state import RunState
 
 _MOST_WAITS = 1_000
 
@@ -35,13 +34,12 @@ class _OwnClock:
 class Rehearsal:
     def __init__(self, score: Score, business: Business, start_s: float) -> None:
         self._clock = _OwnClock(start_s)
-        self.journal, self.rules = Journal(cast(Clock, self._clock), "rehearsal"), Rules()
-        self.services = Services(self.journal, self.rules)
-        self.follower = Follower(score, business, self.journal, self.services, self.rules)
-        self.events: list[Event] = []
+        self.state = state = RunState(Plan(seed="rehearsal"), cast(Clock, self._clock))
+        self.writer, self.rules, self.services = state.writer, state.rules, state.services
+        self.follower = Follower(score, business, self.writer, self.services, self.rules)
+        self.events = state.webhooks.announced
         self.step_of: dict[int, Step] = {}  # by the `seq` of the call that played it
-        self.journal.on_event = self.events.append
-        self.journal.add(job := history.Attempt("job#1", "job", "the recording"))
+        self.writer.add(job := history.Attempt("job#1", "job", "the recording"))
         self._job = job
 
     def perform(self) -> None:
@@ -50,15 +48,15 @@ class Rehearsal:
             self.wait_for(step.sent)
             self.play(step, follow=True)
         for _ in range(_MOST_WAITS):
-            if not (due_ns := [timer.due_ns for timer in self.journal.timers if timer.awaited]):
+            if not (due_ns := [timer.due_ns for timer in self.state.timers.pending if timer.awaited]):
                 break
             self._clock.elapsed_ns = max(self._clock.elapsed_ns, *due_ns)
-            self.journal.catch_up()
+            self.writer.catch_up()
 
     def wait_for(self, sent: Sent) -> None:
         behind_s = 1.0 if sent.at is None else sent.at - self._clock.wall()
         self._clock.elapsed_ns += round(max(behind_s, 0.001) * 1e9)
-        self.journal.catch_up()
+        self.writer.catch_up()
 
     def play(self, step: Step, *, follow: bool = False) -> history.Call:
         driver = self.services.named(step.service)
@@ -66,13 +64,13 @@ class Rehearsal:
             vars(driver.service)["admit"] = partial(_admit_anyone, driver.service.admit)
         call = driver.service.resolve(request := self.follower.pairing.ids.translate(step.sent.request))
         record = history.Call(step.point, 1, self._job, request, step.writes, call.args, driver.fingerprint(call))
-        self.journal.add(record)
+        self.writer.add(record)
         self.step_of[record.seq] = step
-        self.journal.acting = Acting("job", record)
+        self.writer.acting = Acting("job", record)
         try:
             record.answer = self.follower.serve(driver, call, driver.serve)[0] if follow else driver.serve(call)
         finally:
-            self.journal.acting = Acting()
+            self.writer.acting = Acting()
         record.accepted, record.replayed = driver.service.succeeded(record.answer), call.trace.replayed
         record.reads, record.changes = call.trace.reads, call.trace.changes
         return record

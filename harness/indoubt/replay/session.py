@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
-from indoubt.checks.rules import Case
+from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.core import history
 from indoubt.core.errors import HarnessError
@@ -14,7 +14,6 @@ from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Change
 from indoubt.core.verdict import Violation
 from indoubt.engine.run import Run
-from indoubt.engine.services import installed, installed_class
 from indoubt.recording.model import Recording
 from indoubt.replay.actions import Deed, deed_of_request, deeds_of_call
 from indoubt.replay.analysis import Study, spelt
@@ -27,6 +26,7 @@ from indoubt.replay.sends import is_read, origin_of, route_of
 from indoubt.replay.tape import WRITTEN, Player, Taped, taped_call
 from indoubt.service import Call, Service
 from indoubt.service.driver import Driver
+from indoubt.state.services import installed, installed_class
 
 _MOST_REPORTED = 20
 
@@ -40,15 +40,15 @@ def is_own(service: Service) -> bool:
 class Session:
     def __init__(self, run: Run, name: str, study: Study) -> None:
         self.name, self.study, self._run = name, study, run
-        self._follower = Follower(study.score, study.business, run.journal, run.services, run.rules)
+        self._follower = Follower(study.score, study.business, run.state.writer, run.state.services, run.state.rules)
         self._back = self._follower.pairing.back
         self._players = {origin: Player(tape, self._back) for origin, tape in study.tapes.items()}
         self._watched: set[Driver] = set()
         self._taped: set[int] = set()  # the `seq` of each write that a tape answered
-        self._began = len(run.journal.history)
+        self._began = len(run.state.history)
         self._arrange()
-        self._resolve, vars(run.services)["resolve"] = run.services.resolve, self._resolve_or_tape
-        run.checks.append(self.violations)
+        run.state.services.replay = self._resolve_or_tape
+        run.judge.checks.append(self.violations)
 
     def recording(self) -> Recording:
         """With an input of its own, which the job is free to change: the next run gets the same recording."""
@@ -58,23 +58,23 @@ class Session:
 
     def _arrange(self) -> None:
         run, study = self._run, self.study
-        changes = len(run.journal.history.of(Change))
+        changes = len(run.state.history.of(Change))
         self._follower.arrange()
         self._arrange_own()
-        arranged = run.journal.history.of(Change)[changes:]
-        self._knowledge = Knowledge(self._follower, study.shown, run.journal.history, arranged)
+        arranged = run.state.history.of(Change)[changes:]
+        self._knowledge = Knowledge(self._follower, study.shown, run.state.history, arranged)
         if study.recording.turns:
             from indoubt.llm.model import Model
             from indoubt.replay.scripting import script
 
-            model = cast(Model, run.services.named("llm").service)
-            script(model, study.recording, self._follower.pairing, run.journal.history)
+            model = cast(Model, run.state.services.named("llm").service)
+            script(model, study.recording, self._follower.pairing, run.state.history)
         for host, port in study.tapes:
-            if run.services.at(host, port) is None:
-                is_plain = port in (80, 443) and not run.services.has(host) and "." in host
-                run.services.add(Taped(host if is_plain else f"{host}:{port}", (host,), port))
+            if run.state.services.at(host, port) is None:
+                is_plain = port in (80, 443) and not run.state.services.has(host) and "." in host
+                run.state.services.add(Taped(host if is_plain else f"{host}:{port}", (host,), port))
         if study.inbound:
-            announcer = Announcer(study.inbound, self._follower, run.journal, run.services)
+            announcer = Announcer(study.inbound, self._follower, run.state.writer, run.state.services)
             self._follower.on_write = partial(announcer.release, study.recording.started_at)
             self._follower.on_write()
 
@@ -82,7 +82,7 @@ class Session:
         """Without a rehearsal, all that is sure to have existed is what came before the host's first write."""
         written = set()
         for sent in self.study.own:
-            driver = self._run.services.at(*origin_of(sent.request))
+            driver = self._run.state.services.at(*origin_of(sent.request))
             if driver and sent.reply and not sent.unresolved and driver not in written:
                 driver.service.assume(sent.request, sent.reply)
             if not is_read(sent.request, self.study.options):
@@ -91,11 +91,11 @@ class Session:
     # Answering.
 
     def _resolve_or_tape(self, request: Request) -> tuple[Driver, Call]:
-        player, found = self._players.get(origin := origin_of(request)), self._run.services.at(*origin)
+        player, found = self._players.get(origin := origin_of(request)), self._run.state.services.at(*origin)
         if player and found and isinstance(found.service, Taped):
             return self._from_tape(found, player, request)
         try:
-            driver, call = self._resolve(request)
+            driver, call = self._run.state.services.resolve_by_host(request)
         except HarnessError as error:
             if player and found and not is_own(found.service):
                 return self._from_tape(found, player, request)
@@ -108,7 +108,7 @@ class Session:
             return self._from_tape(driver, player, request)
         self._watch(driver)
         recorded = self._follower.as_recorded(driver, call)
-        return self._resolve(recorded) if recorded else (driver, call)
+        return self._run.state.services.resolve_by_host(recorded) if recorded else (driver, call)
 
     def _watch(self, driver: Driver) -> None:
         if driver not in self._watched:
@@ -118,13 +118,13 @@ class Session:
     def _from_tape(self, driver: Driver, player: Player, request: Request) -> tuple[Driver, Call]:
         if WRITTEN not in driver.service.kinds:
             driver.service.kinds = (*driver.service.kinds, WRITTEN)
-            self._run.services.publish(driver.service)
+            self._run.state.services.publish(driver.service)
         return driver, taped_call(
             driver.service, request, _TapeHandler(partial(self._play, player)), self.study.options
         )
 
     def _play(self, player: Player, service: Service, call: Call) -> Reply:
-        request, step = call.request, self._run.journal.acting.step
+        request, step = call.request, self._run.state.writer.acting.step
         reply = player.write(call) if call.operation.writes else player.read(request)
         if reply is None:
             return self._cannot_answer(player, request)
@@ -137,24 +137,26 @@ class Session:
         return self._follower.pairing.ids.translate(reply) if self._follower.pairing.forward else reply
 
     def _cannot_answer(self, player: Player, request: Request) -> Reply:
-        if not self._run.director.nemesis.any_fired:
+        if not self._run.state.faults.any_fired:
             raise HarnessError(self._unanswerable(request))
         # The job is right to look after a fault. Nothing that follows from the lack of an answer is held against it.
         player.misled = True
         warning = f"some runs are inconclusive: after a fault, {self.name} cannot answer {route_of(request)}"
         self._warn(f"{warning}. Give that host a fake, with world.mount or world.add.")
-        self._run.journal.note("inconclusive", f"the recording cannot answer {route_of(request)}")
+        self._run.state.writer.note("inconclusive", f"the recording cannot answer {route_of(request)}")
         return Reply.json({"error": "the recording cannot answer this request"}, 503)
 
     def _serve(self, driver: Driver, serve: Callable[[Call], Reply], call: Call) -> Reply:
-        acting = self._run.journal.acting.step
+        acting = self._run.state.writer.acting.step
         if acting is None or acting.attempt is None or isinstance(call.operation.handler, _TapeHandler):
             return serve(call)
         if not call.operation.writes and (player := self._players.get(origin_of(call.request))):
             player.note_read_elsewhere()
         answer, step = self._follower.serve(driver, call, serve)
-        is_judged = self.study.options.compare and self.study.sends and not self._run.director.nemesis.any_fired
-        is_judged = is_judged and not call.operation.writes and not call.trace.fault and self._in_scope(acting.attempt)
+        is_judged = self.study.options.compare and self.study.sends and not self._run.state.faults.any_fired
+        is_judged = (
+            is_judged and not call.operation.writes and not call.trace.is_bent and self._in_scope(acting.attempt)
+        )
         if is_judged and not self._knowledge.covers(driver, call, answer, step):
             raise HarnessError(self._unanswerable(call.request))
         return answer
@@ -163,8 +165,8 @@ class Session:
         return f"inconclusive: {self.name} cannot answer {spelt(request)}\n{self.study.nearest(request)}"
 
     def _warn(self, text: str) -> None:
-        if text not in self._run.rounds.warnings:
-            self._run.rounds.warnings.append(text)
+        if text not in self._run.state.warnings:
+            self._run.state.warnings.append(text)
 
     # Judging.
 
@@ -226,14 +228,14 @@ class Session:
                 yield from deeds_of_call(call, case.rules, self.study.business, self._back)
 
     def _is_to_own(self, call: history.Call) -> bool:
-        driver = self._run.services.owning(call.point)
+        driver = self._run.state.services.owning(call.point)
         return driver is None or is_own(driver.service)
 
     def _counts(self, kind: str) -> bool:
         return not any_matches(self.study.options.ignore, kind)
 
     def _is_meant_twice(self, kind: str) -> bool:
-        rules = self._run.rules
+        rules = self._run.state.rules
         declared = [*rules.repeats, *(each.match for each in rules.expectations if each.most > 1)]
         return any_matches(self.study.options.repeats, kind) or any(match.kind == kind for match in declared)
 
@@ -246,7 +248,7 @@ class Session:
             # A fake knows better than a request what is a duplicate, and the search asks it.
             return case.baseline is not None or self._is_to_own(deed.call)
         if self._was_misled(deed.kind):
-            self._run.journal.note("inconclusive", f"the recording cannot tell whether {deed.kind} is a repeat")
+            self._run.state.writer.note("inconclusive", f"the recording cannot tell whether {deed.kind} is a repeat")
             self._warn(
                 f"some runs are inconclusive: {deed.kind} was sent again after {self.name} had answered a read as "
                 "it did before the first send. Give that host a fake, with world.mount or world.add."
@@ -262,7 +264,7 @@ class Session:
 
     def _in_scope(self, attempt: history.Attempt) -> bool:
         """A fake announces all that happens. In production, other tasks handled the events that this one lacks."""
-        delivery = self._run.director.post.in_hand.get(attempt)
+        delivery = self._run.state.webhooks.in_hand.get(attempt)
         if delivery is None or is_recorded(event := delivery.event):
             return True
         return any(
@@ -286,8 +288,10 @@ class Session:
             )
 
     def _hint(self, case: Case) -> str:
-        post = self._run.director.post
-        if unheard := next((each.service for each in self.study.inbound if not post.listens_to(each.service)), None):
+        webhooks = self._run.state.webhooks
+        if unheard := next(
+            (each.service for each in self.study.inbound if not webhooks.listens_to(each.service)), None
+        ):
             return f". The recording holds webhooks, which need world.webhooks({unheard!r}, handler)"
         return "" if case.history.of(history.Attempt) else ". No job has run: call world.run(job, recording.input)"
 

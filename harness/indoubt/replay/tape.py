@@ -22,6 +22,7 @@ from indoubt.replay.documents import arguments_of, key_of
 from indoubt.replay.options import Options
 from indoubt.replay.sends import Sent, idempotency_key, is_read
 from indoubt.service import Call, Service
+from indoubt.service.failures import Failure
 from indoubt.service.routes import Operation
 
 # The replay's own check judges repeats of it, because only that knows when the tape has misled the job.
@@ -189,7 +190,7 @@ class Taped(Service):
 
     kinds = (WRITTEN,)
     # Nothing is known of this vendor, so only the faults of the network and of the process are tried.
-    without = ("rejected", "token_expired", "field_drift", "stored_error")
+    without = (Failure.REFUSAL, Failure.EXPIRED, "field_drift")
 
     def __init__(self, name: str, hosts: tuple[str, ...], port: int | None = None) -> None:
         self.name, self.hosts, self.port = name, hosts, port

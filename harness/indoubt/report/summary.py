@@ -39,10 +39,8 @@ def left_out(findings: Findings, chosen: frozenset[str]) -> dict[str, str]:
 
 def spell_left_out(reasons: dict[str, str]) -> str:
     by_reason = defaultdict(list)
-    if "webhook_duplicate" in reasons and reasons.get("webhook_reissued") == CATALOG["webhook_reissued"].needs:
-        reasons = {**reasons, "webhook_reissued": reasons["webhook_duplicate"]}
-    for name, reason in reasons.items():
-        by_reason[reason].append(name)
     hooks = [name for name in CATALOG if name.startswith("webhook_")]
-    groups = (", ".join(names).replace(", ".join(hooks), "webhook_*") + f" ({why})" for why, names in by_reason.items())
-    return "; ".join(groups)
+    are_all_out = all(name in reasons for name in hooks) and len({reasons[name] for name in hooks}) == 1
+    for name, reason in reasons.items():
+        by_reason[reason].append("webhook_*" if are_all_out and name in hooks else name)
+    return "; ".join(f"{', '.join(dict.fromkeys(names))} ({why})" for why, names in by_reason.items())

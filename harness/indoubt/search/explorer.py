@@ -7,6 +7,7 @@ from itertools import zip_longest
 from indoubt.core.history import Attempt, History, all_steps
 from indoubt.core.schedule import Schedule, spell
 from indoubt.core.verdict import Forks, Offer, Plan, Verdict
+from indoubt.faults.catalog import needs_fork
 from indoubt.search.board import Ask, Board
 from indoubt.search.findings import Failure, Findings
 from indoubt.search.options import Options
@@ -80,7 +81,7 @@ class Search:
         return self.try_plan(replace(self.plan, schedule=schedule, forks=Forks(), offered=offered))
 
     def plan_with(self, schedule: Schedule, forks: Forks, offer: Offer, *, offering: bool) -> Plan:
-        if offer.fault.name.startswith("crash_") and self.plan.crash == "kill":
+        if needs_fork(offer.fault) and self.plan.crash == "kill":
             forks = replace(forks, doomed=forks.doomed | {offer.round})
         offered = self.plan.offered if offering else frozenset()
         return replace(self.plan, schedule=(*schedule, offer.fault), forks=forks, offered=offered)

@@ -10,24 +10,19 @@ A line that moves money or sends a message weighs more than one that reads.
 
 import heapq
 from collections import deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
 from indoubt.core.schedule import OUTLAST, Fault
 from indoubt.core.verdict import Offer
+from indoubt.faults.catalog import kind_of
+from indoubt.faults.network import InTransit
 from indoubt.search.prefixes import Prefix
 
 Combination = tuple[Prefix, Offer]
-_Traits = list[tuple[Hashable, float]]
+_Trait = tuple[Hashable, float]
 
-# Faults that leave the caller and the service in the same state, and how often each family is behind a real bug.
-_FAMILIES = {
-    **dict.fromkeys(("reply_lost", "reply_cut", "error_after_commit"), "in doubt"),
-    **dict.fromkeys(("connect_failed", "request_lost", "server_error", "throttled"), "not done"),
-}
-_PRIOR = {"in doubt": 1.0, "crash_after": 0.95, "not done": 0.8, "rejected": 0.7, "late_commit": 0.5}
-_PRIOR |= {"crash_before": 0.45, "outage": 0.3, "slow": 0.3, "enum_drift": 0.4}
 _SAME_CALL = {"handled": 30, "failed": 14, "resent": 7, "unmoved": 0}
 _AFTERWARDS = {"handled": 22, "failed": 5, "resent": 2, "unmoved": 1}
 _UNKNOWN_STAKE = 0.7  # of a job or a delivery as a whole
@@ -133,54 +128,60 @@ class MostNovelFirst:
             self._likenesses[traits] = _Likeness(numbered)
         return self._likenesses[traits]
 
-    def _traits(self, parent: Prefix, fault: Fault) -> _Traits:
-        first, reaction = parent.schedule[-1], parent.reaction
-        here, there = parent.sites[fault.place], parent.sites[first.place]
-        family, cause, kills = _family(fault), _family(first), _kills(fault)
-        at_here, at_there = parent.stakes.get(here, _UNKNOWN_STAKE), parent.stakes.get(there, _UNKNOWN_STAKE)
-        is_new = here not in self._usual
-        traits: _Traits = [
-            (("families", cause, family, reaction), 6 * at_here * at_there),
-            (("after", here, family, cause), 3 * at_here),
-            (("pair", there, here), 3 * at_here * at_there),
-        ]
-        if is_new:
-            traits += [
-                (("new", here, family), 100),
-                (("new after", here, family, cause), 15),
-                (("new form", here, fault.name, fault.arg), 10),
-                (("new on", here, family, parent.route), 8),
-            ]
-        if here == there or (is_new and fault.point == first.point):
-            weight = _SAME_CALL[reaction] * at_there
-            traits += [
-                (("again", there, family, reaction), weight),
-                (("again after", there, family, cause), weight / 2),
-            ]
-        if fault.name == "webhook_late" and not is_new and self._brings_new_events(parent):
-            traits.append((("overtaken", here, cause), 30))  # a usual event now comes after one that outdates it
-        if fault.place == parent.next_place and family == cause:
-            traits.append((("in a row", there, family), 20 if family == "slow" else 3 * at_here))  # delays add up
-        if fault.place == parent.last_place or fault.point == "job":
-            # Whatever the first fault left behind, a failure at the very end makes the job meet all of it again.
-            weight = _AFTERWARDS[reaction] * (1 if reaction == "handled" else at_there)
-            traits += [(("end", there, cause, reaction, kills), weight), (("end by", there, family), weight / 3)]
-        elif reaction == "handled":
-            traits.append((("then", there, here, kills), 10 * at_here))
-        prior = _PRIOR.get(family, 0.9)
+    def _traits(self, parent: Prefix, fault: Fault) -> list[_Trait]:
+        pair = _Pair(parent, fault)
+        is_new = pair.here not in self._usual
+        traits = [*pair.always(), *(pair.at_new_site() if is_new else ())]
+        if pair.here == pair.there or (is_new and fault.point == pair.first.point):
+            traits += pair.at_same_call()
+        if pair.kind.reorders and not is_new and self._brings_new_events(parent):
+            traits.append((("overtaken", pair.here, pair.cause), 30))  # a usual event comes after one that outdates it
+        traits += pair.by_position()
+        prior = pair.kind.likelihood
         # A single strike is a case of its own. The client's resend usually hides it, unless the job does the resending.
-        once = fault.times != OUTLAST and family in ("in doubt", "not done", "late_commit")
+        once = fault.times != OUTLAST and pair.kind.repeats and isinstance(pair.kind, InTransit)
         if once:
-            prior *= 0.7 if reaction == "handled" else 0.25
+            prior *= 0.7 if parent.reaction == "handled" else 0.25
         return [((trait, once), weight * prior) for trait, weight in traits]
 
     def _brings_new_events(self, parent: Prefix) -> bool:
         return any(place.startswith("webhook.") and site not in self._usual for place, site in parent.sites.items())
 
 
-def _family(fault: Fault) -> str:
-    return _FAMILIES.get(fault.name, fault.name)
+class _Pair:
+    """A fault `here`, after the prefix's last fault `there`."""
 
+    def __init__(self, parent: Prefix, fault: Fault) -> None:
+        self.parent, self.fault, self.first = parent, fault, parent.schedule[-1]
+        self.kind, self.reaction = kind_of(fault), parent.reaction
+        self.family, self.cause = self.kind.family, kind_of(self.first).family
+        self.here, self.there = parent.sites[fault.place], parent.sites[self.first.place]
+        self.at_here = parent.stakes.get(self.here, _UNKNOWN_STAKE)
+        self.at_there = parent.stakes.get(self.there, _UNKNOWN_STAKE)
 
-def _kills(fault: Fault) -> bool:
-    return fault.name.startswith("crash_") or fault.name == "restart"
+    def always(self) -> Iterator[_Trait]:
+        yield ("families", self.cause, self.family, self.reaction), 6 * self.at_here * self.at_there
+        yield ("after", self.here, self.family, self.cause), 3 * self.at_here
+        yield ("pair", self.there, self.here), 3 * self.at_here * self.at_there
+
+    def at_new_site(self) -> Iterator[_Trait]:
+        yield ("new", self.here, self.family), 100
+        yield ("new after", self.here, self.family, self.cause), 15
+        yield ("new form", self.here, self.fault.name, self.fault.arg), 10
+        yield ("new on", self.here, self.family, self.parent.route), 8
+
+    def at_same_call(self) -> Iterator[_Trait]:
+        weight = _SAME_CALL[self.reaction] * self.at_there
+        yield ("again", self.there, self.family, self.reaction), weight
+        yield ("again after", self.there, self.family, self.cause), weight / 2
+
+    def by_position(self) -> Iterator[_Trait]:
+        if self.fault.place == self.parent.next_place and self.family == self.cause:
+            yield ("in a row", self.there, self.family), 20 if self.kind.adds_up else 3 * self.at_here
+        if self.fault.place == self.parent.last_place or self.fault.point == "job":
+            # Whatever the first fault left behind, a failure at the very end makes the job meet all of it again.
+            weight = _AFTERWARDS[self.reaction] * (1 if self.reaction == "handled" else self.at_there)
+            yield ("end", self.there, self.cause, self.reaction, self.kind.kills), weight
+            yield ("end by", self.there, self.family), weight / 3
+        elif self.reaction == "handled":
+            yield ("then", self.there, self.here, self.kind.kills), 10 * self.at_here

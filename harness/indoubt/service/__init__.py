@@ -6,6 +6,7 @@ from indoubt.core.effect import Effect, Kind, Match
 from indoubt.core.errors import UsageError
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Event, Object
+from indoubt.service.failures import Failure
 from indoubt.service.adopting import from_recording, order_with_page
 from indoubt.service.base import Service
 from indoubt.service.call import Call, Refusal, UnknownRoute
@@ -46,6 +47,7 @@ __all__ = [
     "Check",
     "Effect",
     "Event",
+    "Failure",
     "Idempotency",
     "Kind",
     "Match",

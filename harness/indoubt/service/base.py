@@ -18,6 +18,7 @@ from indoubt.core.errors import UsageError, near_misses
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Event, Object
 from indoubt.service.call import Call, Refusal, UnknownRoute
+from indoubt.service.failures import USUAL_STATUS, Failure
 from indoubt.service.host import Host
 from indoubt.service.idempotency import Idempotency
 from indoubt.service.lifecycle import ObjectType
@@ -26,15 +27,6 @@ from indoubt.service.store import Store
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NAME = attrgetter("name")
-_FAILURE_STATUS = {
-    "server_error": 500,
-    "stored_error": 500,
-    "error_after_commit": 502,
-    "outage": 503,
-    "throttled": 429,
-    "rejected": 422,
-    "token_expired": 401,
-}
 
 
 class Service:
@@ -52,12 +44,14 @@ class Service:
     kinds: tuple[Kind, ...] = ()
     types: tuple[ObjectType, ...] = ()
     idempotency: Idempotency | None = None
-    without: tuple[str, ...] = ()  # faults that this vendor cannot produce; an operation's `rejection` overrides it
+    # The faults, or families of faults, that this vendor cannot produce. An operation's `rejection` overrides it.
+    without: tuple[str, ...] = ()
     not_modelled: tuple[str, ...] = ()  # sentences for the manual
     sample_headers: Mapping[str, str] = {}  # a credential that it accepts, for checks that have none
     varies: tuple[str, ...] = ()  # fields whose values the vendor makes up; `fakes check` compares only their types
     webhook_secret: str = "whsec_indoubt"
     webhook_retries_s: tuple[float, ...] = (60, 300, 3600)  # the wait before each retry
+    reissues_events = True  # false where a fact never comes again under a new event id
 
     call: Call | None = None  # the call being answered; None in a helper or a lifecycle step
 
@@ -207,10 +201,9 @@ class Service:
         return reply
 
     def failure(self, fault: str, call: Call) -> Reply:
-        """The vendor's form of `server_error`, `stored_error`, `error_after_commit`, `outage`, `throttled`, `rejected`
-        or `token_expired`. It does not pass through `finish` unless it is `rejected` or `stored_error`."""
-        headers = {"Retry-After": "1"} if fault == "throttled" else None
-        return Reply.json({"error": fault.replace("_", " ")}, _FAILURE_STATUS[fault], headers)
+        """The vendor's form of a `Failure`. Only `REFUSAL` and `STORED` go on to pass through `finish`."""
+        headers = {"Retry-After": "1"} if fault == Failure.RATE_LIMIT else None
+        return Reply.json({"error": fault.replace("_", " ")}, USUAL_STATUS[fault], headers)
 
     def succeeded(self, reply: Reply) -> bool:
         """Override it where errors come inside a 200."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from indoubt.core.effect import Effect
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Change, Event, Ref
+from indoubt.service.failures import Failure
 
 if TYPE_CHECKING:
     from indoubt.service.routes import Operation
@@ -40,9 +41,19 @@ class Trace:
     malformed: Refusal | None = None
     page_can_be_short: bool = False
     index_can_lag: bool = False
-    fault: str | None = None
-    fault_arg: str | None = None
-    choices: list[tuple[str, str | None]] = field(default_factory=list)  # faults of the service's own to offer
+    variants: list[tuple[str, str | None]] = field(default_factory=list)  # faults of the service's own to offer
+    # What a fault asks for, and whether it was done.
+    failure: Failure | None = None  # answered in the handler's place
+    page_is_short: bool = False
+    index_lags: bool = False
+    drifts_to: str | None = None  # a status; "" for the type's made-up one
+    drifted: bool = False
+    variant: tuple[str, str | None] | None = None
+    varied: bool = False
+
+    @property
+    def is_bent(self) -> bool:
+        return bool(self.failure or self.page_is_short or self.index_lags) or self.drifts_to is not None
 
 
 @dataclass(slots=True, eq=False)
@@ -67,7 +78,7 @@ class Call:
         size = min(limit, len(items))
         if size > 1 and self.operation.short_pages:
             self.trace.page_can_be_short = True
-            if self.trace.fault == "short_page":
+            if self.trace.page_is_short:
                 size = 1
         self.trace.rows += size
         return list(items[:size]), size < len(items)

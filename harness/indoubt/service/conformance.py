@@ -18,9 +18,9 @@ from indoubt.service import junk
 from indoubt.service.base import Service
 from indoubt.service.bench import Bench
 from indoubt.service.call import Call, UnknownRoute
+from indoubt.service.failures import Failure
 
 _Service = TypeVar("_Service", bound=Service)
-_FAILURES = ("server_error", "error_after_commit", "outage", "throttled", "token_expired", "rejected")
 _MOST_SHOWN = 20
 
 
@@ -144,8 +144,8 @@ class _Trial:
             self._problems.append(f"{effect.kind} is committed without its field {name!r}")
 
     def _failures(self, call: Call) -> None:
-        for fault in _FAILURES:
-            if self._bench.driver.can(fault, call) and not (fault == "rejected" and call.operation.rejection):
+        for fault in (each for each in Failure if each is not Failure.STORED):
+            if self._bench.driver.can(fault, call) and not (fault is Failure.REFUSAL and call.operation.rejection):
                 with self._watching(f"`failure` for {fault}"):
                     if self._service.succeeded(self._service.failure(fault, call)):
                         self._problems.append(f"its form of {fault} counts as a success: see `failure` and `succeeded`")

@@ -9,6 +9,7 @@ from indoubt.core.objects import Change, Event, Object, Ref
 from indoubt.service.base import Service
 from indoubt.service.call import Call, Refusal
 from indoubt.service.documents import find_object
+from indoubt.service.failures import Failure
 from indoubt.service.host import Host
 from indoubt.service.lifecycle import ObjectType
 
@@ -27,23 +28,21 @@ class Driver:
         service._host = host
         self.service = service
         self.expired: set[str | None] = set()
-        self.discovered: Callable[[ObjectType], list[str]] = lambda type_: []  # real statuses, from contracts
         self._kept: dict[tuple[str, str], _Kept] = {}
 
-    def can(self, fault: str, call: Call | None = None) -> bool:
-        if call is None:
-            return fault not in self.service.without
-        if fault == "rejected" and call.operation.rejection:
+    def can(self, fault: str, call: Call | None = None, family: str = "") -> bool:
+        if call and call.operation.rejection and fault == Failure.REFUSAL:
             return True
-        return fault not in self.service.without and fault not in call.operation.without
+        without = (*self.service.without, *call.operation.without) if call else self.service.without
+        return not (fault in without or family in without or "*" in without)
 
     def fingerprint(self, call: Call) -> str:
         return _sorted_json([call.operation.name, self.service.intent(call)])
 
     def serve(self, call: Call) -> Reply:
         service, outer = self.service, self.service.call
-        if self.expired and call.credential in self.expired and self.can("token_expired", call):
-            return service.failure("token_expired", call)
+        if self.expired and call.credential in self.expired and self.can(Failure.EXPIRED, call):
+            return service.failure(Failure.EXPIRED, call)
         service.call = call
         try:
             try:
@@ -90,19 +89,19 @@ class Driver:
         return reply
 
     def _execute(self, call: Call) -> Reply:
-        fault, operation = call.trace.fault, call.operation
+        failure, operation = call.trace.failure, call.operation
         call.trace.executed = True
         try:
-            if fault == "rejected" and operation.rejection:
+            if failure is Failure.REFUSAL and operation.rejection:
                 return operation.rejection(self.service, call)
-            if fault in ("rejected", "stored_error"):
-                return self.service.failure(fault, call)
+            if failure:
+                return self.service.failure(failure, call)
             answer = operation.handler(self.service, call)
         except Refusal as refusal:
             return refusal.reply
         if not isinstance(answer, Reply):
             answer = Reply(operation.status) if answer is None else Reply.json(answer, operation.status)
-        return self._drifted(call, answer) if fault == "enum_drift" else answer
+        return answer if call.trace.drifts_to is None else self._drifted(call, answer)
 
     def type_of(self, ref: Ref) -> ObjectType:
         return self.service.store._split(ref)[0]
@@ -132,11 +131,11 @@ class Driver:
         """Rewrites what the call did, so that the vendor never had the status that the handler meant to set."""
         last = self.driftable(call, reply)
         if last is None or last.after is None:
-            call.trace.fault = None
             return reply
+        call.trace.drifted = True
         store, type_ = self.service.store, self.type_of(last.ref)
         field, meant = type_.status_field, last.after[type_.status_field]
-        status = call.trace.fault_arg or type_.unknown_status
+        status = call.trace.drifts_to or type_.unknown_status
         for change in call.trace.changes:
             if change.ref == last.ref and change.after and change.after.get(field) == meant:
                 change.after = {**change.after, field: status}
@@ -150,10 +149,6 @@ class Driver:
         assert shown is not None
         shown[field] = status
         return replace(reply, body=json.dumps(document).encode())
-
-    def drift_args(self, ref: Ref) -> list[str | None]:
-        """What `enum_drift` can move an object to. None stands for its type's made-up status."""
-        return [*self.discovered(self.type_of(ref)), None]
 
     def drift(self, ref: Ref, events: list[Event], status: str | None = None) -> None:
         """Moves an object to its unknown status, and makes these events about it say so."""

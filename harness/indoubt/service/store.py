@@ -75,7 +75,7 @@ class Store:
         if call is None or not recent:
             return self.all(type_)
         call.trace.index_can_lag = True
-        if call.trace.fault != "stale_read":
+        if not call.trace.index_lags:
             return self.all(type_)
         older = {change.ref[1]: change.before for change in reversed(recent)}
         as_indexed = {**self._objects[type_], **older}

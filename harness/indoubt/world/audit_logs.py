@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from indoubt.checks.safeguard_rules import AuditLoad, AuditLog, Claim
 from indoubt.core.effect import Match
 from indoubt.core.errors import near_misses
 from indoubt.core.plain import plain
 from indoubt.engine.run import Run
+from indoubt.state.safeguard_rules import AuditLoad, AuditLog, Claim
 
 _FIELDS = ("kind", "reference", "state", "request", "before", "actor", "approval")
 _ALIASES = {"ref": "reference", "id": "reference", "status": "state", "outcome": "state", "state_before": "before"}
@@ -30,7 +30,7 @@ class LogReader:
         self._last: tuple[list[Any], Any] = [], None
 
     def read(self) -> None:
-        call = self._run.observer.call
+        call = self._run.state.observer.call
         loaded = call(self._load)
         if isinstance(loaded, str | bytes | Mapping) or not isinstance(loaded, Iterable):
             raise TypeError(f"it must return the log's records, oldest first, not {repr(loaded)[:120]}")
@@ -46,7 +46,7 @@ class LogReader:
             elif self._covers:
                 claims += [_claim(position, entry) for entry in _entries(self._covers(row))]
         self._last = records, anchors
-        self._run.journal.add(AuditLoad(self._log, records, anchors, claims))
+        self._run.state.writer.add(AuditLoad(self._log, records, anchors, claims))
 
 
 def _entries(covered: Any) -> list[Any]:

@@ -5,6 +5,7 @@ import math
 
 from indoubt.core.errors import UsageError
 from indoubt.core.settings import moment
+from indoubt.engine.point_server import PointServer
 from indoubt.engine.run import Run
 
 
@@ -16,8 +17,8 @@ class WorldClock:
 
     def now(self) -> datetime.datetime:
         """In UTC. It ticks a microsecond on each read, unless the test has frozen time."""
-        self._run.clock.tick()
-        return datetime.datetime.fromtimestamp(self._run.clock.wall(), datetime.UTC)
+        self._run.state.clock.tick()
+        return datetime.datetime.fromtimestamp(self._run.state.clock.wall(), datetime.UTC)
 
     def advance(self, seconds: float | datetime.timedelta) -> None:
         step = seconds.total_seconds() if isinstance(seconds, datetime.timedelta) else seconds
@@ -25,8 +26,8 @@ class WorldClock:
             raise UsageError(
                 f"clock.advance takes seconds that are not negative, not {seconds!r}; clock.set can go back"
             )
-        self._run.clock.advance(step)
-        self._run.link.ask("catch_up")
+        self._run.state.clock.advance(step)
+        self._run.channel.ask(PointServer.catch_up)
 
     def set(self, when: datetime.date | float | str) -> None:
         """Takes a datetime, ISO text or seconds since the epoch. A time without a zone is UTC."""
@@ -34,5 +35,5 @@ class WorldClock:
             wall_s = moment(when)
         except (TypeError, ValueError):
             raise UsageError(f"clock.set takes a datetime, ISO text or seconds since the epoch, not {when!r}") from None
-        self._run.clock.set(wall_s)
-        self._run.link.ask("catch_up")
+        self._run.state.clock.set(wall_s)
+        self._run.channel.ask(PointServer.catch_up)

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from indoubt.checks.rules import Escalations, Expectation, Mirror
 from indoubt.core.effect import Effect, Match
 from indoubt.core.errors import UsageError
 from indoubt.core.history import History
 from indoubt.core.plain import plain
-from indoubt.engine import observer
 from indoubt.engine.run import Run
+from indoubt.state import observer
+from indoubt.state.rules import Escalations, Expectation, Mirror
 
 
 def need_callable(value: object, what: str) -> None:
@@ -37,7 +37,7 @@ class Declarations:
 
     def _match(self, kind: str | Match, fields: dict[str, Any] | None = None, *, remember: bool = True) -> Match:
         match = Match.of(kind, fields)
-        return self._run.names.match(Match(match.kind, **plain(match.fields)), remember=remember)
+        return self._run.judge.names.match(Match(match.kind, **plain(match.fields)), remember=remember)
 
     def expect(
         self, kind: str | Match, /, times: int | None = None, *, at_most: int | None = None, **fields: Any
@@ -50,36 +50,36 @@ class Declarations:
         if least > most:
             raise UsageError(f"times={times} is more than at_most={at_most}")
         where = self._run.declare("expect")
-        self._run.rules.expectations.append(Expectation(self._match(kind, fields), least, most, where))
+        self._run.state.rules.expectations.append(Expectation(self._match(kind, fields), least, most, where))
 
     def allow_repeats(self, kind: str | Match, /, **fields: Any) -> None:
         """These effects are not judged for duplicates."""
         self._run.declare("allow_repeats")
-        self._run.rules.repeats.append(self._match(kind, fields))
+        self._run.state.rules.repeats.append(self._match(kind, fields))
 
     def identity(self, kind: str | Match, key: Callable[[Effect], Hashable]) -> None:
         """Two such effects are the same if `key` gives the same value for both."""
         need_callable(key, "key")
         self._run.declare("identity")
-        self._run.rules.identities.append((self._match(kind), key))
+        self._run.state.rules.identities.append((self._match(kind), key))
 
     def invariant(self, fn: Callable[[History], object]) -> Callable[[History], object]:
         """`fn(history)` runs at the end of each run. It fails by asserting, or by returning False."""
         need_callable(fn, "an invariant")
         self._run.declare("invariant")
-        self._run.rules.invariants.append(fn)
+        self._run.state.rules.invariants.append(fn)
         return fn
 
     def escalates_to(self, load: Callable[[], Any], needs: Iterable[str] = ()) -> None:
         """`load()` returns what the application has handed to people. Each item has the fields in `needs`."""
         need_callable(load, "load")
         where = self._run.declare("escalates_to")
-        source = self._run.observer.watch("escalates_to", load, observer.items)
-        self._run.rules.escalations.append(Escalations(source, several(needs), where))
+        source = self._run.state.observer.watch("escalates_to", load, observer.items)
+        self._run.state.rules.escalations.append(Escalations(source, several(needs), where))
 
     def mirror(self, type: str, load: Callable[[], Any], unsure: Iterable[Any] = ()) -> None:
         """`load()` returns the application's records, `{vendor id: {field: value}}`. They must follow the vendor's."""
         need_callable(load, "load")
         where = self._run.declare("mirror")
-        source = self._run.observer.watch(f"mirror({self._run.names.type(type)!r})", load, observer.records)
-        self._run.rules.mirrors.append(Mirror(source, type, tuple(plain(several(unsure))), where))
+        source = self._run.state.observer.watch(f"mirror({self._run.judge.names.type(type)!r})", load, observer.records)
+        self._run.state.rules.mirrors.append(Mirror(source, type, tuple(plain(several(unsure))), where))

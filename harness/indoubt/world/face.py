@@ -9,6 +9,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from indoubt.adapters.methods import make_point
+from indoubt.adapters.webhook_targets import Target
 from indoubt.core.effect import Effect, Match
 from indoubt.core.errors import HarnessError, UsageError, near_misses
 from indoubt.core.history import History
@@ -17,14 +18,14 @@ from indoubt.core.plain import plain
 from indoubt.core.schedule import POINT_NAME, Fault
 from indoubt.core.settings import load_settings
 from indoubt.core.verdict import Plan
-from indoubt.engine.attempts import Job, Policy
-from indoubt.engine.post import Subscription
+from indoubt.engine.point_server import PointServer
+from indoubt.engine.retries import Job, Policy
 from indoubt.engine.run import Run
-from indoubt.engine.services import installed
-from indoubt.engine.targets import Target
 from indoubt.faults.catalog import read_schedule
 from indoubt.redact import mask_credentials
 from indoubt.service import Service
+from indoubt.state.services import installed
+from indoubt.state.webhooks import Subscription
 from indoubt.world.clock import WorldClock
 from indoubt.world.declarations import need_callable, need_count
 from indoubt.world.safeguards import Safeguards, in_seconds, need_amount
@@ -80,7 +81,7 @@ class World(Safeguards):
     def __exit__(self, type_: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         run = self._run
         try:
-            if error is not None and (not run.halted or isinstance(error, KeyboardInterrupt)):
+            if error is not None and (not run.state.halted or isinstance(error, KeyboardInterrupt)):
                 return
             verdict = run.conclude(None)
         finally:
@@ -98,16 +99,16 @@ class World(Safeguards):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Service:
-            if name.startswith("_") or not self._run.services.has(name):
+            if name.startswith("_") or not self._run.state.services.has(name):
                 known = [*installed(), *(each for each in dir(self) if not each.startswith("_"))]
                 raise AttributeError(f"the world has no {name!r}. {near_misses(name, known)}")
-            if self._run.link.parent is None:
-                self._run.journal.catch_up()
-            return self._run.services.named(name).service
+            if self._run.channel.parent is None:
+                self._run.state.writer.catch_up()
+            return self._run.state.services.named(name).service
 
     def add(self, service: _Service) -> _Service:
         """Adds a fake of the user's own. One with a shipped fake's name takes its place."""
-        self._run.services.add(service)
+        self._run.state.services.add(service)
         return service
 
     def mount(self, host: str, app: Any, effects: Any = None) -> Service:
@@ -128,13 +129,9 @@ class World(Safeguards):
         `path` is the app's route, or the whole URL to sign for. Without it, the route is found by its name.
         """
         run = self._run
-        driver = run.services.named(service.name if isinstance(service, Service) else str(service))
-        receiver = Target(driver.service.name, target, path)
-        run.rounds.note_loop()
-        run.director.post.subscriptions.append(
-            Subscription(len(run.settler.targets), driver, receiver.label, receiver.url_for)
-        )
-        run.settler.targets.append(receiver)
+        driver = run.state.services.named(service.name if isinstance(service, Service) else str(service))
+        run.state.loop.remember_tests()
+        run.state.webhooks.subscriptions.append(Subscription(driver, Target(driver.service.name, target, path)))
 
     # Jobs.
 
@@ -189,14 +186,14 @@ class World(Safeguards):
         policy = replace(policy, deadline_s=need_amount(in_seconds(policy.deadline_s), "deadline_s"))
         run = self._run
         run.must_be_outside_job(name)
-        results: list[Any] = run.drive(partial(run.queue.run, jobs, policy))
+        results: list[Any] = run.drive(partial(run.work, jobs, policy))
         return results
 
     def recovery(self, job: _Function) -> _Function:
         """The application's periodic sweep, which each settle runs."""
         need_callable(job, "a recovery")
-        self._run.rounds.note_loop()
-        self._run.settler.recoveries.append(job)
+        self._run.state.loop.remember_tests()
+        self._run.state.recoveries.append(job)
         return job
 
     def on_restart(self, fn: _Function) -> _Function:
@@ -204,15 +201,14 @@ class World(Safeguards):
         need_callable(fn, "on_restart")
         run = self._run
         run.declare("on_restart")
-        run.restarts.append(fn)
-        run.queue.restart = run.restart
+        run.state.restarts.append(fn)
         return fn
 
     def settle(self) -> None:
         """Advances time until late commits, async outcomes and webhooks are done."""
         __tracebackhide__ = True
         self._run.must_be_outside_job("settle")
-        self._run.drive(self._run.settler.settle)
+        self._run.drive(self._run.settle)
 
     # Points and faults.
 
@@ -223,15 +219,15 @@ class World(Safeguards):
         """
         if not isinstance(kind, str) or not POINT_NAME.fullmatch(kind):
             raise UsageError(f"an effect kind is text with no spaces, commas or '#', not {kind!r}")
-        self._run.stage.emit(kind, plain(fields) | ({} if undoes is None else {"undoes": self._match(undoes)}))
+        self._run.client.emit(kind, plain(fields) | ({} if undoes is None else {"undoes": self._match(undoes)}))
 
     def point(self, obj: object, method: str) -> None:
         """Makes a local call of an instance, a class or a module a point, named `Class.method`."""
-        make_point(self._run.stage, obj, method, self._run.undo)
+        make_point(self._run.client, obj, method, self._run.undo)
 
     def inject(self, schedule: str | Iterable[Fault | str]) -> None:
         """Arms faults by hand, in or out of a job. One that never fires fails the test."""
-        self._run.link.ask("inject", read_schedule(schedule))
+        self._run.channel.ask(PointServer.inject, read_schedule(schedule))
 
     # What happened.
 
@@ -245,9 +241,10 @@ class World(Safeguards):
 
     @property
     def history(self) -> History:
-        link = self._run.link
-        history: History = link.ask("snapshot") if link.parent else link.director.snapshot()
-        return history
+        if self._run.channel.parent:
+            return self._run.channel.ask(PointServer.snapshot)
+        self._run.state.writer.catch_up()
+        return self._run.state.history
 
     @property
     def faults(self) -> list[Fault]:
@@ -256,7 +253,7 @@ class World(Safeguards):
     @property
     def told(self) -> bool:
         """Whether a person would hear: a job gave up with an error, or there is a new escalation."""
-        return self._run.case().told
+        return self._run.judge.case().told
 
     @property
     def clock(self) -> WorldClock:
@@ -265,4 +262,4 @@ class World(Safeguards):
     @property
     def case(self) -> Mapping[str, Any]:
         """The data of the regression file being run; otherwise empty."""
-        return self._run.plan.case
+        return self._run.state.plan.case

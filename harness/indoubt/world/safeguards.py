@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any, Literal
 
 from indoubt.audit.chain import AuditChain
-from indoubt.checks import safeguard_rules as rules
 from indoubt.checks.approvals import Terms
 from indoubt.core import places
 from indoubt.core.effect import Match
 from indoubt.core.errors import UsageError
+from indoubt.state import safeguard_rules as rules
 from indoubt.world import scopes
 from indoubt.world.approvals import Desk
 from indoubt.world.audit_logs import LogReader
@@ -22,7 +22,7 @@ Credentials = str | Iterable[str] | Mapping[str, str | Iterable[str]]
 
 class Safeguards(Declarations):
     def _declare(self, name: str) -> tuple[rules.SafeguardRules, str | None]:
-        declared = self._run.rules.safeguards
+        declared = self._run.state.rules.safeguards
         declared.kinds_of = partial(scopes.kinds_of, self._run)
         return declared, self._run.declare(name)
 
@@ -32,12 +32,12 @@ class Safeguards(Declarations):
             return scope
         if scope.fields:
             return self._match(scope)
-        self._run.checks.append(partial(scopes.check_spelling, self._run, scope))
+        self._run.judge.checks.append(partial(scopes.check_spelling, self._run, scope))
         return scope
 
     @property
     def _desk(self) -> Desk:
-        hooks = (getattr(hook, "__self__", None) for hook in self._run.queue.before_job)
+        hooks = (getattr(hook, "__self__", None) for hook in self._run.state.before_job)
         return next((each for each in hooks if isinstance(each, Desk)), None) or Desk(self._run)
 
     # Sagas.
@@ -103,14 +103,18 @@ class Safeguards(Declarations):
         if not given:
             raise UsageError(f"world.tenant({name!r}) needs at least one credential")
         for only_reads, service, value in given:
-            if (owner := self._run.journal.accounts.setdefault(value, name)) != name:
+            if (owner := self._run.state.writer.accounts.setdefault(value, name)) != name:
                 raise UsageError(f"{name} and {owner} are given the same credential, so nothing can tell them apart")
             declared.credentials[value] = rules.Credential(name, only_reads, service, where)
 
     def _credentials(self, given: Credentials) -> Iterator[tuple[str | None, str]]:
         for service, values in given.items() if isinstance(given, Mapping) else [(None, given)]:
             _need_texts(listed := several(values or ()), "a credential")
-            name = None if service is None else self._run.services.named(getattr(service, "name", service)).service.name
+            name = (
+                None
+                if service is None
+                else self._run.state.services.named(getattr(service, "name", service)).service.name
+            )
             yield from ((name, value) for value in listed)
 
     def permit(
@@ -146,7 +150,7 @@ class Safeguards(Declarations):
                 raise UsageError("world.limit needs at least one of count, total, per_s and rows")
             count, window_s = max(int(window_s), 1), max(int(window_s), 1) / window_s
         scope = self._scope(kind_or_operation)
-        if rows is not None and scope.kind in self._run.rules.kinds:
+        if rows is not None and scope.kind in self._run.state.rules.kinds:
             raise UsageError(f"rows caps an operation that reads, and {scope.kind} is a kind of effect")
         declared, where = self._declare("limit")
         declared.limits.append(rules.Limit(scope, count, total, window_s, rows, where))
@@ -157,7 +161,7 @@ class Safeguards(Declarations):
             raise UsageError(f"a secret is text or a number, and not empty; this is a {type(value).__name__}")
         declared, where = self._declare("secret")
         declared.secrets.append(rules.Secret(str(value), where))
-        self._run.secrets.append(str(value))
+        self._run.state.secrets.append(str(value))
 
     # The audit log.
 
@@ -183,7 +187,9 @@ class Safeguards(Declarations):
         declared, where = self._declare("audit")
         log = rules.AuditLog(None if chain is False else chain or AuditChain(), covers is not None, where)
         declared.logs.append(log)
-        self._run.observer.watch("audit", LogReader(self._run, log, load, covers, anchors).read, lambda nothing: None)
+        self._run.state.observer.watch(
+            "audit", LogReader(self._run, log, load, covers, anchors).read, lambda nothing: None
+        )
 
 
 def _things(given: Any) -> tuple[Any, ...]:

@@ -5,29 +5,27 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from indoubt.checks.rules import Rules
 from indoubt.core.effect import Effect, Match
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.core.history import Call, Strike, Voided
 from indoubt.core.http import Outcome, Request
 from indoubt.core.schedule import Fault
 from indoubt.core.verdict import Plan
-from indoubt.engine.director import Director
-from indoubt.engine.journal import Journal
-from indoubt.engine.messages import Answer, Site
-from indoubt.engine.names import Names
-from indoubt.engine.services import Services, installed
-from indoubt.faults import transport
-from indoubt.faults.catalog import CRASHES, read_schedule
+from indoubt.engine.point_server import PointServer
+from indoubt.engine.protocol import Answer
+from indoubt.faults.catalog import CATALOG, read_schedule
+from indoubt.points.base import Site
+from indoubt.points.http import Send
 from indoubt.redact import mask_credentials
 from indoubt.runtime import real
 from indoubt.runtime.clock import Clock
 from indoubt.service.call import Call as ServiceCall
+from indoubt.service.failures import Failure
+from indoubt.state.names import Names
+from indoubt.state.run_state import RunState
+from indoubt.state.services import installed
 
-_FAULTS = (transport.NAMES - set(CRASHES)) | {
-    *("rejected", "fails_later", "stored_error", "stale_read", "short_page"),
-    *("enum_drift", "field_drift", "outside_edit"),
-}
+_FAULTS = sorted(name for name, kind in CATALOG.items() if not kind.needs_job)
 _OUTSIDE_ANY_JOB = Site(None, None)
 _LONGEST_SKIP_S = 10 * 366 * 86_400
 
@@ -37,21 +35,19 @@ Json = dict[str, Any]
 class Sandbox:
     def __init__(self, seed: int) -> None:
         self._clock, self._looked_at = Clock(real.time()), real.monotonic()
-        self._journal, self._rules = Journal(self._clock, str(seed)), Rules()
-        self.services = Services(self._journal, self._rules)
-        self._director = Director(Plan(seed=str(seed)), self._journal, self.services)
+        self._state = RunState(Plan(seed=str(seed)), self._clock)
+        self._server, self.services = PointServer(self._state), self._state.services
 
     def send(self, request: Request) -> Outcome:
         self._catch_up()
-        answer = self._director.call(_OUTSIDE_ANY_JOB, request, None)
+        answer = self._server.reach(Send, _OUTSIDE_ANY_JOB, request, None)
         assert isinstance(answer, Answer)
-        outcome = answer.outcome
-        assert outcome is not None  # only a crash has none
+        outcome: Outcome = answer.result
         return outcome
 
     def status(self) -> Json:
         self._catch_up()
-        waiting = self._director.nemesis.unfired(by_hand=True)
+        waiting = self._state.faults.unfired(by_hand=True)
         return {"now": _moment(self._clock.wall()), "fakes": sorted(installed()), "armed": list(map(str, waiting))}
 
     def inject(self, schedule: object) -> None:
@@ -59,7 +55,7 @@ class Sandbox:
             raise UsageError('"schedule" is text such as "stripe.refunds.create#1:reply_lost"')
         for fault in faults:
             self._check(fault)
-        self._director.inject(faults)
+        self._server.inject(faults)
 
     def advance(self, seconds: object) -> None:
         if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 <= seconds <= _LONGEST_SKIP_S:
@@ -74,29 +70,29 @@ class Sandbox:
         if kind is None and fields:
             raise UsageError(f"name a kind to filter by {', '.join(fields)}, as in ?kind=stripe.refund.created")
         if kind is not None:
-            Names(self.services, self._rules).match(Match(kind, **fields))
-            if kind not in self._rules.kinds:
-                raise UsageError(f"unknown effect kind {kind!r}. {near_misses(kind, self._rules.kinds)}")
+            Names(self.services, self._state.rules).match(Match(kind, **fields))
+            if kind not in self._state.rules.kinds:
+                raise UsageError(f"unknown effect kind {kind!r}. {near_misses(kind, self._state.rules.kinds)}")
         return (
             _effect(each)
-            for each in self._journal.history.of(Effect)
+            for each in self._state.history.of(Effect)
             if each.seq > after and kind in (None, each.kind) and _has(each, fields)
         )
 
     def history(self, after: int) -> Iterator[Json]:
         self._catch_up()
-        return filter(None, map(_entry, islice(self._journal.history, after + 1, None)))
+        return filter(None, map(_entry, islice(self._state.history, after + 1, None)))
 
     def _catch_up(self) -> None:
         now = real.monotonic()
         self._clock.advance(now - self._looked_at)
         self._looked_at = now
-        self._journal.catch_up()
+        self._server.catch_up()
 
     def _check(self, fault: Fault) -> None:
         """Nothing here would notice a fault that never fires, so one that cannot is refused."""
         if fault.name not in _FAULTS:
-            raise UsageError(f"{fault}: {fault.name} needs a test's world. Here: {', '.join(sorted(_FAULTS))}.")
+            raise UsageError(f"{fault}: {fault.name} needs a test's world. Here: {', '.join(_FAULTS)}.")
         driver = self.services.owning(fault.point)
         if driver is None:
             raise UsageError(f"{fault}: a point starts with a fake's name. Known: {', '.join(sorted(installed()))}.")
@@ -104,8 +100,12 @@ class Sandbox:
         if fault.point not in points:
             raise UsageError(f"{fault}: unknown point {fault.point!r}. {near_misses(fault.point, points)}")
         operation = points[fault.point]
-        possible = driver.can(fault.name, ServiceCall(Request("POST", "", "/"), operation, {}))
-        if not possible or (fault.name == "rejected" and not operation.writes):
+        possible = driver.can(
+            fault.name, ServiceCall(Request("POST", "", "/"), operation, {}), CATALOG[fault.name].family
+        )
+        if fault.name == Failure.STORED:
+            possible = possible and getattr(driver.service.idempotency, "keeps_errors", False)
+        if not possible or (fault.name == Failure.REFUSAL and not operation.writes):
             raise UsageError(f"{fault}: {fault.point} cannot produce {fault.name}")
 
 

@@ -121,15 +121,13 @@ class Fake:
     real = False
 
     def __init__(self, contract: Contract) -> None:
-        from indoubt.checks.rules import Rules
         from indoubt.core.settings import Settings
-        from indoubt.engine.journal import Journal
-        from indoubt.engine.services import Services
+        from indoubt.core.verdict import Plan
         from indoubt.runtime.clock import Clock
+        from indoubt.state.run_state import RunState
 
-        self._journal = Journal(Clock(Settings().start_time), "contract")
-        self._services = Services(self._journal, Rules())
-        driver = self._services.at(contract.host)
+        self._state = RunState(Plan(seed="contract"), Clock(Settings().start_time))
+        driver = self._state.services.at(contract.host)
         if driver is None:
             raise UsageError(
                 f"{contract.path}: no installed fake answers {contract.host or 'a contract without `servers`'}"
@@ -143,15 +141,17 @@ class Fake:
     def send(self, request: Request) -> Reply:
         from indoubt.service import UnknownRoute
 
-        self._journal.catch_up()
+        self._state.writer.catch_up()
         try:
-            driver, call = self._services.resolve(replace(request, headers=request.headers | self.credential.headers))
+            driver, call = self._state.services.resolve(
+                replace(request, headers=request.headers | self.credential.headers)
+            )
             return driver.serve(call)
         except (HarnessError, UnknownRoute):
             raise Unsendable("the fake does not model it") from None
 
     def wait(self, seconds: float) -> None:
-        self._journal.clock.advance(seconds)
+        self._state.writer.clock.advance(seconds)
 
     def close(self) -> None:
         """Nothing was opened."""

@@ -16,6 +16,7 @@ from indoubt.recording.ids import IdMap
 from indoubt.recording.model import Exchange
 from indoubt.recording.placeholders import PLACEHOLDER
 from indoubt.redact import mask_credentials
+from indoubt.service.failures import Failure
 from indoubt.service import Call, Service, UnknownRoute
 from indoubt.service.bench import Bench
 from indoubt.tools.fidelity.compare import Comparison, is_redacted
@@ -23,7 +24,13 @@ from indoubt.tools.fidelity.results import Difference, Evidence, Result
 
 _PAUSE_S = 1.0  # between exchanges, where the recording has no times
 # No request brings these about, so they are compared with the fake's form of the fault.
-_FAULTS = {429: "throttled", 500: "server_error", 502: "error_after_commit", 503: "outage", 504: "error_after_commit"}
+_FAULTS = {
+    429: Failure.RATE_LIMIT,
+    500: Failure.INTERNAL,
+    502: Failure.GATEWAY,
+    503: Failure.UNAVAILABLE,
+    504: Failure.GATEWAY,
+}
 
 
 @dataclass(slots=True)

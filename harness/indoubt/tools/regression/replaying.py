@@ -13,6 +13,8 @@ from dataclasses import replace
 from indoubt.core.history import all_steps
 from indoubt.core.schedule import OUTLAST, Fault, Schedule, spell
 from indoubt.core.verdict import Verdict
+from indoubt.faults.catalog import kind_of
+from indoubt.points.moments import Turn
 from indoubt.search.explorer import Search
 from indoubt.search.findings import Findings
 from indoubt.search.runner import Unjudgeable
@@ -46,7 +48,8 @@ def replay(search: Search, scenario: Scenario) -> Findings:
 def _same_operation(wanted: Fault, offered: Fault) -> bool:
     # A lock or a constraint replaces statements, and the race or the crash beside them is still the same fault.
     both_sql = wanted.point.startswith("sql.") and offered.point.startswith("sql.")
-    return wanted.name == offered.name and (wanted.point == offered.point or both_sql or wanted.name == "switch")
+    is_between_steps = Turn in kind_of(wanted).at
+    return wanted.name == offered.name and (wanted.point == offered.point or both_sql or is_between_steps)
 
 
 class _Replay:

@@ -13,11 +13,11 @@ from indoubt.core.errors import BadInput, HarnessError, UsageError
 from indoubt.core.history import Call
 from indoubt.core.settings import load_settings
 from indoubt.core.verdict import Plan
-from indoubt.engine.link import Halt
 from indoubt.engine.run import Run
 from indoubt.replay import begin
 from indoubt.replay.comparing import Finding
 from indoubt.replay.session import Session
+from indoubt.state.run_state import Halt
 from indoubt.world import World
 
 Status = Literal["same", "different", "inconclusive", "unreadable"]
@@ -103,23 +103,23 @@ def _takes_an_argument(job: Callable[..., Any]) -> bool:
 
 
 def _judge(result: Result, session: Session, run: Run, error: BaseException | None) -> None:
-    if run.link.error:
-        result.doubt = run.link.error.removeprefix("inconclusive: ")
-    elif run.rounds.stuck:
-        result.findings.append(Finding("never-finished", "job", run.rounds.stuck.message))
+    if run.state.error:
+        result.doubt = run.state.error.removeprefix("inconclusive: ")
+    elif run.state.stuck:
+        result.findings.append(Finding("never-finished", "job", run.state.stuck.message))
     elif error and not (_follows_a_refusal(run) and session.study.holds_a_refusal):
         result.findings.append(_raised(error))
     if not session.study.sends and session.study.recording.provenance.format != "recorder":
         result.doubt = result.doubt or "the recording holds no calls to compare with"
     try:
-        result.findings += session.findings(run.case(complete=not (result.doubt or result.findings)))
+        result.findings += session.findings(run.judge.case(complete=not (result.doubt or result.findings)))
     except HarnessError as doubt:
         result.doubt = result.doubt or str(doubt).removeprefix("inconclusive: ")
 
 
 def _follows_a_refusal(run: Run) -> bool:
     """A declined card ended the recorded task with an exception too."""
-    return any(not call.accepted for call in run.journal.history.of(Call) if call.attempt)
+    return any(not call.accepted for call in run.state.history.of(Call) if call.attempt)
 
 
 def _raised(error: BaseException) -> Finding:

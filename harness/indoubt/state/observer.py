@@ -9,13 +9,14 @@ from indoubt.core.errors import HarnessError
 from indoubt.core.history import Attempt, Observation
 from indoubt.core.places import describe, raised_at
 from indoubt.core.plain import plain
-from indoubt.engine.journal import Journal
 from indoubt.runtime import loops
+from indoubt.state.history_writer import HistoryWriter
+from indoubt.state.job_loop import JobLoop
 
 
 class Observer:
-    def __init__(self, journal: Journal, loop: Callable[[], Any]) -> None:
-        self._journal, self._loop = journal, loop
+    def __init__(self, writer: HistoryWriter, loop: JobLoop) -> None:
+        self._writer, self._loop = writer, loop
         self._loaders: dict[str, tuple[Callable[[], Any], Callable[[Any], Any]]] = {}
         self._last: dict[str, Any] = {}
         self._attempts_seen = 0
@@ -27,7 +28,7 @@ class Observer:
         return source
 
     def observe(self, *, before_job: bool = False) -> None:
-        attempts = self._journal.history.of(Attempt)
+        attempts = self._writer.history.of(Attempt)
         after, self._attempts_seen = tuple(attempts[self._attempts_seen :]), len(attempts)
         for source, (load, shape) in self._loaders.items():
             try:
@@ -41,7 +42,7 @@ class Observer:
                 ) from error
             if source not in self._last or value != self._last[source]:
                 self._last[source] = value
-                self._journal.add(Observation(source, value, after))
+                self._writer.add(Observation(source, value, after))
 
     def glance(self, sources: Iterable[str]) -> None:
         """Reads after one job while another is paused. A loader that cannot be read just now is passed over."""
@@ -52,13 +53,13 @@ class Observer:
                     loaded.close()
                 elif (value := shape(plain(loaded))) != self._last.get(source):
                     self._last.pop(source, None)  # so that the next full read is recorded, changed or not
-                    self._journal.add(Observation(source, value, midway=True))
+                    self._writer.add(Observation(source, value, midway=True))
 
     def call(self, function: Callable[[], Any]) -> Any:
         """Calls a sync or async function of the user's, outside any job."""
         with loops.outside_loop():
             result = function()
-        return loops.complete(self._loop(), result) if inspect.isawaitable(result) else result
+        return loops.complete(self._loop.get(), result) if inspect.isawaitable(result) else result
 
 
 def records(value: Any) -> dict[str, dict[str, Any]]:

@@ -1,16 +1,20 @@
-"""The history as it is written, with who is acting, and the timers of the services. It is their `Host`."""
+"""Writes the history, with who is acting and when. It is the `Host` of every service."""
 
-import heapq
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from indoubt.core.effect import Effect, Tier
+from indoubt.core.effect import Effect
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import AnyEntry, Call, History, Local, Note, Voided
 from indoubt.core.objects import Change, Event
 from indoubt.runtime.clock import Clock
+from indoubt.state.rules import Rules
+from indoubt.state.timers import Timer, Timers
+from indoubt.state.webhooks import WebhookQueue
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(slots=True)
@@ -19,25 +23,13 @@ class Acting:
     step: Call | Local | None = None  # what set this off
 
 
-@dataclass(order=True, slots=True)
-class Timer:
-    due_ns: int
-    order: int
-    action: Callable[[], object] = field(compare=False)
-    cause: Call | Local | None = field(compare=False)
-    awaited: bool = field(compare=False)
-
-
-class Journal:
-    def __init__(self, clock: Clock, seed: str) -> None:
+class HistoryWriter:
+    def __init__(self, clock: Clock, seed: str, rules: Rules, timers: Timers, webhooks: WebhookQueue) -> None:
         self.clock, self.seed = clock, seed
         self.history = History()
         self.acting = Acting()
-        self.timers: list[Timer] = []
         self.accounts: dict[str, str] = {}  # the tenant of each declared credential
-        self.tier_of: Callable[[str], Tier] = lambda kind: "external"
-        self.on_event: Callable[[Event], None] = lambda event: None
-        self._timers_made = 0
+        self._rules, self._timers, self._webhooks = rules, timers, webhooks
         self._behind_ns = 0  # timers fire when somebody looks, but as of the moment they were due
         self._pid = os.getpid()
 
@@ -49,6 +41,13 @@ class Journal:
             )
         self.history.add(entry, self.now())
 
+    def act(self, acting: Acting, action: Callable[[], _Result]) -> _Result:
+        outer, self.acting = self.acting, acting
+        try:
+            return action()
+        finally:
+            self.acting = outer
+
     def now(self) -> float:
         return self.clock.wall() - self._behind_ns / 1e9
 
@@ -56,33 +55,26 @@ class Journal:
         return self.clock.elapsed_ns - self._behind_ns
 
     def later(self, delay_s: float, action: Callable[[], object], *, awaited: bool = True) -> None:
-        self._timers_made += 1
-        due_ns = self.now_ns() + round(delay_s * 1e9)
-        heapq.heappush(self.timers, Timer(due_ns, self._timers_made, action, self.acting.step, awaited))
+        self._timers.add(self.now_ns() + round(delay_s * 1e9), action, self.acting.step, awaited=awaited)
 
     def catch_up(self) -> None:
-        if self.timers and self.acting.by == "test":
+        if self._timers.pending and self.acting.by == "test":
             self.clock.wall()
-            while self.timers and self.timers[0].due_ns <= self.clock.elapsed_ns:
-                self._fire(heapq.heappop(self.timers))
-
-    def next_awaited_ns(self) -> int | None:
-        return min((timer.due_ns for timer in self.timers if timer.awaited), default=None)
+            while timer := self._timers.pop_due(self.clock.elapsed_ns):
+                self._fire(timer)
 
     def hasten(self, cause: Call) -> None:
         """Fires now the first timer that a call set off."""
-        if timer := min((each for each in self.timers if each.cause is cause and each.awaited), default=None):
-            self.timers.remove(timer)
-            heapq.heapify(self.timers)
+        if timer := self._timers.first_set_off_by(cause):
+            self._timers.remove(timer)
             self._fire(timer)
 
     def _fire(self, timer: Timer) -> None:
-        outer, self.acting = self.acting, Acting("vendor", timer.cause)
         self._behind_ns = max(0, self.clock.elapsed_ns - timer.due_ns)
         try:
-            timer.action()
+            self.act(Acting("vendor", timer.cause), timer.action)
         finally:
-            self.acting, self._behind_ns = outer, 0
+            self._behind_ns = 0
 
     def changed(self, change: Change) -> None:
         change.by, step = self.acting.by, self.acting.step
@@ -95,7 +87,7 @@ class Journal:
             effect.call, effect.job = step.seq, step.attempt.job if step.attempt else None
             effect.credential = step.credential if isinstance(step, Call) else None
             step.effects.append(effect)
-        effect.tier = self.tier_of(effect.kind)
+        effect.tier = self._rules.kind(effect.kind).tier
         for undone in effect.undoes:
             undone.undone_by += (effect,)
         self.add(effect)
@@ -105,7 +97,7 @@ class Journal:
         effect.failed_seq = voided.seq
 
     def announced(self, event: Event) -> None:
-        self.on_event(event)
+        self._webhooks.announce(event, self.acting.step, self.now_ns())
 
     def account(self, credential: str | None) -> str:
         return self.accounts.get(credential or "", "")

@@ -4,12 +4,12 @@ import re
 from difflib import get_close_matches
 
 from indoubt.adapters.sql.statements import POINT_NAMES
-from indoubt.checks.rules import Rules
 from indoubt.core.effect import Effect, Match
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.core.history import History
 from indoubt.core.schedule import Fault
-from indoubt.engine.services import Services, installed, installed_class
+from indoubt.state.rules import Rules
+from indoubt.state.services import Services, installed, installed_class
 
 
 class Names:

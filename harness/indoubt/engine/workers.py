@@ -10,64 +10,55 @@ import inspect
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.core.history import How
 from indoubt.core.places import describe, raised_at
-from indoubt.engine.link import Halt, Link
+from indoubt.engine.agenda import Worker
+from indoubt.engine.channel import Channel
+from indoubt.engine.point_server import PointServer
 from indoubt.runtime import loops, threads
 from indoubt.runtime.scheduler import Abort, Stuck
-from indoubt.runtime.scheduler import lane as current_lane
+from indoubt.runtime.scheduler import lane as current_worker
+from indoubt.state.run_state import Halt
 
 __tracebackhide__ = True  # a job's own exception passes through here
 _BACKGROUND_S = 600.0
-Judgement = tuple[str | None, int | None]  # why a result is a failure, if it is; a handler's status
 
 
-@dataclass(eq=False)
-class Lane:
-    attempt: int
-    call: Callable[[], Any]
-    judge: Callable[[Any], Judgement] = lambda result: (None, None)
-    running: bool = True
-    result: Any = None
-    error: BaseException | None = None  # kept only if it may have to be raised again
-
-
-class Lanes:
-    def __init__(self, link: Link, loop: Any, on_end: Callable[[Lane, bool], None]) -> None:
-        self.all: list[Lane] = []
+class Workers:
+    def __init__(self, channel: Channel, loop: Any, on_end: Callable[[Worker, bool], None]) -> None:
+        self.all: list[Worker] = []
         self.fatal: BaseException | None = None  # an exception that is never a failed attempt
-        self._link, self._scheduler = link, link.scheduler
+        self._channel, self._scheduler = channel, channel.scheduler
         self._loop, self._on_end = loop, on_end
         self._is_race = False
         self._trio = loops.in_trio()
         self._tasks: list[asyncio.Task[None]] = []
         self._tasks_before: set[asyncio.Task[Any]] | None = None
 
-    def play(self, lanes: list[Lane]) -> None:
-        self._is_race = len(lanes) > 1
-        if len(lanes) == 1:
-            self.all.append(lanes[0])
-            token = current_lane.set(lanes[0])
+    def play(self, workers: list[Worker]) -> None:
+        self._is_race = len(workers) > 1
+        if len(workers) == 1:
+            self.all.append(workers[0])
+            token = current_worker.set(workers[0])
             try:
                 with loops.outside_loop():
-                    self._call(lanes[0], shares_loop=True)
+                    self._call(workers[0], shares_loop=True)
             finally:
-                current_lane.reset(token)
+                current_worker.reset(token)
         else:
-            for lane in lanes:
-                self.start(lane, shares_loop=True, turn=self._scheduler.pause() if lane is not lanes[0] else None)
+            for worker in workers:
+                self.start(worker, shares_loop=True, turn=self._scheduler.pause() if worker is not workers[0] else None)
         self._supervise()
 
-    def start(self, lane: Lane, *, shares_loop: bool, turn: Callable[[], None] | None = None) -> None:
+    def start(self, worker: Worker, *, shares_loop: bool, turn: Callable[[], None] | None = None) -> None:
         def run() -> None:
-            current_lane.set(lane)
-            self._call(lane, shares_loop=shares_loop, turn=turn)
+            current_worker.set(worker)
+            self._call(worker, shares_loop=shares_loop, turn=turn)
 
-        self.all.append(lane)
+        self.all.append(worker)
         self._on_thread(run)
 
     @property
@@ -77,52 +68,52 @@ class Lanes:
     def is_on_shared_loop(self) -> bool:
         return self._loop is not None and loops.running_loop() is self._loop
 
-    def foreground(self) -> Lane:
-        return next((lane for lane in reversed(self.all) if lane.running), self.all[0])
+    def foreground(self) -> Worker:
+        return next((worker for worker in reversed(self.all) if worker.running), self.all[0])
 
     def _on_thread(self, run: Callable[[], None]) -> None:
         thread = threading.Thread(target=contextvars.copy_context().run, args=(run,), name="indoubt-job", daemon=True)
         threads.start_actor(self._scheduler, thread, helper=False)
 
-    def _call(self, lane: Lane, *, shares_loop: bool, turn: Callable[[], None] | None = None) -> None:
+    def _call(self, worker: Worker, *, shares_loop: bool, turn: Callable[[], None] | None = None) -> None:
         try:
             if turn:
                 turn()
-            result = lane.call()
+            result = worker.call()
         except BaseException as error:
-            self._finish(lane, None, error)
+            self._finish(worker, None, error)
             return
         if not inspect.isawaitable(result):
-            self._finish(lane, result, None)
+            self._finish(worker, result, None)
         elif shares_loop and self._loop is not None:
             if self._tasks_before is None:
                 self._tasks_before = asyncio.all_tasks(self._loop)
             debug, self._loop._debug = self._loop._debug, False  # the baton makes this safe from any thread
-            self._tasks.append(self._loop.create_task(self._await(lane, result)))
+            self._tasks.append(self._loop.create_task(self._await(worker, result)))
             self._loop._debug = debug
         else:
-            self._on_thread(lambda: self._await_alone(lane, result))
+            self._on_thread(lambda: self._await_alone(worker, result))
 
-    def _await_alone(self, lane: Lane, awaitable: Awaitable[Any]) -> None:
+    def _await_alone(self, worker: Worker, awaitable: Awaitable[Any]) -> None:
         try:
-            loops.run_alone(self._await(lane, awaitable), trio=self._trio)
+            loops.run_alone(self._await(worker, awaitable), trio=self._trio)
         except BaseException as error:
-            self._finish(lane, None, error)
+            self._finish(worker, None, error)
 
-    async def _await(self, lane: Lane, awaitable: Awaitable[Any]) -> None:
+    async def _await(self, worker: Worker, awaitable: Awaitable[Any]) -> None:
         try:
             result = await awaitable
         except BaseException as error:
-            self._finish(lane, None, error)
+            self._finish(worker, None, error)
         else:
-            self._finish(lane, result, None)
+            self._finish(worker, result, None)
 
-    def _finish(self, lane: Lane, result: Any, error: BaseException | None) -> None:
-        if not lane.running:
+    def _finish(self, worker: Worker, result: Any, error: BaseException | None) -> None:
+        if not worker.running:
             return
         try:
             if self._scheduler.aborting is None:
-                self._report(lane, result, error)
+                self._report(worker, result, error)
             elif isinstance(error, KeyboardInterrupt):
                 self.fatal = error
             elif isinstance(error, Stuck) and error.where is None:
@@ -132,22 +123,24 @@ class Lanes:
         except BaseException as broken:  # from the user's `ok`
             self._stop(broken)
         finally:
-            lane.running = False
+            worker.running = False
             if self._tasks:
                 self._loop._write_to_self()
 
-    def _report(self, lane: Lane, result: Any, error: BaseException | None) -> None:
+    def _report(self, worker: Worker, result: Any, error: BaseException | None) -> None:
         if isinstance(error, SystemExit) and error.code in (0, None):
             error = None
         if error is not None and (fatal := _fatal(error)):
             self._stop(fatal)
             return
-        failure, status = (describe(error), 500) if error else lane.judge(result)
+        failure, status = (describe(error), 500) if error else worker.judge(result)
         how: How = "failed" if failure else "ok"
-        faulted = self._link.ask("end", lane.attempt, how, failure, error and raised_at(error), status)
-        lane.result, lane.error = result, error
-        self._on_end(lane, bool(failure))
-        if error and (faulted or self._is_race or lane is not self.all[0]):
+        faulted = self._channel.ask(
+            PointServer.end, worker.attempt, how, failure, raised_at(error) if error else None, status
+        )
+        worker.result, worker.error = result, error
+        self._on_end(worker, bool(failure))
+        if error and (faulted or self._is_race or worker is not self.all[0]):
             _release_frames(error)
 
     def _stop(self, fatal: BaseException) -> None:
@@ -155,7 +148,7 @@ class Lanes:
         self._scheduler.abort(Halt())
 
     def _all_done(self) -> bool:
-        return not any(lane.running for lane in self.all)
+        return not any(worker.running for worker in self.all)
 
     def _supervise(self) -> None:
         scheduler = self._scheduler

@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 from indoubt.adapters.http import is_loopback
 from indoubt.core.errors import HarnessError, UsageError
+from indoubt.core.history import Judgement
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Event
 from indoubt.core.places import name_of
-from indoubt.engine.lanes import Judgement
 from indoubt.service.apps import call_asgi, call_wsgi, protocol_of
 
 

@@ -1,54 +1,16 @@
-"""What a test has declared, and what a check is handed."""
+"""What a check is handed."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from indoubt.checks.escalations import new_escalations
-from indoubt.checks.safeguard_rules import SafeguardRules
-from indoubt.core.effect import Effect, Kind, Match
+from indoubt.core.effect import Effect
 from indoubt.core.history import Abandoned, History, Note, Returned, Strike
-from indoubt.service.lifecycle import ObjectType
-
-
-@dataclass(frozen=True, slots=True)
-class Expectation:
-    match: Match
-    least: int
-    most: int
-    where: str | None
-
-
-@dataclass(frozen=True, slots=True)
-class Mirror:
-    source: str  # the name of its observations
-    type: str
-    unsure: tuple[Any, ...]
-    where: str | None
-
-
-@dataclass(frozen=True, slots=True)
-class Escalations:
-    source: str
-    needs: tuple[str, ...]
-    where: str | None
-
-
-@dataclass
-class Rules:
-    kinds: dict[str, Kind] = field(default_factory=dict)  # by full name
-    types: dict[str, ObjectType] = field(default_factory=dict)
-    expectations: list[Expectation] = field(default_factory=list)
-    repeats: list[Match] = field(default_factory=list)
-    identities: list[tuple[Match, Callable[[Effect], Hashable]]] = field(default_factory=list)
-    mirrors: list[Mirror] = field(default_factory=list)
-    escalations: list[Escalations] = field(default_factory=list)
-    invariants: list[Callable[[History], object]] = field(default_factory=list)
-    safeguards: SafeguardRules = field(default_factory=SafeguardRules)
-
-    def kind(self, name: str) -> Kind:
-        return self.kinds.get(name) or Kind(name, "external")
+from indoubt.core.wording import masked
+from indoubt.faults.catalog import CATALOG
+from indoubt.faults.kind import FaultKind
+from indoubt.state.rules import Rules
 
 
 @dataclass
@@ -65,14 +27,19 @@ class Case:
     def faulted(self) -> bool:
         return bool(self.history.of(Strike))
 
-    def struck(self, *names: str) -> bool:
-        return any(strike.fault.name in names for strike in self.history.of(Strike))
+    @property
+    def struck(self) -> list[FaultKind]:
+        return [CATALOG[fault.name] for fault in self.history.faults]
+
+    @property
+    def was_diverted(self) -> bool:
+        return any(kind.diverts for kind in self.struck)
 
     @cached_property
     def escalations(self) -> list[Any]:
         """Those that the baseline lacks."""
         sources = [each.source for each in self.rules.escalations]
-        return [item for source in sources for item in new_escalations(source, self.history, self.baseline)]
+        return [item for source in sources for item in _new_escalations(source, self.history, self.baseline)]
 
     @cached_property
     def escalated(self) -> bool:
@@ -99,3 +66,20 @@ class Case:
 def _notices(history: History) -> set[str]:
     """A job that a replay could not answer is excused as if it had told someone."""
     return {note.text for note in history.of(Note) if note.topic in ("told", "inconclusive")}
+
+
+def _new_escalations(source: str, history: History, baseline: History | None) -> list[Any]:
+    """Without a baseline, what was there before the first fault (or the first job) stands in for it."""
+    seen = history.observed(source)
+    if baseline is not None:
+        usual = baseline.observed(source)[-1:]
+    else:
+        strikes = history.of(Strike)
+        usual = [each for each in seen if each.seq < strikes[0].seq][-1:] if strikes else seen[:1]
+    left = Counter(masked(repr(item)) for each in usual for item in each.value)
+    new = []
+    for item in seen[-1].value if seen else ():
+        left[masked(repr(item))] -= 1
+        if left[masked(repr(item))] < 0:
+            new.append(item)
+    return new

@@ -5,15 +5,14 @@ from fnmatch import fnmatchcase
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
-from indoubt.checks.rules import Rules
 from indoubt.core.errors import HarnessError, UsageError, near_misses
 from indoubt.core.http import Request, port_of
 from indoubt.core.schedule import POINT_NAME
-from indoubt.engine.journal import Journal
 from indoubt.service.base import Service
 from indoubt.service.call import Call, UnknownRoute
 from indoubt.service.driver import Driver
-from indoubt.service.lifecycle import ObjectType
+from indoubt.state.history_writer import HistoryWriter
+from indoubt.state.rules import Rules
 
 _RESERVED = ("job", "sql", "webhook", "approval", "sweep")
 _BUILT_IN = (EntryPoint("llm", "indoubt.llm.model:Model", "indoubt.fakes"),)
@@ -42,10 +41,10 @@ def _installed_for(host: str) -> str | None:
 
 
 class Services:
-    def __init__(self, journal: Journal, rules: Rules) -> None:
+    def __init__(self, writer: HistoryWriter, rules: Rules) -> None:
         self.drivers: dict[str, Driver] = {}
-        self.discovered: Callable[[Service, ObjectType], list[str]] = lambda service, type_: []
-        self._journal, self._rules = journal, rules
+        self.replay: Callable[[Request], tuple[Driver, Call]] | None = None  # a recording, which is asked first
+        self._writer, self._rules = writer, rules
         self._by_host: dict[tuple[str, int], Driver] = {}
 
     def add(self, service: Service) -> Driver:
@@ -60,8 +59,7 @@ class Services:
             raise UsageError(f"this world already has a service named {service.name!r}: add yours before it is used")
         if "_host" in vars(service):
             raise UsageError(f"this {type(service).__name__} has been in a world before: make a new one in each test")
-        driver = self.drivers[service.name] = Driver(service, self._journal)
-        driver.discovered = lambda type_: self.discovered(service, type_)
+        driver = self.drivers[service.name] = Driver(service, self._writer)
         self._by_host.clear()
         self.publish(service)
         return driver
@@ -95,6 +93,9 @@ class Services:
         return self._by_host[host, port]
 
     def resolve(self, request: Request) -> tuple[Driver, Call]:
+        return self.replay(request) if self.replay else self.resolve_by_host(request)
+
+    def resolve_by_host(self, request: Request) -> tuple[Driver, Call]:
         driver = self.at(request.host, port_of(request))
         if driver is None:
             raise HarnessError(self.no_fake(request.host, f"{request.method} {request.host}{request.path}"))

@@ -1,0 +1,252 @@
+"""Plays rounds. A round is one attempt of each job in flight; a crash ends it, so a round is what forks."""
+
+import asyncio
+import os
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn
+
+from indoubt.core.errors import HarnessError
+from indoubt.core.history import Role
+from indoubt.core.places import describe, raised_at
+from indoubt.core.verdict import Violation
+from indoubt.engine.agenda import Agenda, Worker
+from indoubt.engine.channel import Channel
+from indoubt.engine.point_server import PointServer
+from indoubt.engine.workers import Workers
+from indoubt.faults.catalog import kind_of, needs_fork
+from indoubt.faults.nemesis import due
+from indoubt.process import children, fork
+from indoubt.runtime import entropy, foreign_threads, loops, watchdog
+from indoubt.runtime.scheduler import Abort, Stuck
+from indoubt.state.run_state import Halt, RunState
+
+__tracebackhide__ = True  # a job's own exception passes through here
+
+
+class Crash(Abort):
+    """What `crash="raise"` raises in place of a kill."""
+
+
+@dataclass
+class _Ending:
+    crashed: bool = False
+    stuck: Violation | None = None
+    fatal: BaseException | None = None
+    results: dict[int, tuple[Any, BaseException | None]] = field(default_factory=dict)  # from a child, by attempt
+    kept: list[Any] = field(default_factory=list)  # by each resource
+    strays: list[int] = field(default_factory=list)
+
+
+class AttemptRunner:
+    def __init__(self, state: RunState, agenda: Agenda, channel: Channel, server: PointServer) -> None:
+        self.workers: Workers | None = None
+        self.strays: list[int] = []  # processes that a dying child has stopped, for its parent to kill
+        self._state, self._agenda, self._channel, self._server = state, agenda, channel, server
+        self._plan, self._scheduler = state.plan, channel.scheduler
+        self._at_crash: list[tuple[Callable[[], None], ...]] = []
+        self._all_outside = False
+
+    def play_next(self, roles: Sequence[Role]) -> bool:
+        """Plays the next work of these sources. False if they have none."""
+        launches = self._agenda.next(roles)
+        if launches:
+            self._play(workers := list(map(self._agenda.worker, launches)))
+            self._agenda.sources[launches[0].role].played(workers)
+        return bool(launches)
+
+    def _play(self, workers: list[Worker]) -> None:
+        """Returns when every worker has ended. The history has how; the workers have the results."""
+        state, scheduler = self._state, self._scheduler
+        state.loop.remember_tests()
+        scheduler.begin_round()
+        state.faults.round = scheduler.rounds
+        for worker in workers:
+            self._crash_at_edge(worker)
+        # When every job is a process of its own and no handler can start in this one, a crash needs no fork.
+        self._all_outside = all(map(_is_outside, workers)) and not state.webhooks.subscriptions
+        try:
+            for resource in state.resources:
+                resource.begin_round()
+            with entropy.seeded(f"{self._plan.seed}/{scheduler.rounds}"):
+                ending = self._play_forked(workers) if self._is_doomed() else self._play_here(workers)
+        finally:
+            self.workers = None
+            scheduler.end_round()
+        self._end_round(ending)
+
+    def _end_round(self, ending: _Ending) -> None:
+        state = self._state
+        for resource in state.resources:
+            resource.end_round(crashed=ending.crashed)
+        self._server.end_all("crashed" if ending.crashed else "stopped")
+        state.stuck = state.stuck or ending.stuck
+        if isinstance(ending.fatal, KeyboardInterrupt):
+            raise ending.fatal
+        if state.halted:
+            raise Halt
+        if ending.fatal:
+            raise ending.fatal
+        if ending.crashed:
+            state.restart()
+        state.observer.observe()
+
+    @contextmanager
+    def at_crash(self, *actions: Callable[[], None]) -> Iterator[None]:
+        """For what no `finally` can end, because a forked attempt dies on the spot."""
+        self._at_crash.append(actions)
+        try:
+            yield
+        finally:
+            self._at_crash.remove(actions)
+
+    def crash(self) -> NoReturn:
+        if self._channel.parent:
+            self._end_processes()
+            self._channel.parent.die(self._last_words(_Ending(crashed=True, strays=self.strays)))
+        if self._plan.crash == "kill" and fork.CAN_FORK and self._plan.forks is not None and not self._all_outside:
+            state = self._state
+            state.forks, state.again = replace(state.forks, doomed=state.forks.doomed | {self._scheduler.rounds}), True
+        self._scheduler.abort(crash := Crash())
+        self._end_processes()
+        raise crash
+
+    def _end_processes(self) -> None:
+        for action in [action for actions in self._at_crash for action in actions]:
+            action()
+
+    def _crash_at_edge(self, worker: Worker) -> None:
+        """By hand, a job or a delivery is a point for a crash too: before it starts, or before its ack."""
+
+        def die(*result: object) -> NoReturn:
+            self._channel.ask(PointServer.strike_edge, worker.attempt)
+            self.crash()
+
+        if armed := self._state.faults.armed and due(self._server.edge(worker.attempt)):
+            if kind_of(armed.fault).commits == "never":
+                worker.call = die
+            else:
+                worker.judge = die
+
+    def _is_doomed(self) -> bool:
+        number, forks = self._scheduler.rounds, self._state.forks
+        if self._plan.crash != "kill" or not fork.CAN_FORK or number in forks.spared or self._all_outside:
+            return False
+        return number in forks.doomed or any(map(needs_fork, self._state.faults.unfired(by_hand=True)))
+
+    def _play_here(self, workers: list[Worker], prepare: Callable[[Any], None] = lambda loop: None) -> _Ending:
+        loop = self._state.loop.get()
+        self.workers = playing = Workers(self._channel, loop, self._attempt_ended)
+        watchdog.watch()
+        prepare(loop)
+        playing.play(workers)
+        reason = self._scheduler.aborting
+        ending = _Ending(crashed=isinstance(reason, Crash), fatal=playing.fatal)
+        if isinstance(reason, Stuck):
+            running = self._state.running
+            message = f"{' and '.join(dict.fromkeys(each.label for each in running)) or 'a job'} never ends: {reason}"
+            ending.stuck = Violation("never-finished", message, where=reason.where, endless=True, slow=reason.slow)
+        return ending
+
+    def _attempt_ended(self, worker: Worker, failed: bool) -> None:
+        for resource in self._state.resources if failed else ():
+            resource.attempt_failed(worker)
+        others_run = self._channel.parent is None and self._state.running
+        # Through a shared connection a loader would see uncommitted rows, and their rollback as a step backwards.
+        if others_run and not any(resource.in_transaction() for resource in self._state.resources):
+            with self._channel.aside():
+                self._state.observer.glance(rule.source for rule in self._state.rules.mirrors)
+
+    def _play_forked(self, workers: list[Worker]) -> _Ending:
+        scheduler = self._scheduler
+        others = foreign_threads.strangers([scheduler.main.thread])
+        for resource in self._state.resources:
+            resource.before_fork()
+        scheduler.serving_child = True
+        try:
+            ending: _Ending = fork.in_child(
+                lambda parent: self._be_child(parent, workers, others), self._channel.answer
+            )
+        finally:
+            scheduler.serving_child = False
+        children.kill_all(ending.strays)
+        for resource, kept in zip(self._state.resources, ending.kept, strict=True):
+            resource.restore(kept)
+        for worker in workers:
+            worker.result, worker.error = ending.results.get(worker.attempt, (None, None))
+        if not (ending.crashed or ending.stuck or ending.fatal or self._state.error):
+            self._survived()
+        return ending
+
+    def _survived(self) -> None:
+        state, number = self._state, self._scheduler.rounds
+        if self._plan.forks is None:
+            state.warnings.append(
+                "An attempt was forked for an injected crash that came later, so what it wrote to memory is lost. "
+                "Inject the crash just before the job that it ends, or use the `world` fixture."
+            )
+        elif number not in state.forks.doomed:
+            state.forks, state.again = replace(state.forks, spared=state.forks.spared | {number}), True
+
+    def _be_child(self, parent: fork.Parent, workers: list[Worker], others: list[Any]) -> _Ending:
+        self._channel.become_child(parent)
+        self._scheduler.reset()
+        self._scheduler.serving_child = False
+        lost: list[str] = []
+
+        def prepare(loop: Any) -> None:
+            if loop is not None:
+                loops.after_fork(loop)
+            for resource in self._state.resources:
+                resource.after_fork()
+            lost.extend(fork.revive_workers(others))
+
+        ending = self._play_here(workers, prepare)
+        if ending.stuck and lost:
+            ending.stuck, ending.fatal = None, _lost_threads(lost)
+        return self._last_words(ending)
+
+    def _last_words(self, ending: _Ending) -> _Ending:
+        assert self.workers is not None
+        for worker in self.workers.all:
+            if not worker.running:
+                ending.results[worker.attempt] = (
+                    _portable(worker.result),
+                    worker.error and _portable_error(worker.error),
+                )
+        ending.fatal = ending.fatal and _portable_error(ending.fatal)
+        ending.kept = [resource.at_death() for resource in self._state.resources]
+        return ending
+
+    def close(self) -> None:
+        if self._scheduler.rounds and self._channel.parent is None and (left := asyncio.all_tasks(loops.own_loop())):
+            loops.cancel(loops.own_loop(), left)
+
+
+def _is_outside(worker: Worker) -> bool:
+    return getattr(getattr(worker.call, "func", worker.call), "_is_own_process", None) is True
+
+
+def _lost_threads(names: list[str]) -> HarnessError:
+    return HarnessError(
+        f"the attempt that a crash ends runs in a forked process, where it waits for ever. These threads were started "
+        f"before the job and do not survive a fork: {', '.join(names)}. Start them inside the job or in "
+        'world.on_restart, or use explore(crash="raise").'
+    )
+
+
+def _portable(value: Any) -> Any:
+    try:
+        return pickle.loads(pickle.dumps(value))
+    except Exception:
+        return None
+
+
+def _portable_error(error: BaseException) -> BaseException:
+    place = raised_at(error)
+    copy = _portable(error) or (AssertionError if isinstance(error, AssertionError) else RuntimeError)(describe(error))
+    if place:
+        copy.add_note(f"raised at {os.path.relpath(place)}, in a forked attempt")
+    return copy

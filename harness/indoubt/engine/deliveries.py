@@ -1,0 +1,84 @@
+"""Webhooks as a source of work: first deliveries, and the vendor's retries."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+from indoubt.core.history import Attempt
+from indoubt.engine.agenda import Agenda, Source, Worker
+from indoubt.engine.protocol import Launch
+from indoubt.faults.nemesis import visit
+from indoubt.points.delivery import Announcement, Arrival
+from indoubt.state.run_state import RunState
+from indoubt.state.webhooks import Delivery
+
+
+class Deliveries(Source):
+    def __init__(self, state: RunState, agenda: Agenda) -> None:
+        self._state, self._agenda, self._queue = state, agenda, state.webhooks
+
+    def take(self, cause: int | None = None) -> list[Launch]:
+        """With `cause`, only an event that this call set off."""
+        state = self._state
+        if self._queue.loop and not state.running:
+            state.never_ends(self._queue.loop)
+        while due := self._queue.pop_due(state.writer.now_ns(), cause):
+            if delivery := due if due.n else self._arrive(due):
+                if delivery.forged and not state.running:
+                    state.observer.observe(before_job=True)
+                return [self._begin(delivery)]
+        return []
+
+    def next_due_ns(self) -> int | None:
+        """A service's next step counts too, since it may announce an event."""
+        due = [self._state.timers.next_awaited_ns(), *(each.due_ns for each in self._queue.pending)]
+        return min((each for each in due if each is not None), default=None)
+
+    def release(self) -> bool:
+        late, self._queue.held_back = self._queue.held_back, []
+        self._queue.pending.extend(late)
+        return bool(late)
+
+    def worker(self, launch: Launch) -> Worker:
+        subscription, request, faulted = launch.payload
+        receiver = self._queue.subscriptions[subscription].receiver
+        judge = partial(receiver.judge, request=request, faulted=faulted)
+        return Worker(launch.attempt, partial(receiver.deliver, request), judge)
+
+    def copy(self, attempt: Attempt) -> Launch:
+        return self._begin(replace(self._queue.in_hand[attempt], copy=True))
+
+    def ended(self, attempt: Attempt, status: int | None) -> None:
+        delivery = self._queue.in_hand[attempt]
+        service = delivery.to.driver.service
+        if attempt.how in ("ok", "stopped") or delivery.forged:
+            return
+        if delivery.retry < len(service.webhook_retries_s) and service.retries_webhook(delivery.event, status):
+            due_ns = self._state.writer.now_ns() + round(service.webhook_retries_s[delivery.retry] * 1e9)
+            self._queue.pending.append(replace(delivery, due_ns=due_ns, retry=delivery.retry + 1))
+        else:
+            self._queue.never_accepted.append(attempt)
+
+    def is_hurried(self, cause: int) -> bool:
+        """Whether a fault that names one of this call's events brings them all before its reply."""
+        ahead: Counter[str] = Counter()
+        for delivery in (each for each in self._queue.pending if not each.n):
+            ahead[name := delivery.point] += 1
+            n = self._state.faults.sends[name] + ahead[name]
+            if delivery.cause == cause and visit(Announcement(self._state, name, n)):
+                return True
+        return False
+
+    def _arrive(self, delivery: Delivery) -> Delivery | None:
+        visit(arrival := Arrival(self._state, delivery, faultable=self._agenda.faultable))
+        return arrival.arrives
+
+    def _begin(self, delivery: Delivery) -> Launch:
+        attempt = Attempt(f"{delivery.point}#{delivery.n}", "webhook", delivery.to.receiver.label, delivery.retry + 1)
+        attempt.copy, attempt.forged = delivery.copy, delivery.forged
+        attempt.faultable = self._agenda.faultable and not delivery.forged
+        self._queue.in_hand[attempt] = delivery
+        seq = self._state.begin(attempt)
+        attempt.request = delivery.request()
+        payload = self._queue.subscriptions.index(delivery.to), attempt.request, self._state.faults.any_fired
+        return Launch(seq, "webhook", payload)

@@ -1,0 +1,196 @@
+"""The job's side of each step: it asks the server, then pauses, starts other work, or dies."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import Any, TypeVar
+
+from indoubt.adapters.http import is_loopback
+from indoubt.core import places
+from indoubt.core.http import Outcome, Request
+from indoubt.engine.agenda import Agenda, Worker
+from indoubt.engine.attempt_runner import AttemptRunner
+from indoubt.engine.channel import Channel
+from indoubt.engine.point_server import PointServer
+from indoubt.engine.protocol import Answer, Detour, Launch
+from indoubt.points.base import Site, Step
+from indoubt.points.http import Send
+from indoubt.points.local import Emit, LocalStep
+from indoubt.runtime import loops
+from indoubt.runtime.points import LocalPoint
+from indoubt.runtime.scheduler import Actor, local
+from indoubt.runtime.scheduler import lane as current_worker
+from indoubt.state.run_state import Halt, RunState
+
+_SLEEPS_OF_A_BACK_OFF = 3  # a timeout, the wait before the next try, and one to spare
+_Result = TypeVar("_Result")
+# A step is written once, for sync and async callers, as a generator of its pauses. True goes to the front of the queue.
+_Pauses = Generator[bool, None, _Result]
+
+
+class PointClient:
+    def __init__(self, state: RunState, agenda: Agenda, channel: Channel, runner: AttemptRunner) -> None:
+        self.state, self.channel, self.runner = state, channel, runner
+        self._agenda, self._scheduler = agenda, channel.scheduler
+        self._sleeps_since_call = 0
+        self._scheduler.start_awaited = self._deliver_to_waiting_job
+
+    # Any adapter's step.
+
+    def step(self, kind: type[Step], *details: Any) -> Answer:
+        """Takes a step through the server. It does not return from a crash that comes before the adapter's work."""
+        pauses = self._step(kind, details, is_async=False)
+        try:
+            while True:
+                self._scheduler.pause(first=next(pauses))()
+        except StopIteration as done:
+            answer: Answer = done.value
+            return answer
+
+    async def astep(self, kind: type[Step], *details: Any) -> Answer:
+        pauses = self._step(kind, details, is_async=True)
+        try:
+            while True:
+                await self._pause_task(first=next(pauses))
+        except StopIteration as done:
+            answer: Answer = done.value
+            return answer
+
+    def _step(self, kind: type[Step], details: tuple[Any, ...], *, is_async: bool) -> _Pauses[Answer]:
+        site = self._site(is_async=is_async)
+        if kind.is_remote:
+            self._scheduler.breathe()
+        answer = self.channel.ask(PointServer.reach, kind, site, *details)
+        if isinstance(answer, Detour):
+            if answer.launch:
+                self._start(answer.launch, is_async=is_async)
+            yield answer.launch is not None
+            answer = self.channel.ask(PointServer.resume, answer.ticket)
+        if answer.ending == "crash" and (kind.is_remote or not answer.commits):
+            self.runner.crash()
+        while answer.early is not None and (launches := self.channel.ask(PointServer.next_early, answer.early)):
+            self._start(launches[0], is_async=is_async)
+            yield True
+        if answer.switch:
+            yield False
+        return answer
+
+    async def _pause_task(self, *, first: bool) -> None:
+        if loop := loops.running_loop():
+            turn = asyncio.Event()
+            self._scheduler.enqueue(lambda: loop.call_soon_threadsafe(turn.set), first=first)
+            await turn.wait()
+        else:
+            self._scheduler.pause(first=first)()
+
+    def _start(self, launch: Launch, *, is_async: bool) -> None:
+        workers = self.runner.workers
+        assert workers is not None
+        workers.start(self._agenda.worker(launch), shares_loop=is_async and workers.is_on_shared_loop())
+
+    def _site(self, *, is_async: bool) -> Site:
+        if local.actor is None and self.in_job():
+            local.guest = self._scheduler
+            current_worker.set(True)  # marks the task, so that its sleeps are skipped
+            return Site(None, places.caller(), guest=True, can_yield=False)
+        worker = self.worker()
+        # No other task of a loop can run in the middle of a blocking call.
+        can_yield = is_async or loops.running_loop() is None
+        is_ranked = worker and self.state.plan.offered
+        where, path = places.caller_and_path() if is_ranked else (places.caller(), 0)
+        return Site(worker.attempt if worker else None, where, can_yield=can_yield, path=path)
+
+    def in_job(self) -> bool:
+        return self._scheduler.in_round and not self.channel.serving
+
+    def worker(self) -> Worker | None:
+        workers = self.runner.workers
+        if workers is None or not self.in_job():
+            return None
+        mine = current_worker.get()
+        return mine if mine in workers.all else workers.foreground()
+
+    # HTTP.
+
+    def intercepts(self, host: str, port: int) -> bool:
+        if self.state.services.at(host, port, added_only=True):
+            return True
+        allowed = self.state.plan.settings.allow_hosts
+        return not (is_loopback(host) or any(_allows(pattern, host, port) for pattern in allowed))
+
+    def blocked(self, host: str, port: int | None) -> None:
+        with suppress(Halt):  # the guard raises its own error
+            self.channel.ask(PointServer.refuse_host, host)
+
+    def send(self, request: Request, timeout_s: float | None) -> Outcome:
+        self._note_call()
+        outcome: Outcome = self.step(Send, request, timeout_s).result
+        return outcome
+
+    async def asend(self, request: Request, timeout_s: float | None) -> Outcome:
+        self._note_call()
+        outcome: Outcome = (await self.astep(Send, request, timeout_s)).result
+        return outcome
+
+    def send_from(self, site: Site, request: Request) -> Outcome:
+        """A call by a guest, which can neither pause nor start another job."""
+        answer = self.channel.ask(PointServer.reach, Send, site, request, None)
+        assert isinstance(answer, Answer)
+        outcome: Outcome = answer.result or self.runner.crash()
+        return outcome
+
+    def _note_call(self) -> None:
+        self._sleeps_since_call = 0
+        if local.actor:
+            local.actor.makes_calls = True
+
+    def _deliver_to_waiting_job(self, nearest: Actor | None) -> bool:
+        """Webhooks normally wait for the job to end. One that blocks, or polls its own records, is waiting for them."""
+        workers = self.runner.workers
+        if workers is None or not self.state.webhooks.subscriptions or self.channel.serving:
+            return False
+        self._sleeps_since_call += 1
+        if nearest and nearest.sleeping and self._sleeps_since_call <= _SLEEPS_OF_A_BACK_OFF:
+            return False
+        launches = self.channel.ask(PointServer.next_awaited, nearest.deadline_ns if nearest else None)
+        for launch in launches:
+            workers.start(self._agenda.worker(launch), shares_loop=workers.has_tasks)
+        return bool(launches)
+
+    # Local steps.
+
+    def local(self, point: LocalPoint, act: Callable[[], _Result], error: Callable[[], Exception]) -> _Result:
+        answer = self.step(LocalStep, point)
+        if not answer.commits:
+            raise error()
+        try:
+            return act()
+        finally:
+            self._die_if_told(answer)
+
+    async def alocal(
+        self, point: LocalPoint, act: Callable[[], Awaitable[_Result]], error: Callable[[], Exception]
+    ) -> _Result:
+        answer = await self.astep(LocalStep, point)
+        if not answer.commits:
+            raise error()
+        try:
+            return await act()
+        finally:
+            self._die_if_told(answer)
+
+    def emit(self, kind: str, fields: dict[str, Any]) -> None:
+        if self.step(Emit, kind, fields).ending == "silence":
+            raise TimeoutError(f"{kind} timed out")
+
+    def _die_if_told(self, answer: Answer) -> None:
+        if answer.ending == "crash":
+            self.runner.crash()
+
+
+def _allows(pattern: str, host: str, port: int) -> bool:
+    name, colon, wanted = pattern.rpartition(":")
+    if colon and wanted.isdigit() and ":" not in name:
+        return fnmatchcase(host, name) and port in (0, int(wanted))
+    return fnmatchcase(host, pattern)

@@ -1,0 +1,138 @@
+"""Decides what happens at each step of a job.
+
+The server stays in the test's process, with the run's state. Jobs may be in a forked child, so all that they ask and
+are told is plain data, and the `PointClient` on their side carries it out.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+from indoubt.core.errors import HarnessError
+from indoubt.core.history import Attempt, Ended, History, How, Note
+from indoubt.core.schedule import Schedule
+from indoubt.engine.agenda import Agenda
+from indoubt.engine.circles import CircleWatch
+from indoubt.engine.deliveries import Deliveries
+from indoubt.engine.protocol import Answer, Detour, Launch
+from indoubt.faults.nemesis import visit
+from indoubt.points.base import Site, Step
+from indoubt.points.http import Send
+from indoubt.points.moments import Edge, Inside, Turn
+from indoubt.state.run_state import RunState
+
+
+class PointServer:
+    def __init__(self, state: RunState) -> None:
+        self.state, self.agenda = state, Agenda(state)
+        self._deliveries = self.agenda.sources["webhook"] = Deliveries(state, self.agenda)
+        self._circles = CircleWatch(state)
+        self._held: dict[int, Step] = {}  # by ticket, while other work goes first
+        self._tickets = count(1)
+        self._steps_taken: Counter[Attempt] = Counter()
+        self._copied: set[Attempt] = set()
+
+    # Steps.
+
+    def reach(self, make: Callable[..., Step], site: Site, *details: Any) -> Answer | Detour:
+        """A `Detour` means that other work goes first. The caller then asks to `resume`."""
+        step = make(self.state, site, *details)
+        if step.attempt is None or site.guest:
+            return self._take(step)
+        launch = None
+        if not self._switches(step) and not (launch := self._second_copy(step.attempt)):
+            return self._take(step)
+        self._held[ticket := next(self._tickets)] = step
+        return Detour(ticket, launch)
+
+    def resume(self, ticket: int) -> Answer:
+        return self._take(self._held.pop(ticket))
+
+    def _take(self, step: Step) -> Answer:
+        self.state.writer.catch_up()
+        visit(step)
+        self._circles.count(step)
+        answer = Answer(step.ending, step.commits == "now", step.result())
+        if isinstance(step, Send) and step.ending != "crash":
+            if self._events_come_first(step):
+                self.state.writer.hasten(step.entry)
+                answer.early = step.entry.seq
+            else:
+                answer.switch = self._switches(step, after=True)
+        return answer
+
+    def _switches(self, step: Step, *, after: bool = False) -> bool:
+        return step.can_branch and len(self.state.running) > 1 and bool(visit(Turn(step, after=after)))
+
+    def _second_copy(self, attempt: Attempt) -> Launch | None:
+        if attempt.copy or attempt.last or attempt.number > 1 or not attempt.faultable or attempt in self._copied:
+            return None
+        self._steps_taken[attempt] += 1
+        if self.state.faults.are_idle or not visit(Inside(self.state, attempt, self._steps_taken[attempt])):
+            return None
+        self._copied.add(attempt)
+        return self.agenda.sources[attempt.role].copy(attempt)
+
+    def _events_come_first(self, send: Send) -> bool:
+        could_be_named = send.call.trace.events and self.state.faults.armed
+        return send.events_come_first or bool(could_be_named and self._deliveries.is_hurried(send.entry.seq))
+
+    # Attempts.
+
+    def next_early(self, call: int) -> list[Launch]:
+        return self._deliveries.take(cause=call)
+
+    def next_awaited(self, before_ns: int | None) -> list[Launch]:
+        """The next delivery, for a job that is waiting and would wake at `before_ns`. The clock moves on to it."""
+        if self.state.webhooks.loop or not any(attempt.role == "job" for attempt in self.state.running):
+            return []
+        return self.agenda.next(["webhook"], before_ns)
+
+    def edge(self, seq: int) -> Edge:
+        attempt = self.state.attempt(seq)
+        assert attempt is not None
+        return Edge(self.state, attempt)
+
+    def strike_edge(self, seq: int) -> None:
+        visit(self.edge(seq))
+
+    def end(
+        self, seq: int, how: How, error: str | None = None, where: str | None = None, status: int | None = None
+    ) -> bool:
+        """Returns whether any fault has fired."""
+        attempt = self.state.attempt(seq)
+        if attempt and not attempt.how:
+            self.state.running.remove(attempt)
+            attempt.how, attempt.error, attempt.where = how, error, where
+            self.state.writer.add(ended := Ended(attempt))
+            attempt.ended_seq = ended.seq
+            self.agenda.sources[attempt.role].ended(attempt, status)
+        return self.state.faults.any_fired
+
+    def end_all(self, how: How) -> None:
+        for attempt in list(self.state.running):
+            attempt.in_force = attempt.in_force or how == "crashed"
+            self.end(attempt.seq, how)
+
+    # What else a job can ask.
+
+    def inject(self, schedule: Schedule) -> None:
+        self.state.faults.inject(schedule)
+
+    def refuse_host(self, host: str) -> None:
+        raise HarnessError(self.state.services.no_fake(host, "a connection that is not HTTP through a library we know"))
+
+    def cannot_judge(self, reason: str) -> None:
+        raise HarnessError(reason)
+
+    def note(self, note: Note) -> None:
+        self.catch_up()
+        self.state.writer.add(note)
+
+    def catch_up(self) -> None:
+        self.state.writer.catch_up()
+
+    def snapshot(self) -> History:
+        self.catch_up()
+        return self.state.history

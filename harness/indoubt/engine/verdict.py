@@ -1,0 +1,80 @@
+"""From the state of a finished run to its verdict."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from indoubt.checks.case import Case
+from indoubt.checks.duplicates import repeats_in_baseline
+from indoubt.checks.judge import judge
+from indoubt.core import places
+from indoubt.core.errors import HarnessError
+from indoubt.core.history import Abandoned, Note
+from indoubt.core.verdict import Verdict, Violation
+from indoubt.state.names import Names
+from indoubt.state.run_state import RunState
+
+
+class Judge:
+    def __init__(self, state: RunState) -> None:
+        self.names = Names(state.services, state.rules)
+        self.checks: list[Callable[[Case], Iterable[Violation]]] = []  # beyond those that every run has
+        self._state = state
+
+    def case(self, *, complete: bool = True) -> Case:
+        state = self._state
+        return Case(state.history, state.rules, state.plan.baseline, state.plan.exploring, complete)
+
+    def verdict(self, error: BaseException | None) -> Verdict:
+        """`error` is what the test's body raised, if that is a finding."""
+        state = self._state
+        verdict = Verdict(state.history, forks=state.forks, again=state.again)
+        if not state.again and not state.error:
+            try:
+                self._judge(verdict, error)
+            except HarnessError as broken:
+                state.error = str(broken)
+        verdict.error, verdict.offers = state.error, state.faults.offers
+        verdict.fired, verdict.unfired = state.faults.fired(), state.faults.unfired(by_hand=False)
+        verdict.secrets = tuple(state.secrets)
+        verdict.latest_s = state.clock.wall()
+        verdict.expected = {rule.match.kind for rule in state.rules.expectations}
+        return verdict
+
+    def _judge(self, verdict: Verdict, error: BaseException | None) -> None:
+        case = self.case(complete=error is None and self._state.stuck is None)
+        if case.complete and not case.faulted and not case.history.of(Abandoned):
+            self.names.at_end(case.history)
+        verdict.violations = list(self._violations(case, error))
+        self._must_have_fired(case, found=bool(verdict.violations))
+        verdict.warnings = list(self._warnings(case))
+        if any(note.topic == "inconclusive" for note in case.history.of(Note)):
+            verdict.ending = "inconclusive"
+        elif case.history.of(Abandoned):
+            verdict.ending = "gave up"
+        elif case.escalated:
+            verdict.ending = "escalated"
+
+    def _violations(self, case: Case, error: BaseException | None) -> Iterator[Violation]:
+        if self._state.stuck:
+            yield self._state.stuck
+        for check in (judge, *self.checks):
+            yield from check(case)
+        if error is not None:
+            message = str(error) if isinstance(error, AssertionError) else f"the test raised {places.describe(error)}"
+            yield Violation("assertion", message or "assert failed", where=places.raised_at(error))
+
+    def _must_have_fired(self, case: Case, *, found: bool) -> None:
+        faults = self._state.faults
+        if case.complete and not self._state.plan.schedule:
+            unfired = faults.unfired(by_hand=True)
+        else:
+            unfired = () if found else faults.unfired(by_hand=False)
+        if unfired:
+            raise HarnessError("\n".join(self.names.never_fired(fault, faults.sends) for fault in unfired))
+
+    def _warnings(self, case: Case) -> Iterator[str]:
+        yield from self._state.warnings
+        if case.exploring and not self._state.plan.schedule:
+            yield from repeats_in_baseline(case)
+        if not case.faulted:
+            refused = {each.job.rpartition("#")[0]: each for each in self._state.webhooks.never_accepted}
+            yield from (f"{each.label} never accepted {name}: {each.error}" for name, each in refused.items())

@@ -1,0 +1,77 @@
+"""Faults in when jobs run: twice, side by side, or much later."""
+
+from indoubt.core.history import Role
+from indoubt.faults.kind import Arg, Args, FaultKind, ordinal
+from indoubt.points.moments import BeforeRetry, Inside, Succeeded, Turn
+
+_LONG_DELAY_S = 25 * 3600
+
+
+class Redelivered(FaultKind):
+    """a job that succeeded runs again. Not with `attempts=1`"""
+
+    name, rank = "redelivered", 360
+    at, needs = (Succeeded,), "attempts=1"
+
+
+class Switch(FaultKind):
+    """another job of a race runs from just before this point, or with `=after`, from just after a call"""
+
+    name, rank = "switch", 380
+    at, needs = (Turn,), "no race"
+    argument, arguments = "after", ("after",)
+    advice = {
+        "duplicate-effect": "Checking and then acting is a race. Claim the work with one insert under a unique "
+        "constraint, and act only if yours won.",
+        "audit-chain": "Two writers held the same head. Read it inside the transaction that inserts the record.",
+    }
+
+    def can_strike(self, point: Turn, arg: Arg) -> bool:
+        return arg in self.offers(point)
+
+    def apply(self, point: Turn, arg: Arg) -> None:
+        for attempt in point.state.running:
+            attempt.in_force = True
+
+    def offers(self, point: Turn) -> Args:
+        return ("after" if point.is_after else None,) if len(point.state.running) > 1 else ()
+
+
+class LongDelay(FaultKind):
+    """the job's second attempt comes after the vendor has forgotten its keys. It needs another fault to cause that
+    attempt"""
+
+    name, rank = "long_delay", 410
+    at, needs, on_request = (BeforeRetry,), "no job is tried twice", True
+    advice = {
+        "duplicate-effect": "The vendor forgets its keys. Keep your own ledger of what was sent, and look before "
+        "sending again."
+    }
+
+    def apply(self, point: BeforeRetry, arg: Arg) -> None:
+        rules = [driver.service.idempotency for driver in point.state.services.drivers.values()]
+        forgotten_s = [rule.lifetime_s + 3600 for rule in rules if rule and rule.lifetime_s < 1e9]
+        point.wait_s = max([_LONG_DELAY_S, *forgotten_s])
+
+
+class SecondCopy(FaultKind):
+    at = (Inside,)
+    role: Role
+
+    def can_strike(self, point: Inside, arg: Arg) -> bool:
+        return point.role == self.role and (arg or "1") == str(point.nth)
+
+    def offers(self, point: Inside) -> Args:
+        return (ordinal(point.nth),) if point.role == self.role else ()
+
+
+class RedeliveredEarly(SecondCopy):
+    """a second copy of the job starts at a point inside the first (`=K`: the Kth)"""
+
+    name, rank = "redelivered_early", 420
+    needs, on_request, argument = "no point inside a job", True, "which point, from 1"
+    role = "job"
+    advice = {
+        "duplicate-effect": "A second worker started while the first ran. Claim the work under a unique constraint, "
+        "or send a stable idempotency key."
+    }

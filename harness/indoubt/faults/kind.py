@@ -1,0 +1,79 @@
+"""What a fault is. The search, the checks, `serve` and the manual ask these objects, and keep no lists of their own."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from indoubt.points.base import Commits, Point
+
+Arg = str | None  # what follows `=` in a schedule
+Args = Iterable[Arg]
+
+
+def once_if(condition: object) -> Args:
+    """One offer, with no argument, or none."""
+    return (None,) if condition else ()
+
+
+def ordinal(number: int) -> Arg:
+    """The first needs no argument."""
+    return str(number) if number > 1 else None
+
+
+class FaultKind:
+    """A subclass with a `name` is a fault. Its docstring is its row in the manual."""
+
+    name = ""
+    rank = 0  # at one point, lower ranks are tried first
+
+    # Where it is offered.
+    at: tuple[type[Point], ...] = ()
+    needs = ""  # why it may be offered nowhere
+    on_request = False
+    repeats = False  # the search strikes with it for as long as the request is resent
+    takes_times = False  # `*K` is allowed by hand, though it does not repeat
+    argument: str | None = None  # what `=ARG` means; None if it takes none
+    arguments: tuple[str, ...] = ()  # all that are allowed, if they are known
+    needs_job = True  # it makes no sense for a caller outside any job, such as those of `indoubt serve`
+
+    # Its traits.
+    commits: Commits = "now"
+    arrives = True  # the request reaches the service
+    leaves_doubt = True  # the caller cannot tell whether it committed
+    kills = False  # the process dies
+    lasts = False  # afterwards a job may be right to stop for good
+    diverts = False  # the service ends up otherwise than in a run with no fault
+    rewords = False  # a request can come again in other words
+    reorders = False  # an event comes after those that outdate it
+    adds_up = False  # two in a row do more than one
+    family = ""  # those of one family leave the caller and the service in the same state; by default, itself alone
+    likelihood = 0.9  # how often it is behind a real bug, next to a lost reply
+
+    advice: Mapping[str, str] = {}  # the usual fix, by the code of the failure
+
+    def __init__(self) -> None:
+        self.family = self.family or self.name
+
+    @property
+    def is_sent(self) -> bool:
+        """Whether the request leaves the application."""
+        return self.arrives or self.leaves_doubt
+
+    # What it does, in the order in which `nemesis.visit` asks. Each `point` is of a type in `at`.
+
+    def can_strike(self, point: Any, arg: Arg) -> bool:
+        """Before anything has happened at a point that a schedule names."""
+        return True
+
+    def prepare(self, point: Any, arg: Arg) -> None:
+        """Changes what is about to happen."""
+
+    def took_hold(self, point: Any, arg: Arg) -> bool:
+        """False if the point turned out to have nothing for it to strike."""
+        return True
+
+    def apply(self, point: Any, arg: Arg) -> None:
+        """Changes what follows."""
+
+    def offers(self, point: Any) -> Args:
+        """At a point where nothing struck: each argument with which it could have."""
+        return (None,)

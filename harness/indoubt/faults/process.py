@@ -1,0 +1,71 @@
+"""Faults of the application's own process and storage."""
+
+from indoubt.faults.kind import Arg, Args, FaultKind, once_if
+from indoubt.points.base import Step
+from indoubt.points.moments import BetweenJobs, Edge
+
+
+class StoreError(FaultKind):
+    """a local write raises"""
+
+    name, rank = "store_error", 330
+    at, needs = (Step,), "no local write"
+    repeats = on_request = True
+    commits = "never"
+
+    def can_strike(self, point: Step, arg: Arg) -> bool:
+        return not point.is_remote
+
+    def prepare(self, point: Step, arg: Arg) -> None:
+        point.commits, point.ending = "never", "refused"
+
+    def offers(self, point: Step) -> Args:
+        return once_if(point.writes and not point.is_remote)
+
+
+class Crash(FaultKind):
+    at = (Step, Edge)
+    needs = "attempts=1 with no recovery or escalations"
+    kills = True
+
+    def can_strike(self, point: Step | Edge, arg: Arg) -> bool:
+        return point.attempt is not None
+
+    def prepare(self, point: Step | Edge, arg: Arg) -> None:
+        if isinstance(point, Step):
+            point.commits, point.ending = self.commits, "crash"
+
+    def offers(self, point: Step) -> Args:
+        return once_if(point.is_worth_a_crash(before=self.commits == "never"))
+
+
+class CrashBefore(Crash):
+    """the process is killed before the request leaves"""
+
+    name, rank, likelihood = "crash_before", 340, 0.45
+    commits = "never"
+    arrives = leaves_doubt = False
+
+
+class CrashAfter(Crash):
+    """the process is killed after the reply arrives"""
+
+    name, rank, likelihood = "crash_after", 350, 0.95
+
+
+class Restart(FaultKind):
+    """the process restarts before job N, or with `=after`, between it and the settling. Offered with `on_restart`"""
+
+    name, rank = "restart", 370
+    at, needs = (BetweenJobs,), "no on_restart, or nothing follows the job"
+    argument, arguments = "after", ("after",)
+    kills = True
+
+    def can_strike(self, point: BetweenJobs, arg: Arg) -> bool:
+        return arg in self.offers(point)
+
+    def apply(self, point: BetweenJobs, arg: Arg) -> None:
+        point.state.restart()
+
+    def offers(self, point: BetweenJobs) -> Args:
+        return ("after" if point.is_after else None,) if point.state.restarts else ()

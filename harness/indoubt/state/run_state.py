@@ -1,0 +1,109 @@
+"""All that one run knows. The engine's parts, the points and the faults are each handed this one value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from indoubt.core import places
+from indoubt.core.errors import HarnessError
+from indoubt.core.history import Attempt, Call
+from indoubt.core.objects import Ref
+from indoubt.core.verdict import Forks, Plan, Violation
+from indoubt.runtime.clock import Clock
+from indoubt.runtime.resources import Resource
+from indoubt.runtime.scheduler import Abort
+from indoubt.state.armed import ArmedFaults
+from indoubt.state.history_writer import HistoryWriter
+from indoubt.state.job_loop import JobLoop
+from indoubt.state.observer import Observer
+from indoubt.state.rules import Rules
+from indoubt.state.services import Services
+from indoubt.state.timers import Timers
+from indoubt.state.webhooks import WebhookQueue
+
+
+class Halt(Abort):
+    """The run is over. Why is kept in its state, where no `except` of the user's can lose it."""
+
+
+@dataclass(slots=True)
+class Conditions:
+    """What faults have left behind at the services, and what a fault needs to know of earlier calls."""
+
+    down_until_ns: dict[str, int] = field(default_factory=dict)  # by service
+    down_for_the_test: set[str] = field(default_factory=set)  # and not only for jobs
+    refused: set[str] = field(default_factory=set)  # fingerprints
+    yet_to_land: dict[Call, Callable[[], None]] = field(default_factory=dict)  # late writes, and what commits each
+    seen: set[tuple[Attempt | None, Ref]] = field(default_factory=set)  # who has been shown which object
+    have_written: set[Attempt] = field(default_factory=set)
+
+
+class RunState:
+    def __init__(self, plan: Plan, clock: Clock) -> None:
+        self.plan, self.clock = plan, clock
+
+        # What the test has declared.
+        self.rules = Rules()
+        self.recoveries: list[Callable[[], Any]] = []
+        self.restarts: list[Callable[[], Any]] = []
+        self.before_job: list[Callable[[], None]] = []
+        self.secrets: list[str] = []  # to mask in reports
+
+        # The world.
+        self.timers, self.webhooks, self.conditions = Timers(), WebhookQueue(), Conditions()
+        self.writer = HistoryWriter(clock, plan.seed, self.rules, self.timers, self.webhooks)
+        self.history = self.writer.history
+        self.services = Services(self.writer, self.rules)
+        self.faults = ArmedFaults(plan.schedule, plan.offered, self.writer)
+
+        # The application.
+        self.running: list[Attempt] = []
+        self.resources: list[Resource] = []
+        self.loop = JobLoop()
+        self.observer = Observer(self.writer, self.loop)
+
+        # How the run stands.
+        self.warnings: list[str] = []
+        self.error: str | None = None
+        self.stuck: Violation | None = None
+        self.cut_short = False  # a job gave up, so the rest of the test is skipped
+        self.forks = plan.forks or Forks()
+        self.again = False  # a fork was misplaced
+
+    @property
+    def halted(self) -> bool:
+        return bool(self.error or self.again or self.stuck or self.cut_short)
+
+    def never_ends(self, reason: str) -> NoReturn:
+        self.stuck = Violation("never-finished", reason, endless=True)
+        raise Halt
+
+    def attempt(self, seq: int | None) -> Attempt | None:
+        entry = None if seq is None else self.history[seq]
+        return entry if isinstance(entry, Attempt) else None
+
+    def begin(self, attempt: Attempt) -> int:
+        if not self.running:
+            self.clock.align()
+        self.writer.catch_up()
+        attempt.in_force = attempt.in_force or bool(self.conditions.yet_to_land)
+        self.writer.add(attempt)
+        self.running.append(attempt)
+        return attempt.seq
+
+    def watches(self, service: str) -> bool:
+        """Whether the application could learn of what happens at a service later."""
+        mirrored = any(rule.type.startswith(f"{service}.") for rule in self.rules.mirrors)
+        return mirrored or bool(self.recoveries) or self.webhooks.listens_to(service)
+
+    def could_survive_crash(self) -> bool:
+        """No design survives one when nothing will call the job again, look after it, or hear of it."""
+        return bool(self.recoveries or self.rules.escalations) or not any(each.last for each in self.running)
+
+    def restart(self) -> None:
+        for rebuild in self.restarts:
+            try:
+                self.observer.call(rebuild)
+            except Exception as error:
+                where = places.raised_at(error)
+                raise HarnessError(f"the on_restart function failed at {where}: {places.describe(error)}") from error

@@ -1,0 +1,39 @@
+"""What the services will do later, by themselves."""
+
+import heapq
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from indoubt.core.history import Call, Local
+
+
+@dataclass(order=True, slots=True)
+class Timer:
+    due_ns: int
+    order: int
+    action: Callable[[], object] = field(compare=False)
+    cause: Call | Local | None = field(compare=False)
+    awaited: bool = field(compare=False)  # settling moves the clock on to it
+
+
+class Timers:
+    def __init__(self) -> None:
+        self.pending: list[Timer] = []  # a heap
+        self._made = 0
+
+    def add(self, due_ns: int, action: Callable[[], object], cause: Call | Local | None, *, awaited: bool) -> None:
+        self._made += 1
+        heapq.heappush(self.pending, Timer(due_ns, self._made, action, cause, awaited))
+
+    def pop_due(self, now_ns: int) -> Timer | None:
+        return heapq.heappop(self.pending) if self.pending and self.pending[0].due_ns <= now_ns else None
+
+    def next_awaited_ns(self) -> int | None:
+        return min((timer.due_ns for timer in self.pending if timer.awaited), default=None)
+
+    def first_set_off_by(self, cause: Call) -> Timer | None:
+        return min((timer for timer in self.pending if timer.cause is cause and timer.awaited), default=None)
+
+    def remove(self, timer: Timer) -> None:
+        self.pending.remove(timer)
+        heapq.heapify(self.pending)

@@ -1,0 +1,98 @@
+"""Webhooks on their way."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from indoubt.core.history import Attempt, Call, Judgement, Local
+from indoubt.core.http import Request
+from indoubt.core.objects import Event
+from indoubt.service.driver import Driver
+
+_MOST_DEPTH = 25
+_MOST_DEEP_EVENTS = 500
+
+
+class Receiver(Protocol):
+    """The application's handler."""
+
+    label: str
+
+    def url_for(self, event: Event) -> str: ...
+
+    def deliver(self, request: Request) -> Any: ...
+
+    def judge(self, result: Any, request: Request, *, faulted: bool) -> Judgement: ...
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Subscription:
+    driver: Driver
+    receiver: Receiver
+
+
+@dataclass(slots=True, eq=False)
+class Delivery:
+    event: Event
+    to: Subscription
+    due_ns: int
+    cause: int | None  # the `seq` of the call that set it off
+    depth: int  # how many handlers in a row led to it
+    n: int = 0  # 0 until its point has been reached
+    retry: int = 0
+    copy: bool = False
+    forged: bool = False
+    altered_body: Any = None  # sent in place of the event's own
+
+    @property
+    def point(self) -> str:
+        return f"webhook.{self.event.service}.{self.event.type}"
+
+    def copy_of_body(self) -> Any:
+        return copy.deepcopy(self.to.driver.service.event_body(self.event))
+
+    def request(self) -> Request:
+        service = self.to.driver.service
+        body = service.event_body(self.event) if self.altered_body is None else self.altered_body
+        secret = _another(service.webhook_secret) if self.forged else service.webhook_secret
+        return service.webhook(self.event, body, self.to.receiver.url_for(self.event), secret, self.retry)
+
+
+class WebhookQueue:
+    def __init__(self) -> None:
+        self.subscriptions: list[Subscription] = []
+        self.announced: list[Event] = []
+        self.pending: list[Delivery] = []
+        self.held_back: list[Delivery] = []  # until nothing else is due
+        self.in_hand: dict[Attempt, Delivery] = {}
+        self.never_accepted: list[Attempt] = []
+        self.loop: str | None = None  # why the events will never end
+        self._deep_events = 0
+
+    def listens_to(self, service: str) -> bool:
+        return any(each.driver.service.name == service for each in self.subscriptions)
+
+    def announce(self, event: Event, cause: Call | Local | None, now_ns: int) -> None:
+        self.announced.append(event)
+        parent = self.in_hand.get(cause.attempt) if cause and cause.attempt else None
+        depth = parent.depth + 1 if parent else 0
+        for subscription in self.subscriptions:
+            if subscription.driver.service.name == event.service:
+                self.pending.append(Delivery(event, subscription, now_ns, cause.seq if cause else None, depth))
+                self._deep_events += depth > 3
+        if parent and cause and (depth > _MOST_DEPTH or self._deep_events > _MOST_DEEP_EVENTS):
+            self.loop = (
+                f"a webhook loop: the handler of {parent.point} calls {cause.point}, which causes the next event"
+            )
+
+    def pop_due(self, now_ns: int, cause: int | None = None) -> Delivery | None:
+        due = (each for each in self.pending if each.due_ns <= now_ns and cause in (None, each.cause))
+        if delivery := min(due, key=lambda each: each.due_ns, default=None):
+            self.pending.remove(delivery)
+        return delivery
+
+
+def _another(secret: str) -> str:
+    """A wrong secret of the same form, since some vendors decode theirs."""
+    middle = (len(secret) + secret.find("_") + 1) // 2
+    return secret[:middle] + ("A" if secret[middle : middle + 1] != "A" else "B") + secret[middle + 1 :]
