@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from indoubt.service import Failure, Call, Object, Reply, iso_time, route
+from indoubt.service import Call, Failure, Object, Reply, iso_time, route
 from indoubt_fakes.easypost import addresses, errors, params, shipments, trackers
 from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.shapes import cents, fee, hex_id, need, new, touch

@@ -5,7 +5,7 @@ from dataclasses import replace
 from decimal import InvalidOperation
 from typing import Any
 
-from indoubt.service import Failure, Call, Event, Object, Refusal, Reply, Request, UsageError, basic_login, public
+from indoubt.service import Call, Event, Failure, Object, Refusal, Reply, Request, UsageError, basic_login, public
 from indoubt_fakes.easypost import (
     addresses,
     batches,

@@ -2,7 +2,7 @@
 
 import json
 
-from indoubt.service import Failure, Call, Object, Refusal, UnknownRoute, page_by_id, public, route
+from indoubt.service import Call, Failure, Object, Refusal, UnknownRoute, page_by_id, public, route
 from indoubt_fakes.resend import errors, params, shapes
 from indoubt_fakes.resend.account import Account
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indoubt.service import Failure, Call, Object, Refusal, Reply, UsageError, public
+from indoubt.service import Call, Failure, Object, Refusal, Reply, UsageError, public
 from indoubt_fakes.resend import emails, errors, params, recorded, shapes, tables, webhooks
 from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.idempotency import Keys

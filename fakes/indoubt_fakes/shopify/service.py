@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterable
 from typing import Any
 
-from indoubt.service import Failure, Call, Object, Operation, Refusal, Reply, Request, UnknownRoute
+from indoubt.service import Call, Failure, Object, Operation, Refusal, Reply, Request, UnknownRoute
 from indoubt_fakes.shopify import arranging, books, endpoint, errors, inventory, oauth, tables, webhooks
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.idempotency import FieldKeys

@@ -5,6 +5,7 @@ from typing import Any
 
 from indoubt.service import Call, Failure, Refusal, Reply
 
+EXPIRED = "token_expired"
 HOOKS_HOST = "hooks.slack.com"
 _REJECTIONS = {"chat.update": "edit_window_closed", "chat.delete": "cant_delete_message"}
 
@@ -44,7 +45,7 @@ def failure(fault: str, call: Call) -> Reply:
             else reply(_REJECTIONS.get(call.operation.name, "restricted_action"))
         )
     if fault == Failure.EXPIRED:
-        return reply("token_expired")
+        return reply(EXPIRED)
     if fault == Failure.RATE_LIMIT:
         limited = plain(429, "rate_limited") if hook else reply("ratelimited", 429)
         limited.headers["Retry-After"] = "1"

@@ -17,7 +17,7 @@ def check(slack: Account, token: str | None) -> None:
         raise errors.error(slack.tokens.refused.get(token, "not_authed"))
     if token in slack.tokens.expiry:
         if slack.now() >= slack.tokens.expiry[token]:
-            raise errors.error("token_expired")
+            raise errors.error(errors.EXPIRED)
     elif not (_WELL_FORMED.fullmatch(token) and slack.accepts(token)):
         raise errors.error("invalid_auth")
 

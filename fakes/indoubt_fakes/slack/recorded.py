@@ -6,8 +6,9 @@ from typing import Any
 from indoubt.service import Object, Refusal, Reply, Request
 from indoubt_fakes.slack import params, shapes, writes
 from indoubt_fakes.slack.account import Account
+from indoubt_fakes.slack.errors import EXPIRED
 
-_AUTH_ERRORS = ("not_authed", "invalid_auth", "token_revoked", "token_expired", "account_inactive")
+_AUTH_ERRORS = ("not_authed", "invalid_auth", "token_revoked", EXPIRED, "account_inactive")
 _STATE_OF_ERROR: dict[str, Object] = {"not_in_channel": {"is_member": False}, "is_archived": {"is_archived": True}}
 _NOT_OURS = ("cant_update_message", "cant_delete_message")
 

@@ -6,7 +6,18 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from indoubt.service import Failure, Call, Event, Object, Refusal, Reply, Request, UsageError, authorization, basic_login
+from indoubt.service import (
+    Call,
+    Event,
+    Failure,
+    Object,
+    Refusal,
+    Reply,
+    Request,
+    UsageError,
+    authorization,
+    basic_login,
+)
 from indoubt_fakes.stripe import (
     billing,
     cards,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlencode
 
-from indoubt.service import Failure, Call, Object, public, route
+from indoubt.service import Call, Failure, Object, public, route
 from indoubt_fakes.twilio import errors, params, shapes, tables
 from indoubt_fakes.twilio.account import Account
 

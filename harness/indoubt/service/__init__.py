@@ -6,7 +6,6 @@ from indoubt.core.effect import Effect, Kind, Match
 from indoubt.core.errors import UsageError
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Event, Object
-from indoubt.service.failures import Failure
 from indoubt.service.adopting import from_recording, order_with_page
 from indoubt.service.base import Service
 from indoubt.service.call import Call, Refusal, UnknownRoute
@@ -20,6 +19,7 @@ from indoubt.service.decoding import (
     nested_form,
     parse_time,
 )
+from indoubt.service.failures import Failure
 from indoubt.service.idempotency import Idempotency
 from indoubt.service.lifecycle import ObjectType, Step
 from indoubt.service.paging import COMPARISONS, decode_cursor, encode_cursor, page_by_id

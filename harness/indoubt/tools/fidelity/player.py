@@ -16,9 +16,9 @@ from indoubt.recording.ids import IdMap
 from indoubt.recording.model import Exchange
 from indoubt.recording.placeholders import PLACEHOLDER
 from indoubt.redact import mask_credentials
-from indoubt.service.failures import Failure
 from indoubt.service import Call, Service, UnknownRoute
 from indoubt.service.bench import Bench
+from indoubt.service.failures import Failure
 from indoubt.tools.fidelity.compare import Comparison, is_redacted
 from indoubt.tools.fidelity.results import Difference, Evidence, Result
 
