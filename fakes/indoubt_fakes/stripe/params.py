@@ -20,6 +20,7 @@ _CURRENCY_CODES = """
     myr mzn nad ngn nio nok npr nzd omr pab pen pgk php pkr pln pyg qar ron rsd rub rwf sar sbd scr sek sgd shp sle sos
     srd std szl thb tjs tnd top try ttd twd tzs uah ugx uyu uzs vnd vuv wst xaf xcd xcg xof xpf yer zar zmw"""
 _CURRENCIES = frozenset(_CURRENCY_CODES.split())
+_MOST_KEYS = 50  # of metadata
 # Stripe refuses an empty value for these.
 _CANNOT_UNSET = ("amount", "charge", "currency", "customer", "invoice", "limit", "payment_intent", "quantity")
 
@@ -98,8 +99,8 @@ def merged(old: Object | None, new: Object | None) -> Object:
     if new is None:
         return {}
     result = {key: value for key, value in {**(old or {}), **new}.items() if value != ""}
-    if len(result) > 50:
-        raise invalid(f"Metadata can have up to 50 keys, but you've set {len(result)}.", "metadata")
+    if len(result) > _MOST_KEYS:
+        raise invalid(f"Metadata can have up to {_MOST_KEYS} keys, but you've set {len(result)}.", "metadata")
     return result
 
 
@@ -124,7 +125,8 @@ def _metadata(value: Any, name: str) -> Object:
             raise invalid(f"Invalid value type: {item} must be a string", name)
         if len(item) > 500:
             raise invalid(f"Metadata values can have up to 500 characters, but you passed in {len(item)}.", name)
-    merged(None, value)
+    if len(value) > _MOST_KEYS:
+        merged(None, value)  # which counts only the keys that stay
     return dict(value)
 
 

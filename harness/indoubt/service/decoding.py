@@ -34,23 +34,27 @@ def nested_form(encoded: str, clash: Callable[[str], Refusal] | None = None) -> 
     root: Object = {}
     for field in filter(None, encoded.split("&")):
         name, _, value = field.partition("=")
-        path, node = _path(name), root
-        for step in path[:-1]:
+        parents, last = _path(name)
+        node = root
+        for step in parents:
             key = step or str(len(node))
             if not isinstance(node.setdefault(key, {}), dict):
                 if clash:
-                    raise clash(path[0])
+                    raise clash(parents[0])
                 node[key] = {}
             node = node[key]
-        node[path[-1] or str(len(node))] = unquote_plus(value) if "%" in value else value.replace("+", " ")
+        node[last or str(len(node))] = unquote_plus(value) if "%" in value else value.replace("+", " ")
     return root
 
 
 @lru_cache(maxsize=1024)
-def _path(encoded: str) -> tuple[str, ...]:
+def _path(encoded: str) -> tuple[tuple[str, ...], str]:
+    """The names of the objects that hold a field, and its own."""
     name = unquote_plus(encoded)
-    nested = _NESTED.fullmatch(name)
-    return (nested[1], *nested[2][1:-1].split("][")) if nested else (name,)
+    if not (nested := _NESTED.fullmatch(name)):
+        return (), name
+    *inner, last = nested[2][1:-1].split("][")
+    return (nested[1], *inner), last
 
 
 def json_or_refuse(raw: str | bytes, malformed: Callable[[], Refusal]) -> Any:
