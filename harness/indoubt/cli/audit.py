@@ -15,7 +15,9 @@ from indoubt.audit.chain import CHOICES, AuditChain
 from indoubt.audit.detect import NotALog
 from indoubt.audit.files import read_anchors, read_log
 from indoubt.audit.verify import Report, examine
+from indoubt.cli.common import PATH, json_option
 from indoubt.core.errors import BadInput, UsageError
+from indoubt.core.wording import counted, printable
 
 _KEY_VARIABLE = "INDOUBT_AUDIT_KEY"
 _SHOWN = 50
@@ -27,9 +29,9 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("log", type=click.Path(path_type=Path))
+@click.argument("log", type=PATH)
 @click.option("--anchor", multiple=True, metavar="[COUNT:]HASH", help="A hash kept outside the log. Repeatable.")
-@click.option("--anchors", "anchor_file", type=click.Path(path_type=Path), help="A file of anchors.")
+@click.option("--anchors", "anchor_file", type=PATH, help="A file of anchors.")
 @click.option("--key-env", metavar="NAME", help=f"The variable that holds the HMAC key [default: {_KEY_VARIABLE}].")
 @click.option("--table", help="The SQLite table.")
 @click.option("--query", help="An SQLite query that gives the records, oldest first.")
@@ -48,7 +50,7 @@ def command() -> None:
 @click.option("--algorithm", help="A name from hashlib.")
 @click.option("--encoding", type=click.Choice(CHOICES["encoding"]), help="How a hash is spelled.")
 @click.option("--digest", metavar="MODULE:FUNCTION", help="Your own hash function, in place of a recipe.")
-@click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
+@json_option
 def verify(
     log: Path,
     anchor: tuple[str, ...],
@@ -67,10 +69,12 @@ def verify(
     try:
         report = examine(lambda: read_log(log, table, query), chain, _anchors(anchor, anchor_file))
     except NotALog as error:
-        raise BadInput(log, f"{_plain(str(error)).rstrip('.')}. See `indoubt audit verify --help`.") from None
+        raise BadInput(log, f"{printable(str(error)).rstrip('.')}. See `indoubt audit verify --help`.") from None
     if not report.records and not report.findings:
         raise BadInput(log, "no records, so nothing is verified")
-    click.echo(json.dumps(_document(log, report), indent=2) if as_json else "\n".join(map(_plain, _lines(log, report))))
+    click.echo(
+        json.dumps(_document(log, report), indent=2) if as_json else "\n".join(map(printable, _lines(log, report)))
+    )
     sys.exit(1 if report.findings else 0)
 
 
@@ -121,8 +125,8 @@ def _tail_verified(report: Report) -> bool:
 
 def _lines(log: Path, report: Report) -> list[str]:
     count = len(report.findings)
-    verdict = f"{'at least ' * report.truncated}{count:,} finding{'s' * (count != 1)}" if count else "chain verified"
-    lines = [f"{log}: {report.records:,} record{'s' * (report.records != 1)}, {verdict}"]
+    verdict = f"{'at least ' * report.truncated}{counted(count, 'finding')}" if count else "chain verified"
+    lines = [f"{log}: {counted(report.records, 'record')}, {verdict}"]
     lines += [f"  {finding}" for finding in report.findings[:_SHOWN]]
     if count > _SHOWN:
         lines.append(f"  ... and {count - _SHOWN} more, which --json lists")
@@ -158,8 +162,3 @@ def _document(log: Path, report: Report) -> dict[str, Any]:
         "findings": [asdict(finding) for finding in report.findings],
         "truncated": report.truncated,
     }
-
-
-def _plain(text: str) -> str:
-    """A log's text must not reach the terminal as control codes."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,6 +1,5 @@
 """`indoubt contract`: learn, check and accept."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Callable
@@ -9,15 +8,15 @@ from typing import Any, TypeVar
 
 import click
 
-from indoubt.core.errors import BadInput, UsageError
+from indoubt.cli.common import PATH, json_option, print_json, print_lines, refuse_overwriting
+from indoubt.core.errors import UsageError
+from indoubt.core.wording import counted
 from indoubt.tools.contract import accepting, checking, completing, learning, pending, rewriting, validation
 from indoubt.tools.contract.findings import Finding, Report
 from indoubt.tools.contract.model import Contract
 from indoubt.tools.contract.session import Options
 
-_PATH = click.Path(path_type=Path)
 _Command = TypeVar("_Command", bound=Callable[..., Any])
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 
 
 def _live_options(function: _Command) -> _Command:
@@ -39,13 +38,13 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("recordings", nargs=-1, required=True, type=_PATH)
-@click.option("-o", "--output", type=_PATH, required=True, help="The contract, such as contracts/stripe.yaml.")
+@click.argument("recordings", nargs=-1, required=True, type=PATH)
+@click.option("-o", "--output", type=PATH, required=True, help="The contract, such as contracts/stripe.yaml.")
 @click.option("--host", help="The vendor to learn, where the recordings hold several.")
-@click.option("--spec", type=_PATH, help="The vendor's spec, to complete the enums, fields and required parameters.")
+@click.option("--spec", type=PATH, help="The vendor's spec, to complete the enums, fields and required parameters.")
 @click.option("--fake", is_flag=True, help="The traffic was recorded against a fake.")
 @click.option("--force", is_flag=True, help="Replace the contract, marks and all.")
-@_json_option
+@json_option
 def learn(
     recordings: tuple[Path, ...],
     output: Path,
@@ -59,8 +58,7 @@ def learn(
 
     If the contract exists, only the operations that it lacks are added.
     """
-    if any(output.exists() and each.exists() and output.samefile(each) for each in recordings):
-        raise BadInput(output, "is a file being read; choose another name")
+    refuse_overwriting(output, *recordings)
     draft = learning.learn(list(recordings), host=host, hint=output.stem, fake=fake)
     contract = Contract(output, draft.data)
     contract = completing.completed(contract, spec) if spec else contract
@@ -69,42 +67,42 @@ def learn(
     warnings = draft.warnings + rewriting.save(output, data, over=old.data if old else None)
     names = [operation.name for operation in added]
     if as_json:
-        _print_json({"version": 1, "output": str(output), "operations": names, "findings": [], "warnings": warnings})
+        print_json({"version": 1, "output": str(output), "operations": names, "findings": [], "warnings": warnings})
     else:
         _print_learned(output, names, old, warnings)
 
 
 def _print_learned(output: Path, names: list[str], old: Contract | None, warnings: list[str]) -> None:
     kept = f", beside the {len(old.operations)} that it had (--force drafts them again)" if old else ""
-    _print(f"Wrote {output}: {_count(len(names), 'operation')}{kept}.", *(f"  {name}" for name in names))
-    _print(*(f"warning: {warning}" for warning in warnings))
-    _print("Next, mark what the code depends on with x-relied-on, x-handled and x-unit, and commit the file.")
+    print_lines(f"Wrote {output}: {counted(len(names), 'operation')}{kept}.", *(f"  {name}" for name in names))
+    print_lines(*(f"warning: {warning}" for warning in warnings))
+    print_lines("Next, mark what the code depends on with x-relied-on, x-handled and x-unit, and commit the file.")
 
 
 @command.command()
-@click.argument("file", type=_PATH)
+@click.argument("file", type=PATH)
 @click.option("--against", required=True, metavar="TARGET", help="A URL, a recording or folder, a spec, or `fake`.")
 @click.option("--strict", is_flag=True, help="Exit 1 for a finding that only waits for `accept`, too.")
 @_live_options
-@_json_option
+@json_option
 def check(file: Path, against: str, strict: bool, as_json: bool, **live: Any) -> None:
     """Check the contract in FILE against TARGET. Exit 1 for a breaking difference."""
     report = _checked(validation.load(file), against, live)
     pending.remember(report)
     if as_json:
-        _print_json(report.to_json())
+        print_json(report.to_json())
     else:
-        _print(*_report_lines(report))
+        print_lines(*_report_lines(report))
     click.get_current_context().exit(1 if report.breaking or (strict and report.findings) else 0)
 
 
 @command.command()
-@click.argument("file", type=_PATH)
+@click.argument("file", type=PATH)
 @click.argument("which", nargs=-1)
-@click.option("--report", type=_PATH, help="Take the findings from the output of `check --json`.")
+@click.option("--report", type=PATH, help="Take the findings from the output of `check --json`.")
 @click.option("--against", metavar="TARGET", help="Check now, and take those findings.")
 @_live_options
-@_json_option
+@json_option
 def accept(
     file: Path, which: tuple[str, ...], report: Path | None, against: str | None, as_json: bool, **live: Any
 ) -> None:
@@ -127,10 +125,10 @@ def accept(
     pending.keep(file, target, left)
     if as_json:
         accepted, waiting = ([finding.to_json() for finding in each] for each in (taken, left))
-        _print_json({"version": 1, "accepted": accepted, "findings": waiting, "warnings": warnings})
+        print_json({"version": 1, "accepted": accepted, "findings": waiting, "warnings": warnings})
         return
-    _print(*(f"accepted {finding}" for finding in taken), *(f"warning: {warning}" for warning in warnings))
-    _print(f"{file}: accepted {_count(len(taken), 'finding')}; {len(left)} left.")
+    print_lines(*(f"accepted {finding}" for finding in taken), *(f"warning: {warning}" for warning in warnings))
+    print_lines(f"{file}: accepted {counted(len(taken), 'finding')}; {len(left)} left.")
 
 
 def _checked(contract: Contract, target: str, live: dict[str, Any]) -> Report:
@@ -158,7 +156,7 @@ def _report_lines(report: Report) -> list[str]:
         )
     total, waiting = len(report.checked) + len(report.not_checked), len(report.findings) - len(report.breaking)
     outcome = f"{len(report.breaking)} breaking, {waiting} waiting" if report.findings else "no differences"
-    lines.append(f"Checked {len(report.checked)} of {_count(total, 'operation')} against {report.target}: {outcome}.")
+    lines.append(f"Checked {len(report.checked)} of {counted(total, 'operation')} against {report.target}: {outcome}.")
     if report.findings:
         lines.append(f"Record those that you have confirmed with: indoubt contract accept {report.contract} [ID...]")
     return lines
@@ -166,16 +164,3 @@ def _report_lines(report: Report) -> list[str]:
 
 def _finding_line(finding: Finding) -> str:
     return f"{'BREAKING' if finding.breaking else 'waiting '} {finding.id} {finding} [{finding.kind}]"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def _print(*lines: str) -> None:
-    for line in lines:
-        click.echo("".join(each if each.isprintable() else ascii(each)[1:-1] for each in line))
-
-
-def _print_json(report: dict[str, Any]) -> None:
-    click.echo(json.dumps(report, indent=2))

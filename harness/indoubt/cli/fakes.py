@@ -1,15 +1,15 @@
 """`indoubt fakes`: list and check."""
 
-import json
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 
+from indoubt.cli.common import PATH, json_option, print_json, print_lines
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.service import Service
 from indoubt.state.services import installed, installed_class
@@ -19,7 +19,6 @@ from indoubt.tools.fidelity.page import share
 from indoubt.tools.fidelity.results import Report, Result, tally
 
 _MOST_DIFFERENCES, _MOST_EXCHANGES = 8, 30
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 _fake_option = click.option("--fake", "own", multiple=True, metavar="MODULE:CLASS", help="A fake of your own.")
 
 
@@ -31,7 +30,7 @@ def command() -> None:
 @command.command("list")
 @click.argument("names", nargs=-1)
 @_fake_option
-@_json_option
+@json_option
 def list_(names: tuple[str, ...], own: tuple[str, ...], as_json: bool) -> None:
     """Show each operation, its effects, and whether it is checked against real traffic."""
     fakes = {fake.name: fake for fake in reversed(_fakes(own))}
@@ -40,16 +39,16 @@ def list_(names: tuple[str, ...], own: tuple[str, ...], as_json: bool) -> None:
             raise UsageError(f"there is no fake named {name!r}. {near_misses(name, fakes)}")
     services = catalog.describe(fakes[name] for name in names or sorted(fakes))
     if as_json:
-        click.echo(json.dumps({"version": 1, "fakes": services}, indent=2))
+        print_json({"version": 1, "fakes": services})
     else:
-        _print(line for service in services for line in _listing(service))
+        print_lines(*(line for service in services for line in _listing(service)))
 
 
 @command.command()
-@click.argument("recordings", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("recordings", nargs=-1, required=True, type=PATH)
 @_fake_option
 @click.option("-v", "--verbose", is_flag=True, help="List every exchange and every difference.")
-@_json_option
+@json_option
 def check(recordings: tuple[Path, ...], own: tuple[str, ...], verbose: bool, as_json: bool) -> None:
     """Play RECORDINGS against the fakes, and exit 1 if an answer differs.
 
@@ -59,10 +58,10 @@ def check(recordings: tuple[Path, ...], own: tuple[str, ...], verbose: bool, as_
     if not report.results and not report.errors:
         report.errors.append(f"{', '.join(map(str, recordings))}: no HTTP exchange to check")
     if as_json:
-        click.echo(json.dumps(report.as_data(), indent=2))
+        print_json(report.as_data())
     elif report.results:
-        _print([*_exchanges(report, verbose), *_summary(report)])
-    _print((f"error: {error}" for error in report.errors), err=True)
+        print_lines(*_exchanges(report, verbose), *_summary(report))
+    print_lines(*(f"error: {error}" for error in report.errors), err=True)
     sys.exit(2 if report.errors else 1 if tally(report.results)["disagree"] else 0)
 
 
@@ -152,9 +151,3 @@ def _counts(counts: dict[str, int]) -> str:
 
 def _few(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-
-
-def _print(lines: Iterable[str], *, err: bool = False) -> None:
-    """A recording's text must not steer the terminal."""
-    for line in lines:
-        click.echo("".join(each if each.isprintable() else repr(each)[1:-1] for each in line), err=err)

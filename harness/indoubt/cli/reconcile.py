@@ -10,25 +10,25 @@ from typing import Any, TextIO
 
 import click
 
+from indoubt.cli.common import PATH, json_option
 from indoubt.core.errors import BadInput, UsageError
 from indoubt.tools.reconcile.mapping import OPTIONS, SIDE_OPTIONS, Plan, plan_from, repeats
 from indoubt.tools.reconcile.mapping_file import read_mapping
 from indoubt.tools.reconcile.sources import INSTALL
 
 _LARGE_BYTES = 10_000_000
-_FILE = click.Path(path_type=Path)
 
 
 @click.command(
     epilog="Every option from --currency on holds for both files. Put ours- or theirs- before its name for one file, "
     "as in --theirs-decimal comma."
 )
-@click.argument("ours", type=_FILE)
-@click.argument("theirs", type=_FILE)
-@click.option("--mapping", type=_FILE, help="A YAML or TOML file of the options below. Flags override it.")
-@click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
+@click.argument("ours", type=PATH)
+@click.argument("theirs", type=PATH)
+@click.option("--mapping", type=PATH, help="A YAML or TOML file of the options below. Flags override it.")
+@json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Report as CSV.")
-@click.option("-o", "--output", type=_FILE, help="Write the report to this file.")
+@click.option("-o", "--output", type=PATH, help="Write the report to this file.")
 @click.option("--limit", type=click.IntRange(0), default=20, help="Discrepancies of each type in the table; 0 for all.")
 @click.option("--progress/--no-progress", default=None, help="Show progress on stderr [default: for large files].")
 def command(

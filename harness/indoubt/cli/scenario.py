@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from indoubt.cli.common import PATH, json_option, print_json
 from indoubt.core.errors import BadInput, UsageError, near_misses
+from indoubt.core.wording import counted
 from indoubt.tools.regression.scenario import TYPES
 
 if TYPE_CHECKING:
@@ -30,19 +32,19 @@ def command() -> None:
 
 
 @command.command(epilog="Arguments after -- go to pytest.")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=PATH)
 @click.argument("pytest_args", nargs=-1, type=click.UNPROCESSED)
 @click.option("--test", required=True, metavar="NODEID", help="The test that gets each row as world.case.")
 @click.option("--only", multiple=True, metavar="KEY|TYPE", help="Take only the rows with this key or type.")
 @click.option("--xfail", metavar="TICKET", help="Write the scenarios as known open bugs.")
-@click.option("--dir", "folder", type=click.Path(path_type=Path), help="Where to write [default: scenarios/].")
+@click.option("--dir", "folder", type=PATH, help="Where to write [default: scenarios/].")
 @click.option("--max-faults", type=click.IntRange(0), help="The most faults in one run; overrides the marker.")
 @click.option("--max-runs", metavar="N|none", help="The most combinations for one row; overrides the marker.")
 @click.option("--key", metavar="COLUMN", help="For your own job's rows: the column that names a row.")
 @click.option("--type", "kind", type=click.Choice(TYPES), help="For your own job's rows: the type of those with none.")
 @click.option("--money", multiple=True, metavar="COLUMN:UNIT", help="An amount's column, and minor or major.")
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="Settles an amount such as 1,234.")
-@click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
+@json_option
 def add(file: Path, pytest_args: tuple[str, ...], test: str, as_json: bool, **flags: Any) -> None:
     """Search for a cause of each discrepancy in FILE, and write it as a regression file.
 
@@ -68,9 +70,7 @@ def add(file: Path, pytest_args: tuple[str, ...], test: str, as_json: bool, **fl
     except UsageError as error:
         raise UsageError(Mask()(str(error))) from None
     if as_json:
-        click.echo(
-            json.dumps({"version": _JSON_VERSION, "rows": len(rows), "notes": notes, "scenarios": scenarios}, indent=2)
-        )
+        print_json({"version": _JSON_VERSION, "rows": len(rows), "notes": notes, "scenarios": scenarios})
     else:
         _print(scenarios, notes)
     for each in scenarios:
@@ -141,4 +141,4 @@ def _total(scenarios: list[dict[str, Any]]) -> str:
         return "no discrepancies, so nothing is written"
     reproduced = sum(len(each["keys"]) for each in scenarios if each["outcome"] == "reproduced")
     files = sum(each["written"] for each in scenarios)
-    return f"{reproduced:,} of {rows:,} row{'s' * (rows != 1)} reproduced; {files} file{'s' * (files != 1)} written"
+    return f"{reproduced:,} of {counted(rows, 'row')} reproduced; {counted(files, 'file')} written"

@@ -5,25 +5,27 @@ from pathlib import Path
 
 import click
 
+from indoubt.cli.common import PATH, json_option
 from indoubt.core.errors import UsageError
 from indoubt.redact import mask_credentials
 from indoubt.replay.options import Options, project_options
 from indoubt.state.run_state import Halt
+from indoubt.tools.folders import recordings_in
 from indoubt.tools.shadow.grouping import as_data, as_lines
-from indoubt.tools.shadow.loading import function_named, recordings_in
+from indoubt.tools.shadow.loading import function_named
 from indoubt.tools.shadow.running import Subject, sealed_run, shadow
 
 _FUNCTION = "MODULE:FUNCTION"
 
 
 @click.command()
-@click.argument("recordings", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("recordings", nargs=-1, required=True, type=PATH)
 @click.option("--job", metavar=_FUNCTION, help="Called with each recording's input.")
 @click.option("--webhooks", metavar=f"SERVICE={_FUNCTION}", multiple=True, help="A handler or app for webhooks.")
 @click.option("--setup", metavar=_FUNCTION, help="Called with the world before each recording.")
 @click.option("--ignore", metavar="GLOB", multiple=True, help="A kind of effect or a field not to compare.")
 @click.option("--field", "fields", metavar="GLOB", multiple=True, help="Compare this wording or time too.")
-@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@json_option
 def command(
     recordings: tuple[Path, ...],
     job: str | None,

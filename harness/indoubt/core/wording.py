@@ -1,4 +1,4 @@
-"""Recognising one text in its many spellings."""
+"""Spells a text or a count for people, and recognises one text in its many spellings."""
 
 import json
 import re
@@ -14,6 +14,15 @@ _VARIABLE = re.compile(
 )
 _NUMBER = re.compile(r"\+?[\d ().-]+")
 _FEWEST_DIGITS = 7  # a shorter number with other punctuation is more likely another number
+
+
+def printable(text: str) -> str:
+    """A file's text must not reach the terminal as control codes."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def masked(text: str) -> str:

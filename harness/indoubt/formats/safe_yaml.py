@@ -14,7 +14,11 @@ from indoubt.formats.limits import Malformed
 from indoubt.formats.text import from_base64
 
 PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_WORDS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,40})")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+([eE][-+][0-9]+)?")
 _TYPED_TAGS = ("null", "bool", "int", "long", "float")
@@ -33,7 +37,7 @@ def as_in_json(text: str) -> Any:
     """Only what JSON would read as a number is one, so `007`, `no` and `12:30` stay as they were typed."""
     if _WHOLE.fullmatch(text):
         return int(text)
-    return float(text) if _FRACTION.fullmatch(text) else _WORDS.get(text.lower(), text)
+    return float(text) if _FRACTION.fullmatch(text) else _WORDS.get(text, text)
 
 
 def tidied(text: str) -> str:
@@ -57,7 +61,7 @@ def parse(
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}" if mark else None
-        raise BadInput(path, f"not valid YAML: {error.problem}", place) from None
+        raise BadInput(path, f"not valid YAML: {error.problem}{_hint(text)}", place) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, text.find(chr(max(error.character, 0)))) + 1
         raise BadInput(path, "not valid YAML: it holds control characters", f"line {line}") from None
@@ -154,6 +158,13 @@ class _Builder:
             mapping = Members(mapping)
             mapping.places = done.places
         return mapping
+
+
+def _hint(text: str) -> str:
+    """The parser's own words name none of these."""
+    if text.lstrip().startswith("```"):
+        return "; remove the ``` lines around it"
+    return "; use plain spaces for its tabs and no-break spaces" if re.search(r"(?m)^ *[\t\xa0]|:\xa0", text) else ""
 
 
 def _line(event: Any) -> str:

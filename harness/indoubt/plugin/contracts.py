@@ -9,6 +9,7 @@ import pytest
 
 from indoubt.core.config import project_table
 from indoubt.core.errors import BadInput, HarnessError, UsageError
+from indoubt.core.wording import printable
 
 if TYPE_CHECKING:
     from indoubt.engine.run import Run
@@ -120,8 +121,8 @@ class ContractTest(pytest.Item):
         accept = f"If you have confirmed this: indoubt contract accept {self.path} --against {target}"
         if report.breaking:
             lines = [f"{each.id} {each} [{each.kind}]" for each in report.breaking]
-            pytest.fail("\n".join([*map(_printable, lines), accept]), pytrace=False)
-        if waiting := [_printable(str(each)) for each in report.findings]:
+            pytest.fail("\n".join([*map(printable, lines), accept]), pytrace=False)
+        if waiting := [printable(str(each)) for each in report.findings]:
             self.warn(pytest.PytestWarning("\n".join([*waiting, accept])))
         if report.circular:
             pytest.skip(report.warnings[0])
@@ -144,7 +145,3 @@ class ContractTest(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.path.name} {self.name}"
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

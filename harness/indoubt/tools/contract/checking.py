@@ -11,8 +11,8 @@ from indoubt.tools.contract.findings import Finding, Report
 from indoubt.tools.contract.model import Contract
 from indoubt.tools.contract.safety import credential_for
 from indoubt.tools.contract.session import Options, Session
+from indoubt.tools.folders import files_at
 
-_RECORDINGS = (".jsonl", ".ndjson", ".har", ".yaml", ".yml", ".json", ".gz")
 _CIRCULAR = "this proves nothing about the vendor: the contract was learned from {}, and is checked against the same"
 
 
@@ -69,7 +69,6 @@ def _check_files(contract: Contract, path: Path, report: Report) -> None:
     if not path.is_dir() and (spec := specs.read(path)) is not None:
         specs.check(contract, spec, path, report)
         return
-    inside = sorted(each for each in path.rglob("*") if each.suffix.lower() in _RECORDINGS and each.is_file())
-    recordings = [load(each) for each in (inside if path.is_dir() else [path])]
+    recordings = [load(each) for each in files_at(path)]
     report.warnings += [warning for recording in recordings for warning in recording.warnings]
     recorded.check(contract, recordings, report)

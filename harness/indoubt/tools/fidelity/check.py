@@ -1,7 +1,7 @@
 """Checks the fakes against recordings. Each recording gets fresh fakes."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -12,28 +12,20 @@ from indoubt.redact import mask_credentials
 from indoubt.service import Service
 from indoubt.tools.fidelity.player import Player, vendors_time
 from indoubt.tools.fidelity.results import Report, Result
-
-_SUFFIXES = (".jsonl", ".ndjson", ".har", ".yaml", ".yml", ".json", ".gz")
+from indoubt.tools.folders import files_at
 
 
 def check(paths: Iterable[Path], fakes: Sequence[type[Service]]) -> Report:
     """A file that is named must be a recording. A folder may hold other files too, which are listed as skipped."""
     report = Report()
     for path in paths:
-        for file in _files(path):
+        for file in files_at(path):
             try:
                 _check(str(file), load(file), fakes, report)
             except BadInput as error:
                 is_stranger = file != path and "not a recording" in str(error)
                 report.skipped.append(str(file)) if is_stranger else report.errors.append(str(error))
     return report
-
-
-def _files(path: Path) -> Iterator[Path]:
-    if path.is_dir():
-        yield from sorted(each for each in path.rglob("*") if each.suffix.lower() in _SUFFIXES and each.is_file())
-    else:
-        yield path
 
 
 def _check(file: str, recording: Recording, fakes: Sequence[type[Service]], report: Report) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import unquote_plus
 
 from indoubt.core.http import Reply, Request
+from indoubt.recording.fields import json_or_text
 from indoubt.recording.placeholders import PLACEHOLDER
 from indoubt.redact import mask_credentials
 from indoubt.tools.fidelity.results import Difference
@@ -39,10 +40,14 @@ class Comparison:
         self._sent = unquote_plus(f"{request.query} {request.body.decode(errors='replace')}")
         self._varies, self._fields, self._is_error = varies, fields, recorded.status >= 400
         if recorded.status != answer.status:
-            said = f"{answer.status} {_brief(_document(answer), 200)}" if answer.status >= 400 else str(answer.status)
+            said = (
+                f"{answer.status} {_brief(json_or_text(answer.body), 200)}"
+                if answer.status >= 400
+                else str(answer.status)
+            )
             self.differences.append(Difference("status", "status", str(recorded.status), said))
         else:
-            self._compare(_document(recorded), _document(answer), "", {})
+            self._compare(json_or_text(recorded.body), json_or_text(answer.body), "", {})
 
     def _compare(self, recorded: Any, ours: Any, place: str, parent: dict[str, Any]) -> None:
         if isinstance(recorded, dict) and isinstance(ours, dict):
@@ -97,13 +102,6 @@ class Comparison:
 
     def _differs(self, place: str, what: Any, recorded: str, fake: str) -> None:
         self.differences.append(Difference(place or "body", what, recorded, fake))
-
-
-def _document(reply: Reply) -> Any:
-    try:
-        return json.loads(reply.body)
-    except ValueError:
-        return reply.body.decode(errors="replace")
 
 
 def _type(value: Any) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from indoubt.core.wording import printable
 from indoubt.redact import mask_credentials
 from indoubt.tools.shadow.running import Result, Status
 
@@ -75,7 +76,7 @@ def as_data(results: list[Result]) -> dict[str, Any]:
 
 def as_lines(results: list[Result]) -> Iterator[str]:
     for line in _lines(results):
-        yield "".join(each if each.isprintable() else ascii(each)[1:-1] for each in mask_credentials(line))
+        yield printable(mask_credentials(line))
 
 
 def _lines(results: list[Result]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The user's functions and recordings, as the command line names them."""
+"""The user's functions, as the command line names them."""
 
 import importlib
 import os
@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core import places
-from indoubt.core.errors import BadInput, UsageError, near_misses
-
-_SUFFIXES = (".jsonl", ".ndjson", ".har", ".yaml", ".yml", ".json", ".gz")
+from indoubt.core.errors import UsageError, near_misses
 
 
 def function_named(spec: str, option: str) -> Callable[..., Any]:
@@ -44,13 +42,3 @@ def _module(where: str, context: str) -> Any:
         place = places.raised_at(error)
         cause = f"{places.describe(error)}{f' at {place}' if place else ''}"
         raise UsageError(f"{context}: cannot import {where}: {cause}") from None
-
-
-def recordings_in(paths: tuple[Path, ...]) -> list[Path]:
-    files: list[Path] = []
-    for path in paths:
-        inside = sorted(file for file in path.rglob("*") if file.suffix.lower() in _SUFFIXES and file.is_file())
-        if path.is_dir() and not inside:
-            raise BadInput(path, f"holds no recording (looked for {', '.join(_SUFFIXES)})")
-        files += inside or [path]
-    return list(dict.fromkeys(files))
