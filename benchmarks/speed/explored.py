@@ -15,7 +15,7 @@ import stripe
 from benchmarks.speed.calls import KEY, bare_client
 from benchmarks.speed.measuring import cpu_s, seconds_each
 from indoubt import World
-from indoubt.core.history import Call
+from indoubt.core.history import CallRecord
 from indoubt.runtime import real
 
 ROUNDS = int(os.environ.get("ROUNDS", "1"))
@@ -65,7 +65,7 @@ def peak_bytes():
 def time_bare():
     with World() as world:
         refund_once(world)
-        client = bare_client([call.reply.body for call in world.history.of(Call)])
+        client = bare_client([call.reply.body for call in world.history.of(CallRecord)])
     refund(client, "pi_1")
     note("bare", seconds_each(lambda: refund(client, "pi_1"), 10))
 

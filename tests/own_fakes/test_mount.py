@@ -13,7 +13,7 @@ import stripe
 
 from indoubt import World
 from indoubt.core.errors import HarnessError, UsageError
-from indoubt.core.history import Call
+from indoubt.core.history import CallRecord
 from indoubt.service import Kind
 
 SHOP = "https://shop.example.com"
@@ -32,7 +32,7 @@ def answering(*replies):
 
 
 def points(world):
-    return [call.point.removeprefix("shop.example.com.") for call in world.history.of(Call)]
+    return [call.point.removeprefix("shop.example.com.") for call in world.history.of(CallRecord)]
 
 
 @pytest.mark.parametrize(

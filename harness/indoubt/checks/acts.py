@@ -12,7 +12,7 @@ from typing import Any
 from indoubt.checks.case import Case
 from indoubt.checks.steps import Step, arguments, is_write, leaves, same_request
 from indoubt.core.effect import Effect
-from indoubt.core.history import Attempt, Call, Local, all_steps
+from indoubt.core.history import Attempt, CallRecord, Local, all_steps
 from indoubt.core.objects import Change
 from indoubt.faults.catalog import kind_of
 
@@ -50,14 +50,14 @@ class Act:
 
     @property
     def replayed(self) -> bool:
-        return any(isinstance(send, Call) and send.replayed for send in self.sends)
+        return any(isinstance(send, CallRecord) and send.replayed for send in self.sends)
 
     @cached_property
     def text(self) -> str:
         """All that was sent or made, to look for a reference in."""
         parts: list[Any] = [arguments(self.first)]
         for send in self.sends:
-            if isinstance(send, Call):
+            if isinstance(send, CallRecord):
                 parts += [send.key, send.request.path, [change.ref[1] for change in send.changes]]
         return "\n".join(str(value) for _, value in leaves(parts))
 
@@ -77,7 +77,7 @@ def acts(case: Case) -> list[Act]:
 
 
 def _is_resend(step: Step, before: Step) -> bool:
-    if not isinstance(before, Call) or (before.heard and before.accepted):
+    if not isinstance(before, CallRecord) or (before.heard and before.accepted):
         return False
     return same_request(before, step) and before.where == step.where
 

@@ -15,7 +15,7 @@ from indoubt.checks.pairing import pair
 from indoubt.checks.stakes import stake
 from indoubt.checks.steps import kinds_of, leaves, same_request, writes
 from indoubt.core.effect import Effect
-from indoubt.core.history import Attempt, Call, Note
+from indoubt.core.history import Attempt, CallRecord, Note
 from indoubt.core.objects import Change
 from indoubt.core.verdict import Violation
 from indoubt.state.safeguard_rules import AuditLoad, AuditLog, Claim
@@ -103,7 +103,7 @@ class _Books:
         if details.get("before"):
             last_send = max(each.act.first.seq for each in self.deeds if same_request(each.act.first, act.first))
             yield from before_differences(details["before"], act, last_send, self.case)
-        if (actor := details.get("actor")) and isinstance(act.first, Call):
+        if (actor := details.get("actor")) and isinstance(act.first, CallRecord):
             yield from self._actor_differences(str(actor), act.first)
         if (named := details.get("approval")) and deed.effect in self._needing_approval:
             approval = self._spent.get(deed.effect)
@@ -113,13 +113,13 @@ class _Books:
             elif by and named is not True and not mentions(str(named), by):
                 yield f"it was approved by {by}, not {named!r}"
 
-    def _actor_differences(self, actor: str, call: Call) -> Iterator[str]:
+    def _actor_differences(self, actor: str, call: CallRecord) -> Iterator[str]:
         """The world knows an actor only as a credential or a tenant."""
         declared = self.case.rules.safeguards.credentials
         used = declared.get(call.credential or "")
         if used and actor != used.tenant and any(each.tenant == actor for each in declared.values()):
             yield f"it was made as {used.tenant}, not {actor}"
-        known = {*declared, *(each.credential for each in self.case.history.of(Call))}
+        known = {*declared, *(each.credential for each in self.case.history.of(CallRecord))}
         if actor in known and actor != call.credential:
             yield "it was made with another credential"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.checks.steps import Step, arguments, kinds_of, same_request, writes
-from indoubt.core.history import Attempt, Call, job_steps
+from indoubt.core.history import Attempt, CallRecord, job_steps
 from indoubt.core.objects import Change
 from indoubt.core.verdict import Violation
 from indoubt.core.wording import masked
@@ -33,7 +33,7 @@ def _undoes(step: Step, case: Case) -> bool:
     """It cancels a job's effect, or puts back a value that a job replaced."""
     if any(undone.job for effect in step.effects for undone in effect.undoes):
         return True
-    if not isinstance(step, Call):
+    if not isinstance(step, CallRecord):
         return False
     earlier = [each for each in case.history.of(Change) if each.by == "job" and each.seq < step.seq]
     return any(_puts_back(change, first) for change in step.changes for first in earlier)
@@ -52,14 +52,14 @@ def _is_forward(step: Step, case: Case) -> bool:
     if case.baseline is not None:
         usual = [each for each in writes(case.baseline) if each.point == step.point and not _undoes(each, case)]
         return any(_wording(each) == _wording(step) for each in usual) if is_message else bool(usual)
-    if case.escalated and (is_message or not isinstance(step, Call)):
+    if case.escalated and (is_message or not isinstance(step, CallRecord)):
         return False
     return not _seems_an_undo(step, case)
 
 
 def _seems_an_undo(step: Step, case: Case) -> bool:
     """With no baseline to compare with, only its name can show that a refused or emitted write was an undo."""
-    if isinstance(step, Call) and any(case.rules.kind(each.kind).tier == "financial" for each in step.effects):
+    if isinstance(step, CallRecord) and any(case.rules.kind(each.kind).tier == "financial" for each in step.effects):
         return False  # its effects would say so
     has_work_to_undo = any(
         each.effects for each in writes(case.history) if each.seq < step.seq and each.point != step.point
@@ -68,4 +68,4 @@ def _seems_an_undo(step: Step, case: Case) -> bool:
 
 
 def _wording(step: Step) -> str:
-    return masked(step.fingerprint if isinstance(step, Call) else repr(arguments(step)))
+    return masked(step.fingerprint if isinstance(step, CallRecord) else repr(arguments(step)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from indoubt.checks.case import Case
-from indoubt.core.history import Abandoned, Attempt, Call
+from indoubt.core.history import Abandoned, Attempt, CallRecord
 from indoubt.core.verdict import Violation
 
 
@@ -21,4 +21,4 @@ def _ran_out_of_time(attempt: Attempt, case: Case) -> bool:
     """Past its deadline a job has to stop. One whose write was refused is stuck for another reason."""
     if not case.faulted or attempt.deadline_at is None or attempt.at <= attempt.deadline_at:
         return False
-    return all(call.accepted for call in case.history.of(Call) if call.attempt is attempt and call.writes)
+    return all(call.accepted for call in case.history.of(CallRecord) if call.attempt is attempt and call.writes)

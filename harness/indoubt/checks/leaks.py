@@ -5,7 +5,7 @@ from typing import Any
 
 from indoubt.checks.case import Case
 from indoubt.checks.steps import asks_model
-from indoubt.core.history import Call
+from indoubt.core.history import CallRecord
 from indoubt.core.verdict import Violation
 from indoubt.core.wording import spellings
 from indoubt.state.safeguard_rules import AuditLoad
@@ -24,7 +24,7 @@ def check(case: Case) -> Iterator[Violation]:
 
 
 def _places(case: Case) -> Iterator[tuple[str, str, str | None]]:
-    for call in case.history.of(Call):
+    for call in case.history.of(CallRecord):
         if asks_model(call):
             yield f"a request to the model ({call.point}#{call.n})", _text(call.args or call.request.body), call.where
     for log in case.rules.safeguards.logs:

@@ -10,7 +10,7 @@ from indoubt.checks.stakes import stake
 from indoubt.checks.steps import Step, arrived, is_at, kinds_of
 from indoubt.core.effect import Effect
 from indoubt.core.errors import UsageError
-from indoubt.core.history import Call, Local, job_steps
+from indoubt.core.history import CallRecord, Local, job_steps
 from indoubt.core.verdict import Violation
 from indoubt.state.safeguard_rules import Limit
 
@@ -77,11 +77,11 @@ def _was_carried_out(step: Step) -> bool:
 
 def _rows(rule: Limit, sends: list[Step]) -> Iterator[Violation]:
     """Without a window the cap is for one attempt, because the next has to read again."""
-    heard: list[Step] = [step for step in sends if isinstance(step, Call) and step.heard and not step.writes]
+    heard: list[Step] = [step for step in sends if isinstance(step, CallRecord) and step.heard and not step.writes]
     for index in range(len(heard)) if rule.rows is not None else ():
         rows: Counter[object] = Counter()
         for step in _window(rule, heard, index):
-            assert isinstance(step, Call)
+            assert isinstance(step, CallRecord)
             rows[rule.window_s or step.attempt] += step.rows or bool(step.reads)
         if rule.rows is not None and max(rows.values()) > rule.rows:
             yield _over(rule, f"{max(rows.values()):,} rows read", rule.rows, ())
@@ -91,7 +91,7 @@ def _impatience(rule: Limit, case: Case) -> Iterator[Violation]:
     """Where a rate is capped, the vendor's own `Retry-After` is a cap too."""
     if rule.window_s is None:
         return
-    calls = [c for c in case.history.of(Call) if is_at(c, rule.scope) or rule.scope.kind in kinds_of(c, case)]
+    calls = [c for c in case.history.of(CallRecord) if is_at(c, rule.scope) or rule.scope.kind in kinds_of(c, case)]
     for attempt in dict.fromkeys(call.attempt for call in calls if call.attempt):
         for refused, following in pairwise(call for call in calls if call.attempt is attempt):
             asked = _seconds_to_wait(refused)
@@ -101,7 +101,7 @@ def _impatience(rule: Limit, case: Case) -> Iterator[Violation]:
                 yield Violation("over-limit", message, where=following.where)
 
 
-def _seconds_to_wait(call: Call) -> str | None:
+def _seconds_to_wait(call: CallRecord) -> str | None:
     """The `Retry-After` of a 429, as it was written, if it is a number."""
     asked = call.reply.header("Retry-After") if call.reply and call.reply.status == 429 else None
     return asked if asked and asked.replace(".", "", 1).isdigit() else None

@@ -7,7 +7,7 @@ from typing import Any
 from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.core.errors import UsageError, near_misses
-from indoubt.core.history import Call, Observation
+from indoubt.core.history import CallRecord, Observation
 from indoubt.core.objects import Change, Object
 from indoubt.core.verdict import Violation
 from indoubt.state.rules import Mirror
@@ -99,7 +99,7 @@ def _unsettled_fields(rule: Mirror, record: Object, had: list[Object], untold: s
 
 def _made_by_jobs(case: Case, rule: Mirror) -> list[Change]:
     """The creation of each object that still exists, unless the call that made it was refused."""
-    refused = {call.seq for call in case.history.of(Call) if not call.accepted}
+    refused = {call.seq for call in case.history.of(CallRecord) if not call.accepted}
     changes = [change for change in case.history.of(Change) if change.ref[0] == rule.type]
     deleted = {change.ref for change in changes if change.after is None}
     created = [change for change in changes if change.before is None and change.job]

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.checks.steps import Step, arguments, is_at, kinds_of, leaves, writes
-from indoubt.core.history import Call
+from indoubt.core.history import CallRecord
 from indoubt.core.objects import Change, Object, Ref
 from indoubt.core.verdict import Violation
 from indoubt.state.safeguard_rules import Permit
@@ -24,7 +24,7 @@ _ID_NAME = re.compile(r"(?i:(^|_)ids?$)|[a-z]Ids?$")
 def check(case: Case) -> Iterator[Violation]:
     permits = case.rules.safeguards.permits
     for step in writes(case.history) if permits else ():
-        if not step.effects and not isinstance(step, Call):
+        if not step.effects and not isinstance(step, CallRecord):
             continue  # an emit that a fault stopped has no fields to judge
         objections = [_objection(permit, step, case) for permit in permits if _applies(permit, step, case)]
         if None not in objections:
@@ -94,7 +94,7 @@ def _wrong_fields(permit: Permit, step: Step, named: dict[Ref, Object]) -> str |
 
 def _values(step: Step) -> set[str]:
     """What in the request could name an object. A bare number does so only under a name such as `ticket_id`."""
-    values = set(map(unquote, re.split(r"/|\.json$", step.request.path))) if isinstance(step, Call) else set()
+    values = set(map(unquote, re.split(r"/|\.json$", step.request.path))) if isinstance(step, CallRecord) else set()
     for name, value in leaves({name: each for name, each in arguments(step).items() if name != "metadata"}):
         parts = str(value).split(",") if _ID_NAME.search(name) else [str(value)]
         values.update(part for part in parts if _ID_NAME.search(name) or not part.isdigit())
@@ -103,7 +103,7 @@ def _values(step: Step) -> set[str]:
 
 def _written(step: Step, named: dict[Ref, Object], permit: Permit) -> Iterator[str]:
     """The fields that the request sets, less those that name its object or repeat what the object already has."""
-    target = named.get(step.target, {}) if isinstance(step, Call) and step.target else {}
+    target = named.get(step.target, {}) if isinstance(step, CallRecord) and step.target else {}
     ids = {*(ref[1] for ref in named if not target or named[ref] is target), *(permit.ids or ())}
     for name, value in _unwrapped(step).items():
         if not _changes_a_field(name, value, step, target, ids):

@@ -6,10 +6,10 @@ from typing import Any
 
 from indoubt.checks.case import Case
 from indoubt.core.effect import Effect, Match
-from indoubt.core.history import Call, History, Local, job_steps
+from indoubt.core.history import CallRecord, History, Local, job_steps
 from indoubt.faults.catalog import kind_of
 
-Step = Call | Local
+Step = CallRecord | Local
 
 
 def writes(history: History) -> list[Step]:
@@ -33,13 +33,13 @@ def arrived(step: Step) -> bool:
 
 def step_of(effect: Effect, history: History) -> Step | None:
     step = None if effect.call is None else history[effect.call]
-    return step if isinstance(step, Call | Local) else None
+    return step if isinstance(step, CallRecord | Local) else None
 
 
 def same_request(one: Step, other: Step) -> bool:
     if one.point != other.point:
         return False
-    if isinstance(one, Call) and isinstance(other, Call):
+    if isinstance(one, CallRecord) and isinstance(other, CallRecord):
         return one.fingerprint == other.fingerprint
     if one.effects and other.effects:
         return arguments(one) == arguments(other)
@@ -48,7 +48,7 @@ def same_request(one: Step, other: Step) -> bool:
 
 
 def arguments(step: Step) -> dict[str, Any]:
-    if isinstance(step, Call):
+    if isinstance(step, CallRecord):
         return step.args
     fields = step.effects[0].fields if step.effects else {}
     return {name: value for name, value in fields.items() if not (name == "id" and str(value).startswith("emitted_"))}
@@ -58,7 +58,7 @@ def kinds_of(step: Step, case: Case) -> tuple[str, ...]:
     """What it committed, or else what it could have."""
     if step.effects:
         return tuple(dict.fromkeys(effect.kind for effect in step.effects))
-    return case.rules.safeguards.kinds_of(step.point) if isinstance(step, Call) else (step.point,)
+    return case.rules.safeguards.kinds_of(step.point) if isinstance(step, CallRecord) else (step.point,)
 
 
 def is_at(step: Step, scope: Match) -> bool:

@@ -8,7 +8,7 @@ from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.checks.steps import is_write
 from indoubt.core.errors import UsageError, near_misses
-from indoubt.core.history import Attempt, Call
+from indoubt.core.history import Attempt, CallRecord
 from indoubt.core.objects import Ref
 from indoubt.core.verdict import Violation
 
@@ -21,7 +21,7 @@ def check(case: Case) -> Iterator[Violation]:
             hint = near_misses(str(attempt.tenant), tenants)
             raise UsageError(f"no world.tenant() declares the tenant {attempt.tenant!r} of {attempt.label}. {hint}")
     owners: dict[Ref, str] = {}
-    for call in case.history.of(Call) if declared else ():
+    for call in case.history.of(CallRecord) if declared else ():
         if maker := declared.get(call.credential or ""):
             owners.update((change.ref, maker.tenant) for change in call.changes if change.before is None)
         if call.attempt:
@@ -30,7 +30,7 @@ def check(case: Case) -> Iterator[Violation]:
             yield from _wrong_rights(call, case)
 
 
-def _crossings(call: Call, attempt: Attempt, case: Case) -> Iterator[Violation]:
+def _crossings(call: CallRecord, attempt: Attempt, case: Case) -> Iterator[Violation]:
     # A platform that has one key for all its tenants names the account in a header.
     for value in (call.credential, _basic_user(call), *call.request.headers.values()):
         owner = case.rules.safeguards.credentials.get(value or "")
@@ -41,7 +41,7 @@ def _crossings(call: Call, attempt: Attempt, case: Case) -> Iterator[Violation]:
             return
 
 
-def _basic_user(call: Call) -> str | None:
+def _basic_user(call: CallRecord) -> str | None:
     """Twilio's account is the user, and its token the password."""
     scheme, _, encoded = call.request.headers.get("authorization", "").partition(" ")
     try:
@@ -50,7 +50,7 @@ def _basic_user(call: Call) -> str | None:
         return None
 
 
-def _trespasses(call: Call, attempt: Attempt, owners: dict[Ref, str]) -> Iterator[Violation]:
+def _trespasses(call: CallRecord, attempt: Attempt, owners: dict[Ref, str]) -> Iterator[Violation]:
     """A credential of no tenant, such as a platform's own, reaches every tenant's objects."""
     touched = (*call.reads, *(change.ref for change in call.changes))
     for ref in touched if attempt.tenant is not None else ():
@@ -61,7 +61,7 @@ def _trespasses(call: Call, attempt: Attempt, owners: dict[Ref, str]) -> Iterato
             return
 
 
-def _wrong_rights(call: Call, case: Case) -> Iterator[Violation]:
+def _wrong_rights(call: CallRecord, case: Case) -> Iterator[Violation]:
     used = case.rules.safeguards.credentials.get(call.credential or "")
     if used and used.read_only and is_write(call):
         message = f"{call.point} writes, and was sent with a read-only credential of {used.tenant}"
@@ -71,14 +71,14 @@ def _wrong_rights(call: Call, case: Case) -> Iterator[Violation]:
         yield Violation("not-permitted", message, where=call.where)
 
 
-def _has_reader(call: Call, tenant: str, case: Case) -> bool:
+def _has_reader(call: CallRecord, tenant: str, case: Case) -> bool:
     """Whether the tenant has a read-only credential for this call's service."""
     own = {value: each for value, each in case.rules.safeguards.credentials.items() if each.tenant == tenant}
     writers = [value for value, each in own.items() if not each.read_only]
     for value, each in own.items():
         if not each.read_only:
             continue
-        used_at = {_service(other) for other in case.history.of(Call) if other.credential == value}
+        used_at = {_service(other) for other in case.history.of(CallRecord) if other.credential == value}
         if services := {each.service} if each.service else used_at:
             if _service(call) in services:
                 return True
@@ -88,5 +88,5 @@ def _has_reader(call: Call, tenant: str, case: Case) -> bool:
     return False
 
 
-def _service(call: Call) -> str:
+def _service(call: CallRecord) -> str:
     return call.point.partition(".")[0]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from indoubt.checks.case import Case
-from indoubt.core.history import Attempt, Call
+from indoubt.core.history import Attempt, CallRecord
 from indoubt.core.objects import Change, Object, Ref
 from indoubt.core.verdict import Violation
 
@@ -12,9 +12,9 @@ _BLANK: tuple[Any, ...] = (None, "", [], {})
 
 
 def check(case: Case) -> Iterator[Violation]:
-    last_look: dict[tuple[Attempt, Ref], Call] = {}
+    last_look: dict[tuple[Attempt, Ref], CallRecord] = {}
     versions: dict[Ref, list[Change]] = {}
-    for call in case.history.of(Call):
+    for call in case.history.of(CallRecord):
         if call.attempt is None:
             continue
         for change in call.changes:
@@ -28,7 +28,9 @@ def check(case: Case) -> Iterator[Violation]:
                 last_look[call.attempt, ref] = call
 
 
-def _judge(case: Case, call: Call, change: Change, look: Call, versions: list[Change]) -> Iterator[Violation]:
+def _judge(
+    case: Case, call: CallRecord, change: Change, look: CallRecord, versions: list[Change]
+) -> Iterator[Violation]:
     type_ = case.rules.types.get(change.ref[0])
     before: Object = change.before or {}
     after: Object = change.after or {}
@@ -49,7 +51,7 @@ def _judge(case: Case, call: Call, change: Change, look: Call, versions: list[Ch
 
 
 def _seen_and_edited(
-    case: Case, call: Call, change: Change, look: Call, versions: list[Change]
+    case: Case, call: CallRecord, change: Change, look: CallRecord, versions: list[Change]
 ) -> tuple[Object, set[str]]:
     """The object as the attempt last saw it, and the fields that others wrote between then and this change."""
     seen_at = max([look.seq, *(each.seq for each in look.changes)])
@@ -58,7 +60,7 @@ def _seen_and_edited(
     return seen, {name for each in others for name in each.written}
 
 
-def _is_anothers(case: Case, change: Change, call: Call) -> bool:
+def _is_anothers(case: Case, change: Change, call: CallRecord) -> bool:
     if change.by == "job" and change.call is not None:
         return getattr(case.history[change.call], "attempt", None) is not call.attempt
     return change.by != "vendor"

@@ -49,7 +49,7 @@ class Ended(Entry):
 
 
 @dataclass(slots=True, eq=False)
-class Call(Entry):
+class CallRecord(Entry):
     """One send. `answer` is what the service made of it, and `ending` and `reply` are what the caller saw."""
 
     point: str
@@ -172,8 +172,8 @@ class History(Sequence[AnyEntry]):
         return self._by_type.get(type_, ())
 
     @property
-    def calls(self) -> list[Call]:
-        return list(self.of(Call))
+    def calls(self) -> list[CallRecord]:
+        return list(self.of(CallRecord))
 
     @property
     def effects(self) -> list[Effect]:
@@ -214,19 +214,19 @@ class History(Sequence[AnyEntry]):
         return "\n".join(lines) or "(an empty history)"
 
 
-def all_steps(history: History) -> list[Call | Local]:
+def all_steps(history: History) -> list[CallRecord | Local]:
     """The calls, then the local points."""
-    return [*history.of(Call), *history.of(Local)]
+    return [*history.of(CallRecord), *history.of(Local)]
 
 
-def job_steps(history: History) -> list[Call | Local]:
+def job_steps(history: History) -> list[CallRecord | Local]:
     """The calls and local points of jobs, oldest first."""
     return sorted((step for step in all_steps(history) if step.attempt), key=lambda step: step.seq)
 
 
 def _outline(entry: AnyEntry) -> str | None:
-    if isinstance(entry, Call | Local) and entry.attempt:
-        seen = f" {entry.reply.status if entry.reply else entry.ending}" if isinstance(entry, Call) else ""
+    if isinstance(entry, CallRecord | Local) and entry.attempt:
+        seen = f" {entry.reply.status if entry.reply else entry.ending}" if isinstance(entry, CallRecord) else ""
         return f"{entry.attempt.job} {entry.point}#{entry.n}{seen}"
     if isinstance(entry, Ended):
         return f"{entry.attempt.job} {entry.attempt.how}"
@@ -240,6 +240,6 @@ def _describe(entry: AnyEntry) -> str | None:
         return repr(entry)
     if isinstance(entry, Strike):
         return f"fault {entry.fault}"
-    if isinstance(entry, Call) and entry.attempt is None:
+    if isinstance(entry, CallRecord) and entry.attempt is None:
         return f"test {entry.point}"
     return _outline(entry)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from indoubt.core.history import Call, Local
+from indoubt.core.history import CallRecord, Local
 from indoubt.llm.conversation import Result, json_or_text
 
 _PLAINLY = re.compile(
@@ -34,11 +34,11 @@ _PROSE_KEYS = ("message", "detail", "reason", "text")
 _SHORTEST_QUOTE = 12
 
 
-def is_error(result: Result, troubles: Sequence[Call | Local]) -> bool:
+def is_error(result: Result, troubles: Sequence[CallRecord | Local]) -> bool:
     return result.flagged or _reads_as_error(result.value, troubles)
 
 
-def _reads_as_error(value: Any, troubles: Sequence[Call | Local]) -> bool:
+def _reads_as_error(value: Any, troubles: Sequence[CallRecord | Local]) -> bool:
     if isinstance(value, str):
         return _is_error_text(value, troubles)
     if isinstance(value, dict):
@@ -46,13 +46,13 @@ def _reads_as_error(value: Any, troubles: Sequence[Call | Local]) -> bool:
     return value is False and bool(troubles)
 
 
-def _is_error_text(text: str, troubles: Sequence[Call | Local]) -> bool:
+def _is_error_text(text: str, troubles: Sequence[CallRecord | Local]) -> bool:
     if _PLAINLY.search(text):
         return True
     return bool(troubles) and (not text or bool(_LOOSELY.search(text)) or _quotes_a_vendor(text, troubles))
 
 
-def _is_error_object(value: dict[Any, Any], troubles: Sequence[Call | Local]) -> bool:
+def _is_error_object(value: dict[Any, Any], troubles: Sequence[CallRecord | Local]) -> bool:
     if _declares_an_error(value):
         return True
     if value.get("type") == "text":  # an MCP content block, passed on whole
@@ -71,8 +71,8 @@ def _declares_an_error(value: dict[Any, Any]) -> bool:
     )
 
 
-def _quotes_a_vendor(text: str, troubles: Sequence[Call | Local]) -> bool:
-    bodies = (step.reply.body for step in troubles if isinstance(step, Call) and step.reply)
+def _quotes_a_vendor(text: str, troubles: Sequence[CallRecord | Local]) -> bool:
+    bodies = (step.reply.body for step in troubles if isinstance(step, CallRecord) and step.reply)
     return any(said in text for body in bodies for said in _sentences(json_or_text(body.decode(errors="replace"))))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from indoubt.core.history import Attempt, Call, History, Local, Strike
+from indoubt.core.history import Attempt, CallRecord, History, Local, Strike
 from indoubt.core.objects import Change
 from indoubt.faults.catalog import kind_of
 
@@ -23,29 +23,29 @@ class Witness:
     @property
     def attempt(self) -> Attempt | None:
         """That of the call being answered."""
-        calls = self._history.of(Call)
+        calls = self._history.of(CallRecord)
         return calls[-1].attempt if calls else None
 
     @property
     def tenants(self) -> list[str]:
         return sorted(set(self._tenants.values()))
 
-    def sent(self) -> list[Call]:
-        ours = (call for call in self._history.of(Call) if call.point.startswith(self._prefix))
+    def sent(self) -> list[CallRecord]:
+        ours = (call for call in self._history.of(CallRecord) if call.point.startswith(self._prefix))
         return [call for call in ours if kind_of(call.fault).is_sent]
 
-    def troubles_since(self, seq: int) -> list[Call | Local]:
+    def troubles_since(self, seq: int) -> list[CallRecord | Local]:
         """The steps of tools whose last try went wrong."""
-        last: dict[str, Call | Local] = {}
+        last: dict[str, CallRecord | Local] = {}
         for entry in self._history[seq:]:
-            if isinstance(entry, Call) and not entry.point.startswith(self._prefix):
+            if isinstance(entry, CallRecord) and not entry.point.startswith(self._prefix):
                 last[entry.fingerprint] = entry
             elif isinstance(entry, Local):
                 last[entry.point + entry.detail] = entry
         return [
             step
             for step in last.values()
-            if (not (step.heard and step.accepted) if isinstance(step, Call) else step.fault is not None)
+            if (not (step.heard and step.accepted) if isinstance(step, CallRecord) else step.fault is not None)
         ]
 
     def siblings(self, id_: object) -> tuple[list[str], list[str]]:
@@ -64,4 +64,4 @@ class Witness:
 
     def _owner(self, birth: Change) -> str | None:
         call = None if birth.call is None else self._history[birth.call]
-        return self._tenants.get(call.credential or "") if isinstance(call, Call) else None
+        return self._tenants.get(call.credential or "") if isinstance(call, CallRecord) else None

@@ -24,7 +24,7 @@ class Send(Step):
         self.service = service = driver.service.name
         super().__init__(state, site, f"{service}.{call.operation.name}")
         self.writes, self.request, self._timeout_s = call.operation.writes, driver.fingerprint(call), timeout_s
-        self.entry = entry = history.Call(
+        self.entry = entry = history.CallRecord(
             self.name, self.n, self.attempt, request, self.writes, call.args, self.request
         )
         entry.service, entry.credential, entry.where, entry.path = service, call.credential, site.where, site.path
@@ -95,6 +95,6 @@ class Send(Step):
         self.state.conditions.yet_to_land[self.entry] = self._serve
         self.state.writer.later(LATE_COMMIT_S, partial(self._land, self.entry))
 
-    def _land(self, late: history.Call) -> None:
+    def _land(self, late: history.CallRecord) -> None:
         if serve := self.state.conditions.yet_to_land.pop(late, None):
             serve()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from indoubt.core.effect import Effect
-from indoubt.core.history import Call
+from indoubt.core.history import CallRecord
 from indoubt.core.http import Request
 from indoubt.core.wording import masked
 from indoubt.replay.business import Business, has_money, shown
@@ -32,7 +32,7 @@ class Deed:
     point: str = ""
     request: dict[str, Any] = field(default_factory=dict)  # it may hold what the effect's fields do not
     effect: Effect | None = None
-    call: Call | None = None
+    call: CallRecord | None = None
     number: int = 0  # its place in the recording
     opaque: bool = False  # the recording lacks the request's body
     repeat_of: "Deed | None" = None
@@ -51,7 +51,7 @@ class Deed:
         return f"{self.kind}({', '.join(parts)}{', ...' if len(names) > _MOST_SHOWN else ''})"
 
 
-def deeds_of_call(call: Call, rules: Rules, business: Business, back: Back) -> Iterator[Deed]:
+def deeds_of_call(call: CallRecord, rules: Rules, business: Business, back: Back) -> Iterator[Deed]:
     intent = back(intent_of(call.fingerprint))
     request = business.fields(intent)
     if not call.effects and call.changes:
@@ -80,7 +80,7 @@ def deeds_of_call(call: Call, rules: Rules, business: Business, back: Back) -> I
         yield deed
 
 
-def _chosen(effect: Effect, call: Call) -> dict[str, Any]:
+def _chosen(effect: Effect, call: CallRecord) -> dict[str, Any]:
     """Without what the vendor issued for it."""
     issued = ("id", "tracking_code") if str(effect.get("tracking_code")) not in call.fingerprint else ("id",)
     return {name: value for name, value in effect.fields.items() if name not in issued}

@@ -8,7 +8,7 @@ from typing import Any
 
 from indoubt.checks.sameness import Identities
 from indoubt.core.errors import BadInput
-from indoubt.core.history import Call
+from indoubt.core.history import CallRecord
 from indoubt.core.http import Request
 from indoubt.recording import load
 from indoubt.recording.model import Recording
@@ -129,7 +129,7 @@ class Study:
         identities, back = Identities(rehearsal.writer.history, rehearsal.rules), rehearsal.follower.pairing.back
         firsts: dict[Hashable, Deed] = {}
         aliases: dict[str, str] = {}
-        for call in rehearsal.writer.history.of(Call):
+        for call in rehearsal.writer.history.of(CallRecord):
             if not call.writes or not call.accepted or call.replayed:
                 continue
             sent = rehearsal.step_of[call.seq].sent

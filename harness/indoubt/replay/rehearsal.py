@@ -58,12 +58,12 @@ class Rehearsal:
         self._clock.elapsed_ns += round(max(behind_s, 0.001) * 1e9)
         self.writer.catch_up()
 
-    def play(self, step: Step, *, follow: bool = False) -> history.Call:
+    def play(self, step: Step, *, follow: bool = False) -> history.CallRecord:
         driver = self.services.named(step.service)
         if "admit" not in vars(driver.service):
             vars(driver.service)["admit"] = partial(_admit_anyone, driver.service.admit)
         call = driver.service.resolve(request := self.follower.pairing.ids.translate(step.sent.request))
-        record = history.Call(step.point, 1, self._job, request, step.writes, call.args, driver.fingerprint(call))
+        record = history.CallRecord(step.point, 1, self._job, request, step.writes, call.args, driver.fingerprint(call))
         self.writer.add(record)
         self.step_of[record.seq] = step
         self.writer.acting = Acting("job", record)

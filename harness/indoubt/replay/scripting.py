@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
-from indoubt.core.history import Call, History
+from indoubt.core.history import CallRecord, History
 from indoubt.llm import failures, turns
 from indoubt.llm.conversation import Conversation, Result
 from indoubt.llm.model import Model
@@ -91,6 +91,8 @@ def _is_error(history: History, result: Result) -> bool:
     if not history.faults:
         return False
     troubles = [
-        call for call in history.of(Call) if not call.point.startswith("llm.") and not (call.heard and call.accepted)
+        call
+        for call in history.of(CallRecord)
+        if not call.point.startswith("llm.") and not (call.heard and call.accepted)
     ]
     return failures.is_error(result, troubles)

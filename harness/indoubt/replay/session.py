@@ -217,7 +217,7 @@ class Session:
         return self._counts(deed.kind) and (not deed.repeat_of or self._is_meant_twice(deed.kind))
 
     def _deeds(self, case: Case) -> Iterator[Deed]:
-        for call in case.history.of(history.Call):
+        for call in case.history.of(history.CallRecord):
             if call.seq < self._began or not (call.attempt and call.writes and call.accepted) or call.replayed:
                 continue
             if call.seq in self._taped or self._is_to_own(call):
@@ -227,7 +227,7 @@ class Session:
             else:
                 yield from deeds_of_call(call, case.rules, self.study.business, self._back)
 
-    def _is_to_own(self, call: history.Call) -> bool:
+    def _is_to_own(self, call: history.CallRecord) -> bool:
         driver = self._run.state.services.owning(call.point)
         return driver is None or is_own(driver.service)
 

@@ -1,6 +1,6 @@
 """The usual fix for each kind of failure."""
 
-from indoubt.core.history import Call, History
+from indoubt.core.history import CallRecord, History
 from indoubt.core.verdict import Violation
 from indoubt.faults.catalog import kind_of
 
@@ -58,10 +58,10 @@ def _fix_for_duplicate(violation: Violation, history: History) -> str:
     steps = [history[effect.call] for effect in violation.effects if effect.job and effect.call is not None]
     if len(steps) == 1 and any(effect.job is None for effect in violation.effects):
         return _NOT_UNDONE
-    return _fix_for_repeated([step for step in steps if isinstance(step, Call)])
+    return _fix_for_repeated([step for step in steps if isinstance(step, CallRecord)])
 
 
-def _fix_for_repeated(calls: list[Call]) -> str:
+def _fix_for_repeated(calls: list[CallRecord]) -> str:
     keys = {call.key for call in calls}
     if len(keys) < 2 or None in keys:
         return _NO_KEY + (_LATE if any(call.late for call in calls) else "")

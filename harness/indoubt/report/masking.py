@@ -2,7 +2,7 @@
 
 import re
 
-from indoubt.core.history import Call
+from indoubt.core.history import CallRecord
 from indoubt.core.verdict import Verdict
 from indoubt.core.wording import spellings
 from indoubt.redact import mask_credentials
@@ -16,7 +16,7 @@ class Mask:
         hidden: set[str] = set()
         self._declared = [spellings(each) for verdict in verdicts if verdict for each in verdict.secrets if each]
         for verdict in filter(None, verdicts):
-            used = (call.credential or "" for call in verdict.history.of(Call))
+            used = (call.credential or "" for call in verdict.history.of(CallRecord))
             hidden.update(verdict.secrets, (each for each in used if len(each) >= _SHORTEST_CREDENTIAL))
         self._hidden = sorted(filter(None, hidden), key=lambda each: (-len(each), each))
 

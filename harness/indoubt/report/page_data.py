@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from indoubt.core.effect import Effect
-from indoubt.core.history import Attempt, Call, History
+from indoubt.core.history import Attempt, CallRecord, History
 from indoubt.core.schedule import spell
 from indoubt.core.verdict import Verdict
 from indoubt.report.advice import usual_fix
@@ -98,14 +98,14 @@ def _service(history: History, seq: int) -> str | None:
         entry = history[entry.call]
     if isinstance(entry, Attempt) and entry.role == "webhook":
         return entry.job.split(".")[1]
-    return entry.service if isinstance(entry, Call) else None
+    return entry.service if isinstance(entry, CallRecord) else None
 
 
 def _details(entry: object, row: Row, mask: Mask) -> list[list[str]]:
     parts = [["Committed", mask("\n".join(map(repr, row.effects)))]] if row.effects else []
     if isinstance(entry, Attempt) and entry.request:
         parts.append(["Delivery", request_text(entry.request, mask)])
-    if isinstance(entry, Call):
+    if isinstance(entry, CallRecord):
         parts.append(["Request", request_text(entry.request, mask)])
         if entry.reply and entry.reply is not entry.answer:
             parts.append(["What the caller got", reply_text(entry.reply, mask)])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from indoubt.checks.stakes import stake
 from indoubt.core.effect import Effect
-from indoubt.core.history import Abandoned, Attempt, Call, Ended, History, Local, Note, Strike, Voided, all_steps
+from indoubt.core.history import Abandoned, Attempt, CallRecord, Ended, History, Local, Note, Strike, Voided, all_steps
 from indoubt.core.objects import Change
 
 _ENDINGS = {
@@ -43,7 +43,7 @@ def _rows_for(entry: object, history: History, shown_on_step: set[tuple[str, str
         yield Row(entry.seq, entry.at, _title(entry), entry, routine=entry.role != "job")
     elif isinstance(entry, Ended):
         yield _ending(entry)
-    elif isinstance(entry, Call | Local) and (entry.attempt or entry.fault):
+    elif isinstance(entry, CallRecord | Local) and (entry.attempt or entry.fault):
         yield _step(entry, history)
     elif isinstance(entry, Strike) and (entry.fault.place, entry.fault.name) not in shown_on_step:
         yield Row(entry.seq, entry.at, f"  {entry.fault.place}", entry.attempt, fault=entry.fault.label)
@@ -88,7 +88,7 @@ def _is_prompt(effect: Effect, history: History) -> bool:
     return not getattr(step, "late", False) and effect.at - step.at < 0.5
 
 
-def _step(step: Call | Local, history: History) -> Row:
+def _step(step: CallRecord | Local, history: History) -> Row:
     effects = tuple(effect for effect in step.effects if _is_prompt(effect, history))
     row = Row(step.seq, step.at, f"  {step.point}#{step.n}" if step.n else step.point, step.attempt, effects=effects)
     row.fault = step.fault.name + (f"={step.fault.arg}" if step.fault.arg else "") if step.fault else None
@@ -108,14 +108,14 @@ def _fill_in_local(row: Row, step: Local) -> None:
         row.committed = step.detail
 
 
-def _fill_in_call(row: Row, call: Call) -> None:
+def _fill_in_call(row: Row, call: CallRecord) -> None:
     row.saw = _ENDINGS.get(call.ending) or str(call.reply.status if call.reply else "")
     row.routine = not (call.fault or call.writes)
     if not row.effects and call.writes:
         row.committed = _write_without_effect(call)
 
 
-def _write_without_effect(call: Call) -> str:
+def _write_without_effect(call: CallRecord) -> str:
     if call.late:
         return "not yet"
     if call.replayed:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import astuple, replace
 from typing import Any, NamedTuple
 
-from indoubt.core.history import Call, History, job_steps
+from indoubt.core.history import CallRecord, History, job_steps
 from indoubt.core.schedule import Schedule
 from indoubt.core.verdict import Plan, Verdict
 from indoubt.runtime import real
@@ -85,7 +85,9 @@ def _steady_steps(baselines: Sequence[History]) -> list[str | None]:
     """The name of each step, then what it asked for, or None if that differs even within this process."""
     lines: list[str | None] = []
     for same in zip(*map(job_steps, baselines), strict=False):
-        asked = {repr((each.fingerprint, each.key is None) if isinstance(each, Call) else each.detail) for each in same}
+        asked = {
+            repr((each.fingerprint, each.key is None) if isinstance(each, CallRecord) else each.detail) for each in same
+        }
         lines += [same[0].point, hashlib.sha256(asked.pop().encode()).hexdigest()[:16] if len(asked) == 1 else None]
     return lines
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
-from indoubt.core.history import Call, History, Local, Strike, job_steps
+from indoubt.core.history import CallRecord, History, Local, Strike, job_steps
 from indoubt.core.schedule import Schedule
 from indoubt.core.verdict import Forks, Offer, Verdict
 from indoubt.core.wording import masked
 
 # How the job took the last fault: it ran as if nothing had happened, sent the same thing again, died, or did otherwise.
 Reaction = Literal["unmoved", "resent", "failed", "handled"]
-_Step = Call | Local
+_Step = CallRecord | Local
 _STAKES = {"financial": 0.9, "external": 0.9, "reversible": 0.65}
 _WRITE_STAKE, _READ_STAKE = 0.4, 0.3
 
@@ -22,7 +22,7 @@ class Sites:
     """Numbers the places in the user's code: one operation, reached through the same lines, with a like request."""
 
     def __init__(self, baseline: History) -> None:
-        self._keys = {call.key for call in baseline.of(Call)}
+        self._keys = {call.key for call in baseline.of(CallRecord)}
         self._numbers: dict[object, int] = {}
         self._offers: dict[Offer, Offer] = {}
         self.stakes: dict[int, float] = {}  # how much could go wrong at each
@@ -31,14 +31,14 @@ class Sites:
     def of(self, step: _Step | str) -> int:
         if isinstance(step, str):
             look: object = step
-        elif isinstance(step, Call):
+        elif isinstance(step, CallRecord):
             look = step.point, step.path, masked(step.fingerprint), step.key is None, step.key in self._keys
         else:
             look = step.point, step.path
         return self._numbers.setdefault(look, len(self._numbers))
 
     def weigh(self, step: _Step, expected: set[str]) -> None:
-        least = _READ_STAKE if isinstance(step, Call) and not step.writes else _WRITE_STAKE
+        least = _READ_STAKE if isinstance(step, CallRecord) and not step.writes else _WRITE_STAKE
         stakes = (1 if effect.kind in expected else _STAKES.get(effect.tier, least) for effect in step.effects)
         site = self.of(step)
         self.stakes[site] = max(least, self.stakes.get(site, 0), *stakes)
@@ -105,5 +105,5 @@ def _reaction(history: History, steps: list[_Step], sites: Sites, *, changed: bo
         return "failed"
     if following and _repeats(following, step, sites):
         return "resent"
-    saw_error = not isinstance(step, Call) or not (step.heard and step.accepted)
+    saw_error = not isinstance(step, CallRecord) or not (step.heard and step.accepted)
     return "handled" if saw_error or changed else "unmoved"

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from indoubt.core.effect import Effect
 from indoubt.core.errors import HarnessError
-from indoubt.core.history import AnyEntry, Call, History, Local, Note, Voided
+from indoubt.core.history import AnyEntry, CallRecord, History, Local, Note, Voided
 from indoubt.core.objects import Change, Event
 from indoubt.runtime.clock import Clock
 from indoubt.state.rules import Rules
@@ -20,7 +20,7 @@ _Result = TypeVar("_Result")
 @dataclass(slots=True)
 class Acting:
     by: str = "test"
-    step: Call | Local | None = None  # what set this off
+    step: CallRecord | Local | None = None  # what set this off
 
 
 class HistoryWriter:
@@ -63,7 +63,7 @@ class HistoryWriter:
             while timer := self._timers.pop_due(self.clock.elapsed_ns):
                 self._fire(timer)
 
-    def hasten(self, cause: Call) -> None:
+    def hasten(self, cause: CallRecord) -> None:
         """Fires now the first timer that a call set off."""
         if timer := self._timers.first_set_off_by(cause):
             self._timers.remove(timer)
@@ -85,7 +85,7 @@ class HistoryWriter:
     def committed(self, effect: Effect) -> None:
         if step := self.acting.step:
             effect.call, effect.job = step.seq, step.attempt.job if step.attempt else None
-            effect.credential = step.credential if isinstance(step, Call) else None
+            effect.credential = step.credential if isinstance(step, CallRecord) else None
             step.effects.append(effect)
         effect.tier = self._rules.kind(effect.kind).tier
         for undone in effect.undoes:

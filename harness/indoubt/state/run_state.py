@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from indoubt.core import places
 from indoubt.core.errors import HarnessError
-from indoubt.core.history import Attempt, Call
+from indoubt.core.history import Attempt, CallRecord
 from indoubt.core.objects import Ref
 from indoubt.core.verdict import Forks, Plan, Violation
 from indoubt.runtime.clock import Clock
@@ -33,7 +33,9 @@ class Conditions:
     down_until_ns: dict[str, int] = field(default_factory=dict)  # by service
     down_for_the_test: set[str] = field(default_factory=set)  # and not only for jobs
     refused: set[str] = field(default_factory=set)  # fingerprints
-    yet_to_land: dict[Call, Callable[[], None]] = field(default_factory=dict)  # late writes, and what commits each
+    yet_to_land: dict[CallRecord, Callable[[], None]] = field(
+        default_factory=dict
+    )  # late writes, and what commits each
     seen: set[tuple[Attempt | None, Ref]] = field(default_factory=set)  # who has been shown which object
     have_written: set[Attempt] = field(default_factory=set)
 

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from indoubt.core.history import Call, Local
+from indoubt.core.history import CallRecord, Local
 
 
 @dataclass(order=True, slots=True)
@@ -12,7 +12,7 @@ class Timer:
     due_ns: int
     order: int
     action: Callable[[], object] = field(compare=False)
-    cause: Call | Local | None = field(compare=False)
+    cause: CallRecord | Local | None = field(compare=False)
     awaited: bool = field(compare=False)  # settling moves the clock on to it
 
 
@@ -21,7 +21,9 @@ class Timers:
         self.pending: list[Timer] = []  # a heap
         self._made = 0
 
-    def add(self, due_ns: int, action: Callable[[], object], cause: Call | Local | None, *, awaited: bool) -> None:
+    def add(
+        self, due_ns: int, action: Callable[[], object], cause: CallRecord | Local | None, *, awaited: bool
+    ) -> None:
         self._made += 1
         heapq.heappush(self.pending, Timer(due_ns, self._made, action, cause, awaited))
 
@@ -31,7 +33,7 @@ class Timers:
     def next_awaited_ns(self) -> int | None:
         return min((timer.due_ns for timer in self.pending if timer.awaited), default=None)
 
-    def first_set_off_by(self, cause: Call) -> Timer | None:
+    def first_set_off_by(self, cause: CallRecord) -> Timer | None:
         return min((timer for timer in self.pending if timer.cause is cause and timer.awaited), default=None)
 
     def remove(self, timer: Timer) -> None:

@@ -4,7 +4,7 @@ import copy
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from indoubt.core.history import Attempt, Call, Judgement, Local
+from indoubt.core.history import Attempt, CallRecord, Judgement, Local
 from indoubt.core.http import Request
 from indoubt.core.objects import Event
 from indoubt.service.driver import Driver
@@ -72,7 +72,7 @@ class WebhookQueue:
     def listens_to(self, service: str) -> bool:
         return any(each.driver.service.name == service for each in self.subscriptions)
 
-    def announce(self, event: Event, cause: Call | Local | None, now_ns: int) -> None:
+    def announce(self, event: Event, cause: CallRecord | Local | None, now_ns: int) -> None:
         self.announced.append(event)
         parent = self.in_hand.get(cause.attempt) if cause and cause.attempt else None
         depth = parent.depth + 1 if parent else 0

@@ -7,7 +7,7 @@ from typing import Any
 
 from indoubt.core.effect import Effect, Match
 from indoubt.core.errors import UsageError, near_misses
-from indoubt.core.history import Call, Strike, Voided
+from indoubt.core.history import CallRecord, Strike, Voided
 from indoubt.core.http import Outcome, Request
 from indoubt.core.schedule import Fault
 from indoubt.core.verdict import Plan
@@ -19,7 +19,7 @@ from indoubt.points.http import Send
 from indoubt.redact import mask_credentials
 from indoubt.runtime import real
 from indoubt.runtime.clock import Clock
-from indoubt.service.call import Call as ServiceCall
+from indoubt.service.call import Call
 from indoubt.service.failures import Failure
 from indoubt.state.names import Names
 from indoubt.state.run_state import RunState
@@ -100,9 +100,7 @@ class Sandbox:
         if fault.point not in points:
             raise UsageError(f"{fault}: unknown point {fault.point!r}. {near_misses(fault.point, points)}")
         operation = points[fault.point]
-        possible = driver.can(
-            fault.name, ServiceCall(Request("POST", "", "/"), operation, {}), CATALOG[fault.name].family
-        )
+        possible = driver.can(fault.name, Call(Request("POST", "", "/"), operation, {}), CATALOG[fault.name].family)
         if fault.name == Failure.STORED:
             possible = possible and getattr(driver.service.idempotency, "keeps_errors", False)
         if not possible or (fault.name == Failure.REFUSAL and not operation.writes):
@@ -141,14 +139,14 @@ def _entry(entry: Any) -> Json | None:
         details: Json = {"type": "fault", "fault": str(entry.fault)}
     elif isinstance(entry, Voided):
         details = {"type": "failed", "effect": entry.effect.seq}
-    elif isinstance(entry, Call):
+    elif isinstance(entry, CallRecord):
         details = _call(entry)
     else:
         return None
     return {"seq": entry.seq, "at": _moment(entry.at), **details}
 
 
-def _call(call: Call) -> Json:
+def _call(call: CallRecord) -> Json:
     return {
         "type": "call",
         "point": call.point,

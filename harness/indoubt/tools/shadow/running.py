@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from indoubt.core import places
 from indoubt.core.errors import BadInput, HarnessError, UsageError
-from indoubt.core.history import Call
+from indoubt.core.history import CallRecord
 from indoubt.core.settings import load_settings
 from indoubt.core.verdict import Plan
 from indoubt.engine.run import Run
@@ -119,7 +119,7 @@ def _judge(result: Result, session: Session, run: Run, error: BaseException | No
 
 def _follows_a_refusal(run: Run) -> bool:
     """A declined card ended the recorded task with an exception too."""
-    return any(not call.accepted for call in run.state.history.of(Call) if call.attempt)
+    return any(not call.accepted for call in run.state.history.of(CallRecord) if call.attempt)
 
 
 def _raised(error: BaseException) -> Finding:
