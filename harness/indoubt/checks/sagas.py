@@ -96,7 +96,7 @@ def _members(group: Group, case: Case, history: History) -> dict[Match, list[Eff
             members[member] = [effect for effect in found if effect.job]
         elif case.baseline or not case.faulted:
             members[member] = found
-        elif any(member.kind in case.rules.safeguards.kinds_of(step.point) for step in job_steps(history)):
+        elif any(member.kind in case.rules.kinds_of(step.point) for step in job_steps(history)):
             members[member] = []
         # With faults by hand and no baseline there is no telling, so the member is left out.
     return members

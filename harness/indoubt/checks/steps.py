@@ -58,7 +58,7 @@ def kinds_of(step: Step, case: Case) -> tuple[str, ...]:
     """What it committed, or else what it could have."""
     if step.effects:
         return tuple(dict.fromkeys(effect.kind for effect in step.effects))
-    return case.rules.safeguards.kinds_of(step.point) if isinstance(step, CallRecord) else (step.point,)
+    return case.rules.kinds_of(step.point) if isinstance(step, CallRecord) else (step.point,)
 
 
 def is_at(step: Step, scope: Match) -> bool:

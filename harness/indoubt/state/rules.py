@@ -36,6 +36,7 @@ class Escalations:
 
 @dataclass
 class Rules:
+    services: dict[str, Service] = field(default_factory=dict)
     kinds: dict[str, Kind] = field(default_factory=dict)  # by full name
     types: dict[str, ObjectType] = field(default_factory=dict)
     expectations: list[Expectation] = field(default_factory=list)
@@ -50,3 +51,15 @@ class Rules:
 
     def kind(self, name: str) -> Kind:
         return self.kinds.get(name) or Kind(name, "external")
+
+    def kinds_of(self, operation: str) -> tuple[str, ...]:
+        """What an operation can commit."""
+        kinds = [
+            f"{name}.{kind}"
+            for name, service in self.services.items()
+            if operation.startswith(f"{name}.")
+            for each in service.operations()
+            if f"{name}.{each.name}" == operation
+            for kind in each.effects
+        ]
+        return tuple(dict.fromkeys(kinds))

@@ -1,6 +1,5 @@
 """What a test has declared about sagas, approvals, permissions and audit logs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -99,4 +98,3 @@ class SafeguardRules:
     limits: list[Limit] = field(default_factory=list)
     secrets: list[Secret] = field(default_factory=list)
     logs: list[AuditLog] = field(default_factory=list)
-    kinds_of: Callable[[str], tuple[str, ...]] = lambda operation: ()  # what an operation can commit

@@ -65,6 +65,7 @@ class Services:
         return driver
 
     def publish(self, service: Service) -> None:
+        self._rules.services[service.name] = service
         self._rules.kinds.update(service.published_kinds())
         self._rules.types.update((f"{service.name}.{type_.name}", type_) for type_ in service.types)
 

@@ -22,9 +22,7 @@ Credentials = str | Iterable[str] | Mapping[str, str | Iterable[str]]
 
 class Safeguards(Declarations):
     def _declare(self, name: str) -> tuple[rules.SafeguardRules, str | None]:
-        declared = self._run.state.rules.safeguards
-        declared.kinds_of = partial(scopes.kinds_of, self._run)
-        return declared, self._run.declare(name)
+        return self._run.state.rules.safeguards, self._run.declare(name)
 
     def _scope(self, name: str | Match) -> Match:
         scope = Match.of(name)

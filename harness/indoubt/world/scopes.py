@@ -12,15 +12,6 @@ from indoubt.engine.run import Run
 from indoubt.state.services import installed
 
 
-def kinds_of(run: Run, operation: str) -> tuple[str, ...]:
-    driver = run.state.services.owning(operation)
-    if driver is None:
-        return ()
-    name = driver.service.name
-    same = (each for each in driver.service.operations() if f"{name}.{each.name}" == operation)
-    return tuple(dict.fromkeys(f"{name}.{kind}" for each in same for kind in each.effects))
-
-
 def is_operation(run: Run, name: str) -> bool:
     """False for a kind of effect, and for what only the run can show. A name that no fake has is an error."""
     vendor = next(iter(get_close_matches(name.partition(".")[0], installed(), n=1, cutoff=0.8)), None)
