@@ -13,11 +13,15 @@ from indoubt.core.verdict import Violation
 from indoubt.state.rules import Mirror
 
 _ABSENT = object()
+# Statuses which say that nothing came of an attempt.
+FAILED = ("failed", "declined", "rejected", "error", "canceled", "cancelled", "requires_payment_method")
 Versions = list[tuple[int, Object]]  # each with the `seq` at which the vendor came to have it
 
 
 def check(case: Case) -> Iterator[Violation]:
     for rule in case.rules.mirrors:
+        if rule.key and case.complete and not case.faulted:
+            _check_key(case, rule)
         seen = case.history.observed(rule.source)
         versions = _versions(case, rule)
         problem = next(_wrong_records(rule, seen, versions), None)
@@ -30,14 +34,45 @@ def check(case: Case) -> Iterator[Violation]:
 
 
 def _versions(case: Case, rule: Mirror) -> dict[str, Versions]:
-    view = getattr(case.rules.types.get(rule.type), "view", None)
+    """A business key can have several objects. It stands for the latest that has not failed, if there is one."""
+    objects: dict[str, dict[str, Object]] = defaultdict(dict)
     versions: dict[str, Versions] = defaultdict(list)
-    for change in case.history.of(Change):
-        if change.ref[0] == rule.type and change.after is not None:
-            versions[change.ref[1]].append(
-                (change.seq, {**change.after, **view(change.after)} if view else change.after)
-            )
+    for change in _changes(case, rule):
+        name, version = _record_name(case, rule, change), _as_seen(case, rule, change)
+        objects[name][change.ref[1]] = version
+        standing = [each for each in objects[name].values() if not _has_failed(rule, each)]
+        versions[name].append((change.seq, standing[-1] if standing else version))
     return dict(versions)
+
+
+def _changes(case: Case, rule: Mirror) -> list[Change]:
+    return [change for change in case.history.of(Change) if change.ref[0] == rule.type and change.after is not None]
+
+
+def _as_seen(case: Case, rule: Mirror, change: Change) -> Object:
+    view = getattr(case.rules.types.get(rule.type), "view", None)
+    return {**(change.after or {}), **(view(change.after) if view else {})}
+
+
+def _record_name(case: Case, rule: Mirror, change: Change) -> str:
+    key = _dig(_as_seen(case, rule, change), rule.key) if rule.key else None
+    return change.ref[1] if key is None or key is _ABSENT else str(key)
+
+
+def _has_failed(rule: Mirror, record: Object) -> bool:
+    """By a business key, a failure can be on record although the vendor has nothing, or has another word for it."""
+    if rule.key is None:
+        return False
+    statuses = (value for name, value in record.items() if name.endswith(("status", "state")))
+    return any(str(status).lower() in FAILED and status not in rule.unsure for status in statuses)
+
+
+def _check_key(case: Case, rule: Mirror) -> None:
+    """A misspelt key would make every record look wrong."""
+    made = {change.ref[1] for change in _made_by_jobs(case, rule)}
+    changes = [change for change in _changes(case, rule) if change.ref[1] in made]
+    if changes and all(_dig(_as_seen(case, rule, change), rule.key or "id") is _ABSENT for change in changes):
+        raise UsageError(f"world.mirror: no {rule.type} that a job made has the key {rule.key!r}")
 
 
 def _wrong_records(rule: Mirror, seen: list[Observation], versions: dict[str, Versions]) -> Iterator[tuple[str, str]]:
@@ -45,6 +80,8 @@ def _wrong_records(rule: Mirror, seen: list[Observation], versions: dict[str, Ve
     reached: dict[str, dict[str, int]] = defaultdict(dict)
     for observation in seen:
         for id_, record in observation.value.items():
+            if _has_failed(rule, record):
+                continue  # true until the vendor has an object, so it is judged at the end
             had = [version for seq, version in versions.get(id_, ()) if seq < observation.seq]
             if had:
                 for problem in _wrong_fields(rule, record, had, reached[id_], midway=observation.midway):
@@ -79,11 +116,14 @@ def _loose_ends(
     untold = ", and nobody was told" if case.faulted else ""
     for id_, record in last.value.items():
         had = [version for _, version in versions.get(id_, ())]
+        if _has_failed(rule, record) and (not had or _has_failed(rule, had[-1])):
+            continue
         for problem in _unsettled_fields(rule, record, had, untold):
             yield id_, problem
+    names = {change.ref[1]: _record_name(case, rule, change) for change in _changes(case, rule)}
     for change in _made_by_jobs(case, rule):
-        if change.ref[1] not in last.value:
-            yield change.ref[1], f"{change.job} made it and there is no record of it{untold}"
+        if (key := names[change.ref[1]]) not in last.value:
+            yield key, f"{change.job} made it and there is no record of it{untold}"
 
 
 def _unsettled_fields(rule: Mirror, record: Object, had: list[Object], untold: str) -> Iterator[str]:

@@ -25,6 +25,7 @@ class Mirror:
     type: str
     unsure: tuple[Any, ...]
     where: str | None
+    key: str | None = None  # the vendor's field that records go by, if not its id
 
 
 @dataclass(frozen=True, slots=True)

@@ -77,9 +77,14 @@ class Declarations:
         source = self._run.state.observer.watch("escalates_to", load, observer.items)
         self._run.state.rules.escalations.append(Escalations(source, several(needs), where))
 
-    def mirror(self, type: str, load: Callable[[], Any], unsure: Iterable[Any] = ()) -> None:
-        """`load()` returns the application's records, `{vendor id: {field: value}}`. They must follow the vendor's."""
+    def mirror(self, type: str, load: Callable[[], Any], unsure: Iterable[Any] = (), *, key: str | None = None) -> None:
+        """`load()` returns the application's records, `{vendor id: {field: value}}`. They must follow the vendor's.
+
+        With `key`, such as "metadata.bill_id", the records go by that field of the vendor's objects instead.
+        """
         need_callable(load, "load")
+        if key is not None and not (isinstance(key, str) and key):
+            raise UsageError(f"world.mirror: key is the name of a field, such as 'metadata.bill_id', not {key!r}")
         where = self._run.declare("mirror")
         source = self._run.state.observer.watch(f"mirror({self._run.judge.names.type(type)!r})", load, observer.records)
-        self._run.state.rules.mirrors.append(Mirror(source, type, tuple(plain(several(unsure))), where))
+        self._run.state.rules.mirrors.append(Mirror(source, type, tuple(plain(several(unsure))), where, key))

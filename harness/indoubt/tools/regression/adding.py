@@ -19,7 +19,7 @@ from indoubt.tools.regression.discrepancies import Discrepancy
 from indoubt.tools.regression.hunting import MOST_FRUITLESS, Hunt, Hunter
 from indoubt.tools.regression.saving import headline
 from indoubt.tools.regression.scenario import Scenario, cause_of
-from indoubt.tools.regression.symptoms import NEEDS
+from indoubt.tools.regression.symptoms import needs
 
 _MOST_KEYS = 20
 # The command and its pytest process meet in a folder that this variable names.
@@ -145,7 +145,7 @@ class _Filing:
         scenario = Scenario(subject.test, row.type, None, row.case, subject.seed, None, why, self._source())
         filed = self._file(scenario, lambda old: _lasting(old.case) == _lasting(row.case))
         reasons = left_out(hunt.findings, subject.chosen)
-        lines = {"searched": searched, "left out": spell_left_out(reasons), "check": NEEDS[row.type]}
+        lines = {"searched": searched, "left out": spell_left_out(reasons), "check": needs(row)}
         others = {code: spell(schedule) for code, schedule in hunt.others.items()}
         lines["instead"] = "; ".join(f"{code} with {text or 'no fault'}" for code, text in others.items())
         if row.redacted:

@@ -45,6 +45,7 @@ class Discrepancy:
     priced: bool = False  # money was compared
     amounts_differ: bool = False
     words: tuple[tuple[str, str], ...] = ()  # the other differing values, ours and theirs
+    vendor_key: str | None = None  # the vendor's field that holds the key, where its export shows it
     redacted: tuple[str, ...] = ()  # the case's columns that hold pseudonyms
 
     @property
@@ -150,6 +151,7 @@ class _Reader:
             priced=record.get("at_stake") not in (None, ""),
             amounts_differ=any(is_amount.values()),
             words=tuple((str(a or "").lower(), str(b or "").lower()) for a, b in pairs),
+            vendor_key=_vendor_key(their_side.cells, key),
         )
 
     def _complete(self, case: Case, key: str, theirs: Case, currency: str | None) -> None:
@@ -204,6 +206,12 @@ def _own_cells(record: Case, kind_column: str) -> dict[str, Any]:
         for name, value in record.items()
         if fold(name) not in skipped and not (fold(name) in ("ours", "theirs") and isinstance(value, list | dict))
     }
+
+
+def _vendor_key(cells: dict[str, Any], key: str) -> str | None:
+    """Stripe exports `metadata.bill_id` as "bill_id (metadata)" or as "payment_metadata[bill_id]"."""
+    names = (re.search(r"(.+) \(metadata\)|metadata[\[.]([^\]]+)", name) for name in cells if cells[name] == key)
+    return next((f"metadata.{found[1] or found[2]}" for found in names if found), None)
 
 
 def _currency(*rows: Mapping[str, Any]) -> str | None:
