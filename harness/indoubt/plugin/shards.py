@@ -12,8 +12,8 @@ from typing import Any
 import pytest
 
 from indoubt.plugin import SHARD_FIXTURE, internals
-from indoubt.search.board import Ask
 from indoubt.search.ledger import Ledger
+from indoubt.search.pool import Ask
 
 PLUGIN = "indoubt-shards"
 _CHANNEL = "indoubt_ledger"

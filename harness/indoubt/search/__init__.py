@@ -1,1 +1,1 @@
-"""Private. Chooses schedules, shrinks failures and confirms them."""
+"""Chooses schedules, shrinks failures and confirms them. Private."""

@@ -6,16 +6,14 @@ Hypothesis keeps a failing example in its database, and tries it first the next 
 
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from indoubt.core.errors import UsageError
 from indoubt.core.private_names import require
 from indoubt.core.schedule import Schedule
 from indoubt.core.verdict import Forks, Offer, Verdict
 from indoubt.search.runner import Unjudgeable
-
-if TYPE_CHECKING:
-    from indoubt.search.explorer import Search
+from indoubt.search.trials import Trials
 
 _FEWEST_FAULTS, _MOST_FAULTS = 3, 8
 
@@ -35,7 +33,7 @@ def _reached(verdict: Verdict) -> _Reached:
     return _Reached(verdict.fired, verdict.forks, verdict.offers, bool(verdict.violations))
 
 
-def search_deep(search: "Search", baseline: Verdict, examples: int, shard: tuple[int, int]) -> None:
+def search_deep(search: Trials, baseline: Verdict, examples: int, shard: tuple[int, int]) -> None:
     try:
         from hypothesis import HealthCheck, Verbosity, core, given, settings, strategies
         from hypothesis.database import DirectoryBasedExampleDatabase

@@ -1,24 +1,28 @@
 """The search: the baseline, then schedules (`walking`, `deep`), then shrinking and confirming what failed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import zip_longest
 
 from indoubt.core.history import Attempt, History, all_steps
-from indoubt.core.schedule import Schedule, spell
-from indoubt.core.verdict import Forks, Offer, Plan, Verdict
-from indoubt.faults.catalog import needs_fork
-from indoubt.search.board import Ask, Board
-from indoubt.search.findings import Failure, Findings
+from indoubt.core.schedule import Schedule
+from indoubt.core.verdict import Forks, Plan, Verdict
+from indoubt.search.deep import search_deep
+from indoubt.search.findings import Findings
 from indoubt.search.options import Options
-from indoubt.search.ordering import Frontier, MostNovelFirst
-from indoubt.search.prefixes import Prefix
-from indoubt.search.runner import Runner, Unjudgeable
-from indoubt.search.sharing import WHOLE, Shard
+from indoubt.search.ordering import MostNovelFirst
+from indoubt.search.pool import Ask, Pool, steady_steps
+from indoubt.search.runner import Unjudgeable
+from indoubt.search.sharing import WHOLE, Shard, Share
 from indoubt.search.shrinking import shrink
-from indoubt.search.walking import walk_depths
+from indoubt.search.trials import Trials
+from indoubt.search.walking import Order, Walk
 
-_MOST_WARNINGS = 10
+_UNLIKE_NOTE = (
+    "this shard made the whole search, because its job sent other requests than the first shard's, or in another "
+    "order. If the job loops over a set, give all workers one PYTHONHASHSEED"
+)
 _STATE_HINT = (
     "Something outlives a run or is not seeded: a module global, a wider-scoped fixture, a file or database that is "
     "not reset. Make it a function-scoped fixture or, for module globals, use explore(isolate=True)."
@@ -30,7 +34,7 @@ class _ClockWentBack(Exception):
     """A failure was only the effect of starting each run at the same time."""
 
 
-class Search:
+class Search(Trials):
     def __init__(
         self,
         run: Callable[[Plan], Verdict],
@@ -40,14 +44,12 @@ class Search:
         shard: Shard = WHOLE,
         progress: Callable[[Findings], None] = lambda findings: None,
     ) -> None:
-        self.findings = Findings()
-        self.runner = Runner(run)
-        self.plan = plan
-        self.order: Callable[[Prefix, list[Prefix]], Frontier] = MostNovelFirst
+        super().__init__(run, plan, progress)
+        self.order: Order = MostNovelFirst
         self.ledger: Ask | None = None  # the line to the other shards, which know this search by `name`
         self.name = ""
-        self.baselines: list[History] = []  # two runs with no fault
-        self._options, self._shard, self._progress = options, shard, progress
+        self._baselines: list[History] = []  # two runs with no fault
+        self._options, self._shard = options, shard
 
     def begin_again(self, options: Options, offered: frozenset[str]) -> None:
         """For the same test with other arguments."""
@@ -76,52 +78,16 @@ class Search:
             self.findings.notes.append(_FORWARD_NOTE)
         return self.findings
 
-    def try_schedule(self, schedule: Schedule, *, offering: bool = False) -> Verdict:
-        offered = self.plan.offered if offering else frozenset()
-        return self.try_plan(replace(self.plan, schedule=schedule, forks=Forks(), offered=offered))
-
-    def plan_with(self, schedule: Schedule, forks: Forks, offer: Offer, *, offering: bool) -> Plan:
-        if needs_fork(offer.fault) and self.plan.crash == "kill":
-            forks = replace(forks, doomed=forks.doomed | {offer.round})
-        offered = self.plan.offered if offering else frozenset()
-        return replace(self.plan, schedule=(*schedule, offer.fault), forks=forks, offered=offered)
-
-    def try_plan(self, plan: Plan, *, counted: bool = True, board: Board | None = None) -> Verdict:
-        if board:
-            plan, verdict = self.runner.judgeable(*board.result(plan, self.runner.attempt, self._is_news))
-        else:
-            plan, verdict = self.runner.run(plan)
-        self._count(plan, verdict, counted=counted)
-        return verdict
-
-    def _is_news(self, verdict: Verdict) -> bool:
-        return bool(verdict.error) or any(code not in self.findings.failures for code in verdict.codes)
-
-    def _count(self, plan: Plan, verdict: Verdict, *, counted: bool = True) -> None:
-        findings = self.findings
-        ending = "failed" if verdict.violations else verdict.ending
-        if counted:
-            findings.endings[ending] += 1
-        findings.offered_names.update(offer.fault.name for offer in verdict.offers)
-        findings.warnings.update(dict.fromkeys(verdict.warnings[: max(0, _MOST_WARNINGS - len(findings.warnings))]))
-        if counted and len(plan.schedule) == 1:
-            findings.singles[spell(plan.schedule)] = ending
-        for code in verdict.codes:
-            failure = Failure(code, plan, verdict)
-            if code not in findings.failures or failure.size < findings.failures[code].size:
-                findings.failures[code] = failure
-        self._progress(findings)
-
     def _baseline(self) -> Verdict:
         self.plan = replace(self.plan, schedule=(), baseline=None, forks=Forks())
         plan, first = self.runner.run(self.plan)
         self.findings.baseline = first
-        self._count(plan, first)
+        self.record(plan, first)
         self.plan = replace(self.plan, baseline=first.history, forks=first.forks)
         if first.violations:
             return first
         _, second = self.runner.attempt(plan)
-        self.baselines = [first.history, second.history]
+        self._baselines = [first.history, second.history]
         if difference(first, second) and not self.runner.forward:
             self.runner.forward = not difference(first, self.runner.attempt(plan, forward=True)[1])
         if (found := difference(first, second)) and not (self.runner.forward and self._repeats(plan, first)):
@@ -134,11 +100,28 @@ class Search:
     def _look(self, baseline: Verdict) -> None:
         if self._options.max_faults or self._options.deep:
             self._must_have_points(baseline)
-        walk_depths(self, baseline, self._options, self._shard)
+        with self._share(baseline) as share:
+            Walk(self, baseline, self._options, self.order, share).go()
         if self._options.deep and not self.findings.failures:
-            from indoubt.search.deep import search_deep
-
             search_deep(self, baseline, self._options.deep, self._shard)
+
+    @contextmanager
+    def _share(self, baseline: Verdict) -> Iterator[Share]:
+        """A shard that is run a second time gets no pool: it must not be handed its first results."""
+        if self._shard == WHOLE or self.ledger is None:
+            yield Share(self._shard, baseline.offers, pool=None)
+            return
+        index, shards = self._shard
+        is_new, agrees = self.ledger("join", self.name, index, steady_steps(self._baselines))
+        try:
+            if agrees:
+                yield Share(self._shard, baseline.offers, Pool(self.ledger, self.name, self) if is_new else None)
+            else:
+                self.findings.notes.append(_UNLIKE_NOTE)
+                yield Share(WHOLE, baseline.offers, pool=None)
+        finally:
+            if is_new:
+                self.ledger("leave", self.name, shards)
 
     def _must_have_points(self, baseline: Verdict) -> None:
         history = baseline.history

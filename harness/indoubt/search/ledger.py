@@ -37,13 +37,12 @@ class Ledger:
         pairs = zip_longest(entry.baseline, baseline, fillvalue="nothing")
         return is_new, all(None in pair or pair[0] == pair[1] for pair in pairs)
 
-    def _claim(self, worker: Hashable, search: str, run: str) -> str:
+    def _claim(self, worker: Hashable, search: str, run: str) -> bytes | str:
+        """The run's result if it has one, or else who is to make it."""
         entry = self._searches[search]
-        return YOURS if run not in entry.results and entry.holders.setdefault(run, worker) == worker else BUSY
-
-    def _take(self, worker: Hashable, search: str, run: str) -> bytes | str:
-        results = self._searches[search].results
-        return results[run] if run in results else self._claim(worker, search, run)
+        if run in entry.results:
+            return entry.results[run]
+        return YOURS if entry.holders.setdefault(run, worker) == worker else BUSY
 
     def _post(self, worker: Hashable, search: str, run: str, result: bytes) -> None:
         entry = self._searches[search]

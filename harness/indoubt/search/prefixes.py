@@ -94,16 +94,30 @@ def _repeats(step: _Step, before: _Step, sites: Sites) -> bool:
 
 
 def _reaction(history: History, steps: list[_Step], sites: Sites, *, changed: bool) -> Reaction:
-    strikes = history.of(Strike)
-    last = strikes[-1].fault if strikes else None
-    struck = [step for step in steps if last and step.fault and step.fault.place == last.place]
-    if not struck:
+    struck = _last_struck(history, steps)
+    if struck is None:
         return "handled" if changed else "unmoved"
-    step = struck[-1]
-    following = next((each for each in steps if each.seq > step.seq and each.attempt is step.attempt), None)
-    if following is None and step.attempt and step.attempt.how != "ok":
+    following = _next_in_attempt(struck, steps)
+    if following is None and struck.attempt and struck.attempt.how != "ok":
         return "failed"
-    if following and _repeats(following, step, sites):
+    if following and _repeats(following, struck, sites):
         return "resent"
-    saw_error = not isinstance(step, CallRecord) or not (step.heard and step.accepted)
-    return "handled" if saw_error or changed else "unmoved"
+    return "handled" if changed or _showed_an_error(struck) else "unmoved"
+
+
+def _last_struck(history: History, steps: list[_Step]) -> _Step | None:
+    """None if the last fault struck no step, but a job or a delivery as a whole."""
+    strikes = history.of(Strike)
+    if not strikes:
+        return None
+    place = strikes[-1].fault.place
+    return next((step for step in reversed(steps) if step.fault and step.fault.place == place), None)
+
+
+def _next_in_attempt(step: _Step, steps: list[_Step]) -> _Step | None:
+    return next((each for each in steps if each.seq > step.seq and each.attempt is step.attempt), None)
+
+
+def _showed_an_error(step: _Step) -> bool:
+    went_well = isinstance(step, CallRecord) and step.heard and step.accepted
+    return not went_well

@@ -45,10 +45,7 @@ class Runner:
         raise Unjudgeable("the crash comes in a different attempt in each run: the test does not repeat", plan)
 
     def run(self, plan: Plan) -> tuple[Plan, Verdict]:
-        return self.judgeable(*self.attempt(plan))
-
-    @staticmethod
-    def judgeable(plan: Plan, verdict: Verdict) -> tuple[Plan, Verdict]:
+        plan, verdict = self.attempt(plan)
         if verdict.error:
             raise Unjudgeable(verdict.error, plan, verdict)
         return plan, verdict

@@ -1,8 +1,7 @@
 """How shards divide a search. Each works out the same division by itself, whatever the timing.
 
-Where nothing is left out, a shard takes every Nth single fault and all that follows from it. Under a budget the order
-decides what is found, and it depends on every run of the depth before. So the shards pool those runs (`board`), and
-each follows the order of one process and tries the combinations that fall to it.
+Every shard walks the whole search, in the order of one process, and counts the schedules that it owns. A run that leads
+on to another depth is needed by all, so they pool it. Of the last depth, each makes only its own runs.
 """
 
 import zlib
@@ -10,6 +9,7 @@ from collections.abc import Hashable
 
 from indoubt.core.schedule import Fault
 from indoubt.core.verdict import Offer
+from indoubt.search.pool import Pool
 from indoubt.search.prefixes import Prefix
 
 Shard = tuple[int, int]  # which, of how many
@@ -24,15 +24,18 @@ def singles_of(shard: Shard, offers: list[Offer]) -> list[Offer]:
 
 
 class Share:
-    def __init__(self, shard: Shard) -> None:
+    def __init__(self, shard: Shard, singles: list[Offer], pool: Pool | None) -> None:
+        self.pool = pool
         self._index, self._shards = shard
+        self._singles = {_name(offer.fault) for offer in singles_of(shard, singles)}
         self._resends: dict[Hashable, bool] = {}
 
     def owns(self, parent: Prefix, fault: Fault) -> bool:
         if self._shards == 1:
             return True
-        text = f"{parent.schedule} {fault.place} {fault.name} {fault.arg}"  # the same however often it strikes
-        return zlib.crc32(text.encode()) % self._shards == self._index
+        if not parent.schedule:
+            return _name(fault) in self._singles
+        return zlib.crc32(f"{parent.schedule} {_name(fault)}".encode()) % self._shards == self._index
 
     def count(self, parents: list[Prefix]) -> int:
         return sum(self.owns(parent, offer.fault) for parent in parents for offer in parent.offers)
@@ -43,6 +46,11 @@ class Share:
 
     def learn(self, parent: Prefix, fault: Fault, *, resent: bool) -> None:
         self._resends[_situation(parent, fault)] = resent
+
+
+def _name(fault: Fault) -> str:
+    """The same however often it strikes."""
+    return f"{fault.place} {fault.name} {fault.arg}"
 
 
 def _situation(parent: Prefix, fault: Fault) -> Hashable:

@@ -1,127 +1,130 @@
 """Every single fault, then combinations, one depth at a time.
 
 Each run lists the faults that could have struck after its own last one. Adding each of those to its schedule gives the
-next depth, so every combination is reached once, and only if it can happen.
+next depth, so every combination is reached once, and only if it can happen. Single faults are free; each combination
+costs one run of the budget. A fault that can repeat is tried for as long as the client resends and, if it does resend,
+once.
 """
 
 import math
-from copy import copy
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from indoubt.core.schedule import OUTLAST
 from indoubt.core.verdict import Offer, Plan, Verdict
-from indoubt.search.board import Board, joined
-from indoubt.search.findings import Depth, Findings
+from indoubt.search.findings import Depth
 from indoubt.search.options import Options
 from indoubt.search.ordering import Frontier, InTurn
 from indoubt.search.prefixes import Prefix, Sites, parent_of
-from indoubt.search.sharing import WHOLE, Shard, Share, singles_of
+from indoubt.search.sharing import Share
+from indoubt.search.trials import Trials
 
-if TYPE_CHECKING:
-    from indoubt.search.explorer import Search
-
+Order = Callable[[Prefix, list[Prefix]], Frontier]  # given the baseline, and the prefixes to add a fault to
 _MOST_RANKED_WITHOUT_BUDGET = 10_000  # all of them will be tried, and a ranking holds each in memory
-_UNLIKE_NOTE = (
-    "this shard made the whole search, because its job sent other requests than the first shard's, or in another "
-    "order. If the job loops over a set, give all workers one PYTHONHASHSEED"
-)
 
 
-def walk_depths(search: "Search", baseline: Verdict, options: Options, shard: Shard) -> None:
-    budget = math.inf if options.max_runs is None else options.max_runs
-    if shard == WHOLE:
-        _Walk(search, options.max_faults).go(baseline, baseline.offers, budget)
-        return
-    with joined(search.ledger, search.name, shard, search.baselines, forward=search.runner.forward) as seat:
-        if not seat.agrees:
-            search.findings.notes.append(_UNLIKE_NOTE)
-            _Walk(search, options.max_faults).go(baseline, baseline.offers, budget)
-        elif budget < math.inf and options.max_faults > 1:
-            _Walk(search, options.max_faults, shard, seat.board).go(baseline, baseline.offers, budget)
-        else:
-            _Walk(search, options.max_faults).go(baseline, singles_of(shard, baseline.offers), budget)
-            if search.findings.failures and (faults := search.findings.depths[-1].faults) > 1:
-                _prefer_shorter_failures(search, baseline, faults - 1)
+class Walk:
+    def __init__(self, trials: Trials, baseline: Verdict, options: Options, order: Order, share: Share) -> None:
+        self._trials, self._findings = trials, trials.findings
+        self._order, self._share = order, share
+        self._max_faults = options.max_faults
+        self._budget = math.inf if options.max_runs is None else options.max_runs
+        self._sites = Sites(baseline.history)
+        self._root = parent_of(baseline, self._sites)
 
-
-def _prefer_shorter_failures(search: "Search", baseline: Verdict, max_faults: int) -> None:
-    """One process would have stopped at a shorter failure in another shard's part, and reported only that."""
-    whole = copy(search)
-    whole.findings = Findings()
-    _Walk(whole, max_faults).go(baseline, baseline.offers, math.inf)
-    search.findings.failures = whole.findings.failures or search.findings.failures
-
-
-class _Walk:
-    def __init__(self, search: "Search", max_faults: int, shard: Shard = WHOLE, board: Board | None = None) -> None:
-        self._search, self._max_faults = search, max_faults
-        self._share, self._board = Share(shard), board
-
-    def go(self, baseline: Verdict, singles: list[Offer], budget: float) -> None:
-        findings, sites = self._search.findings, Sites(baseline.history)
-        root = parent_of(baseline, sites)
-        parents, whole = [replace(root, offers=singles)], True
+    def go(self) -> None:
+        parents, all_parents = [self._root], True
         for faults in range(1, self._max_faults + 1):
-            size = sum(len(parent.offers) for parent in parents)
-            is_ranked = faults > 1 and (budget < math.inf or size <= _MOST_RANKED_WITHOUT_BUDGET)
-            frontier = self._search.order(root, parents) if is_ranked else InTurn(parents)
-            depth = Depth(faults, self._share.count(parents), all_parents=whole)
-            findings.depths.append(depth)
-            is_last = faults == self._max_faults or (faults > 1 and size >= budget)
-            if self._board and not is_last:
-                self._run_ahead(self._board, parents, math.inf if faults == 1 else budget - size)
-            parents = []
-            while frontier and (faults == 1 or budget > 0):
-                budget -= faults > 1
-                if (verdict := self._try_next(frontier, depth, is_last=is_last)) is None:
-                    continue
-                if verdict.offers and not is_last and not findings.failures:
-                    parents.append(parent_of(verdict, sites))
-                if _hangs(verdict):
-                    findings.notes.append("the search stopped early: each run that hangs costs real time")
-                    return
-            depth.cut = bool(frontier)
-            if findings.failures or budget <= 0 < faults - 1:
+            depth = Depth(faults, self._share.count(parents), all_parents=all_parents)
+            self._findings.depths.append(depth)
+            passed = self._try_depth(depth, parents)
+            if passed is None or self._findings.failures or self._is_spent(depth):
                 return
-            whole = depth.complete
+            parents, all_parents = passed, depth.complete
 
-    def _run_ahead(self, board: Board, parents: list[Prefix], spare_budget: float) -> None:
+    def _try_depth(self, depth: Depth, parents: list[Prefix]) -> list[Prefix] | None:
+        """Returns the prefixes of the next depth, or None if a run hung."""
+        frontier = self._frontier(depth, parents)
+        leads_on = depth.faults < self._max_faults and len(frontier) < self._runs_left(depth)
+        if leads_on:
+            self._run_ahead(depth, parents)
+        passed = []
+        while frontier and not self._is_spent(depth):
+            verdict = self._try_next(depth, frontier, leads_on=leads_on)
+            if verdict is None:
+                continue
+            if _hangs(verdict):
+                self._findings.notes.append("the search stopped early: each run that hangs costs real time")
+                return None
+            if leads_on and verdict.offers and not self._findings.failures:
+                passed.append(parent_of(verdict, self._sites))
+        depth.cut = bool(frontier)
+        return passed
+
+    def _frontier(self, depth: Depth, parents: list[Prefix]) -> Frontier:
+        in_turn = InTurn(parents)
+        is_too_large_to_rank = self._budget == math.inf and len(in_turn) > _MOST_RANKED_WITHOUT_BUDGET
+        return in_turn if depth.faults == 1 or is_too_large_to_rank else self._order(self._root, parents)
+
+    def _runs_left(self, depth: Depth) -> float:
+        return math.inf if depth.faults == 1 else self._budget
+
+    def _is_spent(self, depth: Depth) -> bool:
+        return self._runs_left(depth) <= 0
+
+    def _try_next(self, depth: Depth, frontier: Frontier, *, leads_on: bool) -> Verdict | None:
+        """Returns None for a schedule that is left to another shard."""
+        parent, offer = frontier.pop()
+        if depth.faults > 1:
+            self._budget -= 1
+        is_own = self._share.owns(parent, offer.fault)
+        is_needed_by_all = leads_on or self._bears_on_budget(depth, parent, offer)
+        verdict = None
+        if is_own or is_needed_by_all:
+            verdict = self._run(parent, offer, pooled=is_needed_by_all, counted=is_own)
+        depth.tried += is_own
+        if _repeats(offer) and self._share.resends(parent, offer.fault):
+            frontier.add(parent, _once(offer))
+            depth.offered += is_own
+        return verdict
+
+    def _bears_on_budget(self, depth: Depth, parent: Prefix, offer: Offer) -> bool:
+        """A resend adds a schedule, so each shard must know of it to end at the same place."""
+        is_limited = self._runs_left(depth) < math.inf
+        return is_limited and _repeats(offer) and self._share.resends(parent, offer.fault) is None
+
+    def _run(self, parent: Prefix, offer: Offer, *, pooled: bool, counted: bool) -> Verdict:
+        plan, pool = self._plan(parent, offer), self._share.pool
+        plan, verdict = pool.result(plan) if pool and pooled else self._trials.runner.attempt(plan)
+        if _repeats(offer):
+            self._share.learn(parent, offer.fault, resent=_was_resent(verdict))
+        return self._trials.record(plan, verdict, counted=counted)
+
+    def _run_ahead(self, depth: Depth, parents: list[Prefix]) -> None:
         """Makes the runs of a depth that no other shard has begun, so that none has to wait its turn."""
-        frontier = InTurn(parents)
-        # Each offer can add one run. Where the budget might not cover those, only the order says which are made.
-        if sum(offer.fault.times == OUTLAST for parent in parents for offer in parent.offers) > spare_budget:
+        if (pool := self._share.pool) is None:
             return
+        most_runs = sum(2 if _repeats(offer) else 1 for parent in parents for offer in parent.offers)
+        if most_runs > self._runs_left(depth):
+            return  # only the order says which of them are made
+        frontier = InTurn(parents)
         while frontier:
             parent, offer = frontier.pop()
-            verdict = board.run_if_free(self._plan(parent, offer), self._search.runner.attempt)
-            if verdict and (verdict.error or _hangs(verdict)):
+            verdict = pool.run_if_free(self._plan(parent, offer))
+            if verdict is None:
+                continue
+            if verdict.error or _hangs(verdict):
                 return
-            if verdict and offer.fault.times == OUTLAST and _was_resent(verdict):
+            if _repeats(offer) and _was_resent(verdict):
                 frontier.add(parent, _once(offer))
-
-    def _try_next(self, frontier: Frontier, depth: Depth, *, is_last: bool) -> Verdict | None:
-        """Another shard's combination is looked at only for what the order needs to know, and is not counted."""
-        parent, offer = frontier.pop()
-        owned, verdict = self._share.owns(parent, offer.fault), None
-        resent = offer.fault.times == OUTLAST and self._share.resends(parent, offer.fault)
-        all_need_it = not is_last or resent is None
-        if owned or all_need_it:
-            board = self._board if all_need_it else None
-            verdict = self._search.try_plan(self._plan(parent, offer), counted=owned, board=board)
-            if offer.fault.times == OUTLAST:
-                resent = _was_resent(verdict)
-                self._share.learn(parent, offer.fault, resent=resent)
-        depth.tried += owned
-        # A fault that can repeat is tried for as long as the client resends and, if it does resend, once.
-        if resent:
-            frontier.add(parent, _once(offer))
-            depth.offered += owned
-        return verdict
 
     def _plan(self, parent: Prefix, offer: Offer) -> Plan:
         offering = len(parent.schedule) + 1 < self._max_faults
-        return self._search.plan_with(parent.schedule, parent.forks, offer, offering=offering)
+        return self._trials.plan_with(parent.schedule, parent.forks, offer, offering=offering)
+
+
+def _repeats(offer: Offer) -> bool:
+    return offer.fault.times == OUTLAST
 
 
 def _once(offer: Offer) -> Offer:

@@ -3,85 +3,67 @@
 import hashlib
 import pickle
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from indoubt.core.history import CallRecord, History, job_steps
 from indoubt.core.schedule import Schedule
 from indoubt.core.verdict import Plan, Verdict
 from indoubt.runtime import real
 from indoubt.search.ledger import BUSY, YOURS
-from indoubt.search.sharing import Shard
+from indoubt.search.trials import Trials
 
 Ask = Callable[..., Any]  # a method of the ledger, and its arguments after `worker`
-Ran = tuple[Plan, Verdict]
+_Ran = tuple[Plan, Verdict]
 _POLL_S = 0.002
 _MOST_KEPT = 300  # a history is far larger in memory than packed
 
 
-class Board:
-    def __init__(self, ask: Ask, search: str, forward: bool) -> None:
-        self._ask, self._search, self._forward = ask, search, forward
-        self._own: set[str] = set()
-        self._ahead: dict[str, Ran] = {}  # own runs that the search has yet to come to
+class Pool:
+    def __init__(self, ask: Ask, search: str, trials: Trials) -> None:
+        self._ask, self._search, self._trials = ask, search, trials
+        self._ahead: dict[str, _Ran] = {}  # own runs that the search has yet to come to
 
-    def run_if_free(self, plan: Plan, run: Callable[[Plan], Ran]) -> Verdict | None:
-        if self._ask("claim", self._search, self._key(plan)) != YOURS:
+    def run_if_free(self, plan: Plan) -> Verdict | None:
+        if self._claim(plan) != YOURS:
             return None
-        ran = self._make(plan, run)
+        ran = self._make(plan)
         if len(self._ahead) < _MOST_KEPT:
             self._ahead[self._key(plan)] = ran
         return ran[1]
 
-    def result(self, plan: Plan, run: Callable[[Plan], Ran], is_news: Callable[[Verdict], bool]) -> Ran:
-        """Waits only for a run that is under way. Another shard's run that `is_news` is made again here."""
+    def result(self, plan: Plan) -> _Ran:
+        """Waits only for a run that is under way. A failure or an error is made again here, to be reported."""
         if ran := self._ahead.pop(self._key(plan), None):
             return ran
-        while (packed := self._ask("take", self._search, self._key(plan))) == BUSY:
+        while (packed := self._claim(plan)) == BUSY:
             real.sleep(_POLL_S)
         if packed == YOURS:
-            return self._make(plan, run)
+            return self._make(plan)
         unpacked = _unpack(packed)
-        if unpacked is None or (self._key(plan) not in self._own and is_news(unpacked[1])):
-            return run(plan)
+        if unpacked is None or self._is_news(unpacked[1]):
+            return self._trials.runner.attempt(plan)
         schedule, verdict = unpacked
         return replace(plan, schedule=schedule, forks=verdict.forks), verdict
 
-    def _make(self, plan: Plan, run: Callable[[Plan], Ran]) -> Ran:
-        turned_out, verdict = run(plan)
+    def _is_news(self, verdict: Verdict) -> bool:
+        return bool(verdict.error) or any(code not in self._trials.findings.failures for code in verdict.codes)
+
+    def _claim(self, plan: Plan) -> Any:
+        return self._ask("claim", self._search, self._key(plan))
+
+    def _make(self, plan: Plan) -> _Ran:
+        turned_out, verdict = self._trials.runner.attempt(plan)
         self._ask("post", self._search, self._key(plan), _pack(turned_out.schedule, verdict))
-        self._own.add(self._key(plan))
         return turned_out, verdict
 
     def _key(self, plan: Plan) -> str:
         # A fault's text would not tell `OUTLAST` from once.
-        return repr((self._forward, [astuple(fault) for fault in plan.schedule]))
+        return repr((self._trials.runner.forward, [astuple(fault) for fault in plan.schedule]))
 
 
-class Seat(NamedTuple):
-    board: Board | None = None  # None where runs are not pooled
-    agrees: bool = True  # its baseline is like the other shards'
-
-
-@contextmanager
-def joined(
-    ask: Ask | None, search: str, shard: Shard, baselines: Sequence[History], *, forward: bool
-) -> Iterator[Seat]:
-    """A shard that is run a second time gets no board: it must not be handed its first results."""
-    if ask is None:
-        yield Seat()
-        return
-    is_new, agrees = ask("join", search, shard[0], _steady_steps(baselines))
-    try:
-        yield Seat(Board(ask, search, forward) if is_new else None, agrees)
-    finally:
-        if is_new:
-            ask("leave", search, shard[1])
-
-
-def _steady_steps(baselines: Sequence[History]) -> list[str | None]:
+def steady_steps(baselines: Sequence[History]) -> list[str | None]:
     """The name of each step, then what it asked for, or None if that differs even within this process."""
     lines: list[str | None] = []
     for same in zip(*map(job_steps, baselines), strict=False):
