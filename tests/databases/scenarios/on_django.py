@@ -37,6 +37,9 @@ def test_select_then_insert(world, kind):
         ("insert#1:crash_after", 4),
         ("commit#1:crash_before", 4),
         ("commit#1:crash_after", 6),
+        ("insert#1:store_error", 3),
+        ("insert#3:store_error", 4),
+        ("commit#1:store_error", 4),
     ],
 )
 def test_a_crash_keeps_commits_alone(world, kind, crash, left):

@@ -321,3 +321,27 @@ def test_a_task_can_stop_waiting_for_a_lock(rows, world):
 
     world.race(lambda: bump(1, pause_s=30), impatient, attempts=1)
     assert rows() == [1, 0]
+
+
+def test_a_failed_write_aborts_its_transaction(db, world):
+    def job():
+        db.execute("INSERT INTO sent VALUES (1)")
+        with pytest.raises(psycopg.errors.IoError):
+            db.execute("INSERT INTO sent VALUES (2)")
+        with pytest.raises(psycopg.errors.InFailedSqlTransaction):
+            db.execute("SELECT 1")
+        db.commit()
+
+    world.inject("sql.insert#2:store_error")
+    world.run(job, attempts=1)
+    assert ids(db) == []
+
+
+@pytest.mark.parametrize("job", [two_writes, two_blocks])
+@pytest.mark.parametrize("is_arranged", [False, True])
+def test_a_failed_commit_rolls_back(db, world, job, is_arranged):
+    if is_arranged:
+        db.execute("INSERT INTO sent VALUES (0)")
+    world.inject("sql.commit#1:store_error")
+    world.run(job, db)
+    assert ids(db) == [0] * is_arranged + [1, 2]

@@ -152,3 +152,20 @@ def test_sessions_joined_to_the_tests_transaction(engine, world, mode, arranged,
         assert count(connection) == arranged + left
         transaction.rollback()
     assert count(engine) == 0
+
+
+@pytest.mark.parametrize("joined", [False, True])
+@pytest.mark.parametrize("point", ["insert#2", "commit#1"])
+def test_a_store_error_undoes_the_transaction(engine, world, joined, point):
+    def job():
+        with orm.Session(connection if joined else engine, join_transaction_mode="create_savepoint") as session:
+            for _ in range(2):
+                session.add(Mail())
+                session.flush()
+            session.commit()
+
+    with engine.connect() as connection:
+        connection.begin()
+        world.inject(f"sql.{point}:store_error")
+        world.run(job)
+        assert count(connection) == 2

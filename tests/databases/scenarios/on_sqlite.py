@@ -215,3 +215,22 @@ def test_aiosqlite_with_a_unique_constraint(path, adb, world):
 
     world.race(job, job)
     assert ids(sqlite3.connect(path)) == [1]
+
+
+@pytest.mark.parametrize("point", ["insert#2", "commit#1"])
+def test_an_io_error_rolls_back_and_unlocks(world, tmp_path, point):
+    def job():
+        kept.append(connection := sqlite3.connect(tmp_path / "failing"))
+        connection.execute("INSERT INTO t VALUES (1)")
+        with pytest.raises(sqlite3.OperationalError, match="disk I/O"):
+            connection.execute("INSERT INTO t VALUES (2)")
+            connection.commit()
+        with sqlite3.connect(tmp_path / "failing") as other:
+            other.execute("INSERT INTO t VALUES (3)")
+        connection.commit()
+
+    kept = [sqlite3.connect(tmp_path / "failing")]
+    kept[0].execute("CREATE TABLE t (n)")
+    world.inject(f"sql.{point}:store_error")
+    world.run(job, attempts=1)
+    assert kept[0].execute("SELECT n FROM t").fetchall() == [(3,)]

@@ -111,9 +111,8 @@ class Hub:
 
         if not self._is_point(session, statement):
             return in_turn()
-        return self.points.local(
-            statement.point(autocommit=commits or session.commits_now), in_turn, session.store_error
-        )
+        point = statement.point(autocommit=commits or session.commits_now)
+        return self.points.local(point, in_turn, lambda: self._fail(session, statement))
 
     async def aexecute(self, session: Session, statement: Statement, act: Callable[[], Awaitable[_Result]]) -> _Result:
         async def in_turn() -> _Result:
@@ -124,9 +123,23 @@ class Hub:
 
         if not self._is_point(session, statement):
             return await in_turn()
-        return await self.points.alocal(statement.point(autocommit=session.commits_now), in_turn, session.store_error)
+        point = statement.point(autocommit=session.commits_now)
+        return await self.points.alocal(point, in_turn, lambda: self._fail(session, statement))
 
-    def commit_within(self, session: Session, act: Callable[[], _Result]) -> _Result:
+    def _fail(self, session: Session, statement: Statement) -> Exception:
+        """Leaves the connection as an I/O error in the statement would, and returns that error."""
+        # A transaction that another job has open on a shared connection is not the one that fails.
+        if session.is_open and self._is_free(session) and not session.commits_now:
+            session.user = attempt = self.attempt()
+            session.before(statement)
+            if statement.verb == "commit":
+                session.fail_commit()
+            else:
+                session.fail_write()
+            session.after(statement, attempt, ok=statement.verb == "commit")
+        return session.store_error()
+
+    def commit_within(self, session: Session, act: Callable[[], _Result], error: Callable[[], Exception]) -> _Result:
         """The point for a commit that the test's own transaction swallows."""
 
         def commit() -> _Result:
@@ -134,11 +147,7 @@ class Hub:
             session.keep()
             return result
 
-        return (
-            commit()
-            if is_housekeeping()
-            else self.points.local(COMMIT.point(autocommit=False), commit, session.store_error)
-        )
+        return commit() if is_housekeeping() else self.points.local(COMMIT.point(autocommit=False), commit, error)
 
     def _is_spared(self, session: Session, statement: Statement) -> bool:
         return self.points.in_job() and session.is_open and session.spares_arrangement(statement)

@@ -59,6 +59,10 @@ class Connections:
             if session.holder in (None, hub.attempt()):
                 session.commits_each = autocommit
 
+        def commit() -> None:
+            with wrapper.wrap_database_errors:
+                hub.commit_within(session, lambda: None, session.store_error)
+
         production = {
             "connection": session.connection(),
             "autocommit": True,
@@ -71,7 +75,7 @@ class Connections:
             "health_check_done": True,
             "_set_autocommit": set_autocommit,
             "_start_transaction_under_autocommit": lambda: set_autocommit(False),
-            "_commit": lambda: hub.commit_within(session, lambda: None),
+            "_commit": commit,
             "_rollback": session.undo,
             "close": lambda: None,
             "close_if_unusable_or_obsolete": lambda: None,

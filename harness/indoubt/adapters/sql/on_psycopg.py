@@ -10,7 +10,7 @@ from psycopg.sql import Composable
 
 from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
-from indoubt.adapters.sql.postgres import PostgresSession, Rows, conninfo_of
+from indoubt.adapters.sql.postgres import IO_ERROR, PostgresSession, Rows, conninfo_of
 from indoubt.adapters.sql.postgres_locks import Locks, scheduled
 from indoubt.adapters.sql.statements import BEGIN, COMMIT, ROLLBACK, Statement, parse
 from indoubt.adapters.sql.waiting import keeping_baton
@@ -89,7 +89,7 @@ class PsycopgSession(PostgresSession):
         return _rows(self.connection().pgconn, sql)
 
     def store_error(self) -> Exception:
-        return psycopg.errors.IoError("could not write to file: Input/output error")
+        return psycopg.errors.IoError(IO_ERROR)
 
     def as_deadlock(self, error: BaseException | None, message: str) -> BaseException | None:
         return psycopg.errors.DeadlockDetected(message) if isinstance(error, psycopg.errors.QueryCanceled) else error
@@ -200,6 +200,7 @@ def _enter(hub: Hub, original: Any, block: Any) -> Any:
     nested = session.is_open and session.in_transaction
     # Only the test's transaction makes this block a savepoint. In production it is the job's whole transaction.
     block._indoubt_stands_in = nested and session.owner is None and not session.marked and hub.points.in_job()
+    session.blocks += block._indoubt_stands_in
     statement = BEGIN if block._indoubt_stands_in or not nested else _SAVEPOINT
     return _sender(hub, block.connection)(session, statement, lambda: original(block))
 
@@ -229,6 +230,8 @@ def _exit(hub: Hub, original: Any, block: Any, *raised: Any) -> Any:
         if not left:
             original(block, type(error), error, None)
         raise
+    finally:
+        session.blocks = max(0, session.blocks - stands_in)
 
 
 async def _aexit(hub: Hub, original: Any, block: Any, *raised: Any) -> Any:
@@ -248,6 +251,8 @@ async def _aexit(hub: Hub, original: Any, block: Any, *raised: Any) -> Any:
         if not left:
             await original(block, type(error), error, None)
         raise
+    finally:
+        session.blocks = max(0, session.blocks - stands_in)
 
 
 def patches(library: Any) -> list[Patch]:

@@ -12,7 +12,7 @@ from psycopg2 import errors, extensions
 
 from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
-from indoubt.adapters.sql.postgres import IDLE, PostgresSession, Rows, conninfo_of
+from indoubt.adapters.sql.postgres import IDLE, IO_ERROR, PostgresSession, Rows, conninfo_of
 from indoubt.adapters.sql.postgres_locks import READ, WRITE, Locks, Steps, scheduled
 from indoubt.adapters.sql.statements import COMMIT, ROLLBACK, Statement, parse
 from indoubt.adapters.sql.waiting import keeping_baton
@@ -127,7 +127,8 @@ class Psycopg2Session(PostgresSession):
         return rows
 
     def store_error(self) -> Exception:
-        error: Exception = errors.IoError("could not write to file: Input/output error")
+        error: Exception = errors.IoError(IO_ERROR)
+        error.__setstate__({"pgcode": "58030", "pgerror": IO_ERROR})
         return error
 
     def as_deadlock(self, error: BaseException | None, message: str) -> BaseException | None:

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from functools import partial
 from typing import Any
 
 from indoubt.adapters.sql.hooks import hook
@@ -56,8 +57,16 @@ def _commit(hub: Hub, original: Any, transaction: Any, *args: Any, **kwargs: Any
         binds = [each[0] for each in transaction._connections.values()] or [session.bind]
         if not _controls(transaction, binds[0]) and (joined := _joined(hub, binds[0])):
             session.flush()
-            return hub.commit_within(joined, lambda: original(transaction, *args, **kwargs))
+            error = partial(_failed_commit, joined, binds[0].dialect)
+            return hub.commit_within(joined, lambda: original(transaction, *args, **kwargs), error)
     return original(transaction, *args, **kwargs)
+
+
+def _failed_commit(session: Session, dialect: Any) -> Exception:
+    """The driver's error, as SQLAlchemy would hand it on."""
+    wrap = sys.modules["sqlalchemy.exc"].DBAPIError.instance
+    error: Exception = wrap(None, None, session.store_error(), Exception, dialect=dialect)
+    return error
 
 
 def _get_for_thread(hub: Hub, original: Any, pool: Any) -> Any:

@@ -14,6 +14,7 @@ from indoubt.adapters.sql.sessions import Session
 from indoubt.adapters.sql.statements import Statement
 
 IDLE, ACTIVE, IN_TRANSACTION, IN_ERROR = range(4)  # libpq's transaction statuses
+IO_ERROR = "could not write to file: Input/output error"
 Rows = list[list[str]]
 
 
@@ -79,6 +80,12 @@ class PostgresSession(Session):
         self.may_time_out |= statement.sets_timeout
         self.used_advisory |= statement.advisory > 0 and attempt is not None
         super().after(statement, attempt, ok=ok)
+
+    def fail_write(self) -> None:
+        """The transaction refuses every statement until it is rolled back."""
+        if not self.in_transaction:
+            self.run("BEGIN")  # the drivers put that off
+        self.run("DO $$ BEGIN RAISE io_error; END $$")
 
     def crash(self) -> None:
         self.used_advisory |= self.user is not None  # a stored function can take one too

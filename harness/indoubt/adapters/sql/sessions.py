@@ -48,6 +48,21 @@ class Session(ABC):
     def store_error(self) -> Exception: ...
 
     @abstractmethod
+    def fail_write(self) -> None:
+        """What an I/O error in a write does to the transaction that it is part of."""
+
+    def fail_commit(self) -> None:
+        """Every database rolls back a transaction that it could not commit."""
+        self.lose_transaction()
+
+    def lose_transaction(self) -> None:
+        if not self.borrowed:
+            if self.in_transaction:
+                self.run("ROLLBACK")
+        elif not (self._savepoints or self.blocks):  # else a savepoint stands in for it, and its maker goes back there
+            self.undo()
+
+    @abstractmethod
     def keepsake(self) -> Any:
         """In a child that is about to die: what the parent's copy of the connection needs in `revive`."""
 
@@ -74,6 +89,7 @@ class Session(ABC):
         self.rollback_owed = False
         self.wrapped_by = ""  # what to do instead, for the error about jobs that overlap
         self.commits_each = False  # wrapped, and outside any block of the job's
+        self.blocks = 0  # the driver's open blocks that would be transactions but for the test's
         self._savepoints: set[str] = set()  # made since the mark
         self._released: list[str] = []  # made before the round, and expected by the parent after a crash
         self._made: set[str] = set()

@@ -64,7 +64,12 @@ class SqliteSession(Session):
         return self._ask("PRAGMA database_list")[0][2]
 
     def store_error(self) -> Exception:
-        return sqlite3.OperationalError("disk I/O error")
+        error = sqlite3.OperationalError("disk I/O error")
+        error.sqlite_errorcode, error.sqlite_errorname = sqlite3.SQLITE_IOERR_WRITE, "SQLITE_IOERR_WRITE"
+        return error
+
+    def fail_write(self) -> None:
+        self.lose_transaction()
 
     def run(self, sql: str) -> object:
         rows = self._ask(sql)
