@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-from indoubt.core.schedule import Fault
-
 Kind = Literal["store", "clock", "mock", "import", "inconclusive"]
 _SOMETHING_IS_MISSING = ("lost-effect", "never-finished", "diverged", "uncompensated", "missing-prerequisite")
 
@@ -23,15 +21,15 @@ class BlindSpot:
     def __str__(self) -> str:
         return f"{self.what}. {self.remedy}"
 
-    def could_explain(self, code: str, faults: Iterable[Fault]) -> bool:
+    def could_explain(self, code: str, *, was_killed: bool) -> bool:
         """Whether correct code might fail in this way only because of what the world missed."""
         is_missing = code in (*_SOMETHING_IS_MISSING, "assertion")
         if self.kind == "mock":
             return is_missing
         if self.kind == "store":
-            return is_missing or any(fault.ends_process for fault in faults)
+            return is_missing or was_killed
         if self.kind == "import":
-            return any(fault.ends_process for fault in faults)
+            return was_killed
         return True
 
 

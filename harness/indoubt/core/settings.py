@@ -21,6 +21,7 @@ class Settings:
     max_runs: float | None = None  # infinite for an exhaustive search
     seed: int = 0
     start_time: float = datetime(2027, 1, 4, 9, tzinfo=UTC).timestamp()  # a Monday morning
+    strict: bool = False  # a blind spot is an error
     stuck_after_s: float = 8.0
 
 
@@ -67,6 +68,12 @@ def _hosts(value: Any) -> tuple[str, ...]:
     return tuple(host.lower() for host in hosts)
 
 
+def _switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError(value)
+    return value
+
+
 def _seconds(value: Any) -> float:
     if isinstance(value, bool) or not float(value) > 0:
         raise ValueError(value)
@@ -79,5 +86,6 @@ _READERS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "max_runs": (run_budget, 'a whole number or "none"'),
     "seed": (count, "a whole number"),
     "start_time": (moment, "a date and time such as 2027-01-04T09:00:00Z"),
+    "strict": (_switch, "true or false"),
     "stuck_after_s": (_seconds, "a number of seconds"),
 }

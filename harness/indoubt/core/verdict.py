@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from indoubt.core.blind_spots import BlindSpot
 from indoubt.core.effect import Effect
 from indoubt.core.history import History
 from indoubt.core.schedule import Fault, Schedule
@@ -62,6 +63,7 @@ class Verdict:
     again: bool = False  # a fork was misplaced: run the plan again with `forks`
     ending: Literal["finished", "escalated", "gave up", "inconclusive"] = "finished"
     warnings: list[str] = field(default_factory=list)
+    blind_spots: list[BlindSpot] = field(default_factory=list)
     secrets: tuple[str, ...] = ()  # to mask in reports
     latest_s: float = 0.0
     expected: set[str] = field(default_factory=set)  # the kinds of effect that the test names

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
+from indoubt.core import blind_spots
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import Role
 from indoubt.core.places import describe, raised_at
@@ -38,6 +39,7 @@ class _Ending:
     results: dict[int, tuple[Any, BaseException | None]] = field(default_factory=dict)  # from a child, by attempt
     kept: list[Any] = field(default_factory=list)  # by each resource
     strays: list[int] = field(default_factory=list)
+    spots: list[blind_spots.BlindSpot] = field(default_factory=blind_spots.recorded)
 
 
 class AttemptRunner:
@@ -172,6 +174,8 @@ class AttemptRunner:
         finally:
             scheduler.serving_child = False
         children.kill_all(ending.strays)
+        for spot in ending.spots:
+            blind_spots.record(spot.kind, spot.what, spot.remedy)
         for resource, kept in zip(self._state.resources, ending.kept, strict=True):
             resource.restore(kept)
         for worker in workers:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from indoubt.adapters.databases import stores
 from indoubt.adapters.http import intercept
-from indoubt.core import places
+from indoubt.core import blind_spots, places
 from indoubt.core.errors import GaveUp, HarnessError, UsageError
 from indoubt.core.history import Attempt, Returned
 from indoubt.core.verdict import Plan, Verdict
@@ -36,6 +36,7 @@ class Run:
         self._assertion: BaseException | None = None
         self._settled_at = -1
         with ExitStack() as undo:
+            undo.enter_context(blind_spots.collected())
             scheduler = undo.enter_context(virtual(state.clock, plan.seed, plan.settings.stuck_after_s))
             server = PointServer(state)
             self._agenda, self.channel = server.agenda, Channel(server, scheduler)

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from indoubt.checks.case import Case
 from indoubt.checks.duplicates import repeats_in_baseline
 from indoubt.checks.judge import judge
-from indoubt.core import places
+from indoubt.core import blind_spots, places
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import Abandoned, Note
 from indoubt.core.verdict import Verdict, Violation
 from indoubt.state.names import Names
 from indoubt.state.run_state import RunState
+
+_INCONCLUSIVE_REMEDY = "Add a fake for that service, or replay a recording that holds the call."
 
 
 class Judge:
@@ -34,6 +36,7 @@ class Judge:
                 state.error = str(broken)
         verdict.error, verdict.offers = state.error, state.faults.offers
         verdict.fired, verdict.unfired = state.faults.fired(), state.faults.unfired(by_hand=False)
+        verdict.blind_spots = blind_spots.recorded()
         verdict.secrets = tuple(state.secrets)
         verdict.latest_s = state.clock.wall()
         verdict.expected = {rule.match.kind for rule in state.rules.expectations}
@@ -46,8 +49,9 @@ class Judge:
         verdict.violations = list(self._violations(case, error))
         self._must_have_fired(case, found=bool(verdict.violations))
         verdict.warnings = list(self._warnings(case))
-        if any(note.topic == "inconclusive" for note in case.history.of(Note)):
+        if doubts := [note.text for note in case.history.of(Note) if note.topic == "inconclusive"]:
             verdict.ending = "inconclusive"
+            blind_spots.record("inconclusive", f"a run is inconclusive: {doubts[0]}", _INCONCLUSIVE_REMEDY)
         elif case.history.of(Abandoned):
             verdict.ending = "gave up"
         elif case.escalated:

@@ -37,6 +37,7 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     add("--indoubt-deep", metavar="N", help="after each search, try N random schedules of three faults or more")
     add("--indoubt-seed", metavar="N", help="the seed of all randomness (default 0)")
     add("--indoubt-shards", metavar="N", help="split each search into N items, for pytest-xdist")
+    add("--indoubt-strict", action="store_true", help="make any blind spot an error")
     add("--indoubt-save", action="store_true", help="write each failure to scenarios/ as a regression file")
     add("--indoubt-html", metavar="PATH", help="write the timelines as one HTML page")
     add("--indoubt-json", metavar="PATH", help="write what each search found as JSON")
@@ -174,7 +175,8 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    reports = [each for group in terminalreporter.stats.values() for each in group if hasattr(each, "indoubt")]
+    everything = [each for group in terminalreporter.stats.values() for each in group]
+    reports = [each for each in everything if hasattr(each, "indoubt") or hasattr(each, "indoubt_blind_spots")]
     if reports:
         from indoubt.plugin.summary import summarise
 

@@ -12,6 +12,7 @@ import hypothesis
 import pytest
 from hypothesis.errors import HypothesisException, UnsatisfiedAssumption
 
+from indoubt.core.blind_spots import BlindSpot
 from indoubt.core.errors import HarnessError
 from indoubt.core.private_names import UnsupportedVersion
 from indoubt.core.verdict import Plan
@@ -47,11 +48,13 @@ class _Tally:
     offered: frozenset[str]
     examples: int = 0
     endings: Counter[str] = field(default_factory=Counter)
+    blind_spots: dict[BlindSpot, None] = field(default_factory=dict)
     to_report: _Tried | None = None  # the latest broken example, or else the latest
 
     def add(self, tried: _Tried) -> None:
         self.examples += 1
         self.endings.update(tried.findings.endings)
+        self.blind_spots |= tried.findings.blind_spots
         if tried.is_broken or not (self.to_report and self.to_report.is_broken):
             self.to_report = tried
 
@@ -113,7 +116,7 @@ class ExampleExploration(Exploration):
         tried = tally.to_report
         assert tried is not None
         self._example, findings, search.plan = tried.arguments, tried.findings, tried.plan
-        findings.endings = tally.endings
+        findings.endings, findings.blind_spots = tally.endings, tally.blind_spots
         spelt = ", ".join(f"{name}={value!r}" for name, value in self._example.items())
         note = f"with {spelt}" if tried.is_broken else f"{tally.examples} examples, each with a search of its own"
         findings.notes.append(note)

@@ -11,6 +11,7 @@ from typing import Any
 
 import pytest
 
+from indoubt.core.blind_spots import strict_error
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.core.verdict import Plan, Verdict
 from indoubt.faults.catalog import read_schedule, select
@@ -179,6 +180,8 @@ class Exploration:
         is_sharded = without_shard(item.nodeid) != item.nodeid
         if is_sharded and findings.depths and findings.runs == 1 and not (findings.error or findings.failures):
             pytest.skip("no schedule falls to this shard: the others try them all")
+        if findings.blind_spots and settings_of(item.config).strict and not (findings.error or findings.failures):
+            findings.error = strict_error(findings.blind_spots)
         self._describe()
         if findings.error:
             schedule = findings.error_plan.schedule if findings.error_plan else ()

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import pytest
 
+from indoubt.core.blind_spots import strict_error
 from indoubt.core.errors import GaveUp, UsageError
 from indoubt.core.history import Attempt
 from indoubt.core.places import raised_at
@@ -15,6 +16,7 @@ from indoubt.core.verdict import Forks, Plan, Verdict
 from indoubt.engine.run import Run
 from indoubt.plugin import IN_USE, contracts, internals
 from indoubt.plugin.options import settings_of
+from indoubt.report.data import blind_spots_data
 from indoubt.report.masking import Mask
 from indoubt.report.page_data import run_page
 from indoubt.report.terminal import error_text, run_text, timeline_text
@@ -33,6 +35,7 @@ class Assignment:
     run: Run | None = None
     data: dict[str, Any] | None = None  # for the summary and the report files
     page: dict[str, Any] | None = None  # for --indoubt-html
+    blind_spots: list[dict[str, str]] | None = None  # of a run with no search
     search_s: float = 0.0  # what came before pytest's own run, for --durations
     failed_by_us: bool = False
 
@@ -105,6 +108,8 @@ def _verdict(assignment: Assignment, error: BaseException | None) -> Verdict:
 def _report(item: pytest.Item, verdict: Verdict, error: BaseException | None) -> None:
     __tracebackhide__ = True
     warn(item, verdict.warnings)
+    if verdict.blind_spots:
+        item.stash[ASSIGNMENT].blind_spots = blind_spots_data(verdict.blind_spots, Mask(verdict))
     if item.config.option.indoubt_html and verdict.violations:
         item.stash[ASSIGNMENT].page = run_page(item.nodeid, verdict)
     if verdict.error or verdict.again:
@@ -120,6 +125,8 @@ def _report(item: pytest.Item, verdict: Verdict, error: BaseException | None) ->
         fail(item, run_text(verdict))
     if error is not None and not isinstance(error, Halt):
         raise error
+    if verdict.blind_spots and settings_of(item.config).strict:
+        fail(item, error_text(strict_error(verdict.blind_spots), None))
 
 
 def fail(item: pytest.Item, text: str) -> NoReturn:
@@ -148,5 +155,7 @@ def annotate(item: pytest.Item, report: pytest.TestReport) -> None:
         internals.shorten_crash_line(report)
     if assignment.data is not None:
         vars(report)["indoubt"] = assignment.data
+    if assignment.blind_spots:
+        vars(report)["indoubt_blind_spots"] = assignment.blind_spots
     if assignment.page is not None:
         vars(report)["indoubt_page"] = assignment.page

@@ -56,6 +56,8 @@ def _flags(config: pytest.Config) -> dict[str, Any]:
 def settings_of(config: pytest.Config) -> Settings:
     if _SETTINGS not in config.stash:
         flags = {name: value for name, value in _flags(config).items() if name not in ("shards", "deep")}
+        if config.option.indoubt_strict:
+            flags["strict"] = True
         config.stash[_SETTINGS] = replace(load_settings(config.rootpath), **flags)
     return config.stash[_SETTINGS]
 

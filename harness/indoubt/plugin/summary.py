@@ -14,15 +14,25 @@ def summarise(terminal: Any, reports: list[Any]) -> None:
     terminal.section("indoubt")
     last_left_out = None
     for report in sorted(reports, key=lambda each: (each.location[0], each.location[1] or 0, each.nodeid)):
+        if not hasattr(report, "indoubt"):
+            terminal.write_line(f"{report.nodeid}: one run, with no search")
+            _list_blind_spots(terminal, report.indoubt_blind_spots)
+            continue
         data = report.indoubt
         if data["outcome"] == "error":
             continue
         terminal.write_line(f"{report.nodeid}: {data['summary']}")
+        _list_blind_spots(terminal, data["blind_spots"])
         for note in data["notes"]:
             terminal.write_line(f"  note: {note}")
         if data["left_out"] and data["outcome"] == "passed":
             is_repeat, last_left_out = data["left_out"] == last_left_out, data["left_out"]
             terminal.write_line(f"  left out: {'the same' if is_repeat else spell_left_out(data['left_out'])}")
+
+
+def _list_blind_spots(terminal: Any, spots: list[dict[str, str]]) -> None:
+    for spot in spots:
+        terminal.write_line(f"  blind spot: {spot['what']}. {spot['remedy']}")
 
 
 class ReportFiles:

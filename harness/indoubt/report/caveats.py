@@ -1,19 +1,11 @@
-"""Clocks that the world cannot move. Code that reads one may fail here and be right in production."""
+"""Where a blind spot could explain a failure, the usual fix would be advice to change code that may be right."""
 
-import linecache
-import re
-from collections.abc import Iterator
-
-from indoubt.core.history import History, Local, all_steps
-
-_FILE_TIMES = re.compile(r"\bst_[mc]time|\bget[mc]time\b")
-_SERVER_TIME = re.compile(r"\b(now|clock_timestamp)\(\)", re.IGNORECASE)
+from indoubt.core.verdict import Verdict, Violation
+from indoubt.faults.catalog import kind_of
+from indoubt.report.masking import Mask
 
 
-def caveats(history: History) -> Iterator[str]:
-    steps = all_steps(history)
-    files = {step.where.rpartition(":")[0] for step in steps if step.where and step.attempt}
-    if any(_FILE_TIMES.search(line) for file in files for line in linecache.getlines(file)):
-        yield "this code reads the times of files, which stay real: a lock that expires by its file's age is misjudged"
-    if any(_SERVER_TIME.search(step.detail) for step in history.of(Local)):
-        yield "this SQL reads the server's clock, which stays real: a lease that expires by now() is misjudged"
+def in_place_of_fix(violation: Violation, verdict: Verdict) -> str | None:
+    was_killed = any(kind_of(fault).kills for fault in verdict.history.faults)
+    spots = [spot for spot in verdict.blind_spots if spot.could_explain(violation.code, was_killed=was_killed)]
+    return Mask(verdict)(f"A blind spot could explain this: {' Also, '.join(map(str, spots))}") if spots else None

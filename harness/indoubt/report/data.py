@@ -1,10 +1,13 @@
 """A search as JSON data. It crosses from xdist's workers, and the summary and the report files are made from it."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from indoubt.core.blind_spots import BlindSpot
 from indoubt.core.schedule import spell
 from indoubt.core.verdict import Verdict
 from indoubt.report.advice import usual_fix
+from indoubt.report.caveats import in_place_of_fix
 from indoubt.report.masking import Mask
 from indoubt.report.summary import coverage, left_out
 from indoubt.report.terminal import Repeat, where_of
@@ -16,6 +19,7 @@ JSON_VERSION = 1
 
 def search_data(findings: Findings, repeat: Repeat, chosen: frozenset[str], seed: int) -> dict[str, Any]:
     mask = Mask(findings.baseline, findings.error_verdict)
+    sees_all = not findings.blind_spots
     return {
         "outcome": "error" if findings.error else "failed" if findings.failures else "passed",
         "error": findings.error and mask(findings.error),
@@ -25,16 +29,26 @@ def search_data(findings: Findings, repeat: Repeat, chosen: frozenset[str], seed
         "endings": {
             name: findings.endings[name] for name in ("finished", "escalated", "gave up", "inconclusive", "failed")
         },
-        "complete_depth": findings.complete_depth,
+        "complete_depth": findings.complete_depth if sees_all else 0,
         "depths": [
-            {"faults": each.faults, "offered": each.offered, "tried": each.tried, "complete": each.complete}
+            {
+                "faults": each.faults,
+                "offered": each.offered,
+                "tried": each.tried,
+                "complete": each.complete and sees_all,
+            }
             for each in findings.depths
         ],
         "singles": dict(findings.singles),
         "left_out": left_out(findings, chosen),
+        "blind_spots": blind_spots_data(findings.blind_spots, mask),
         "notes": list(findings.notes),
         "failures": [] if findings.error else [_failure(each, repeat) for each in findings.failures.values()],
     }
+
+
+def blind_spots_data(spots: Iterable[BlindSpot], mask: Mask) -> list[dict[str, str]]:
+    return [{"kind": spot.kind, "what": mask(spot.what), "remedy": spot.remedy} for spot in spots]
 
 
 def _failure(failure: Failure, repeat: Repeat) -> dict[str, Any]:
@@ -46,7 +60,7 @@ def _failure(failure: Failure, repeat: Repeat) -> dict[str, Any]:
         "stake": violation.stake,
         "schedule": spell(failure.schedule),
         "where": where_of(violation, history),
-        "fix": usual_fix(violation, history),
+        "fix": in_place_of_fix(violation, failure.verdict) or usual_fix(violation, history),
         "repeat": repeat.command(failure.schedule),
         "timeline": timeline_data(failure.verdict),
     }

@@ -8,6 +8,7 @@ from indoubt.core.history import Attempt, CallRecord, History
 from indoubt.core.schedule import spell
 from indoubt.core.verdict import Verdict
 from indoubt.report.advice import usual_fix
+from indoubt.report.caveats import in_place_of_fix
 from indoubt.report.exchanges import reply_text, request_text
 from indoubt.report.masking import Mask
 from indoubt.report.summary import coverage
@@ -56,7 +57,7 @@ def _failure(verdict: Verdict, code: str, command: str | None) -> dict[str, Any]
         "stake": violation.stake,
         "schedule": spell(verdict.history.faults),
         "at": mask(source_line(violation, verdict.history) or ""),
-        "fix": usual_fix(violation, verdict.history),
+        "fix": in_place_of_fix(violation, verdict) or usual_fix(violation, verdict.history),
         "repeat": command,
         "diagram": _diagram(verdict, violation.effects),
     }

@@ -15,10 +15,12 @@ def coverage(findings: Findings, seed: int) -> str:
     )
     parts = [f"{findings.runs} run{'s' * (findings.runs != 1)} ({counts})"]
     if findings.complete_depth:
-        parts.append(f"depth {findings.complete_depth} complete")
+        parts.append(f"depth {findings.complete_depth} {'tried' if findings.blind_spots else 'complete'}")
     parts.extend(
         f"depth {each.faults}: {each.tried} of {each.offered} tried" for each in findings.depths if not each.complete
     )
+    if spots := len(findings.blind_spots):
+        parts.append(f"{spots} blind spot{'s' * (spots != 1)}")
     if findings.deep_runs:
         parts.append(f"{findings.deep_runs} runs of the deep random search")
     if findings.runs <= 1 and not any(each.schedule for each in findings.failures.values()):

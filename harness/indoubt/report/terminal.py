@@ -11,7 +11,7 @@ from indoubt.core.history import Attempt, History
 from indoubt.core.schedule import Schedule, spell
 from indoubt.core.verdict import Verdict, Violation
 from indoubt.report.advice import usual_fix
-from indoubt.report.caveats import caveats
+from indoubt.report.caveats import in_place_of_fix
 from indoubt.report.excerpt import telling
 from indoubt.report.masking import Mask
 from indoubt.report.timeline import Row, clock_text, lanes_of, rows
@@ -46,10 +46,9 @@ def failures_text(failures: Sequence[Failure], repeat: Repeat, footer: Sequence[
         lines += [*([""] if lines else []), head, *more, _labelled("schedule", schedule)]
         if failure is failures[0]:
             lines += ["", *timeline_text(failure.verdict, violation), ""]
-        lines += [*_place(violation, failure.verdict.history), *_fix(violation, failure.verdict.history)]
+        lines += [*_place(violation, failure.verdict.history), *_fix(violation, failure.verdict)]
         lines.append(_labelled("repeat", repeat.command(failure.schedule)))
     lines += [_labelled("searched", line) for line in footer[:1]] + [_labelled("note", line) for line in footer[1:]]
-    lines += [_labelled("note", line) for line in caveats(failures[0].verdict.history)]
     return Mask(*(failure.verdict for failure in failures))("\n".join(lines))
 
 
@@ -59,7 +58,7 @@ def run_text(verdict: Verdict) -> str:
     lines = [line for violation in firsts for line in _headline(violation)]
     lines += [_labelled("faults", spell(verdict.history.faults))] if verdict.history.faults else []
     lines += ["", *timeline_text(verdict, firsts[0]), ""]
-    return Mask(verdict)("\n".join([*lines, *_place(firsts[0], verdict.history), *_fix(firsts[0], verdict.history)]))
+    return Mask(verdict)("\n".join([*lines, *_place(firsts[0], verdict.history), *_fix(firsts[0], verdict)]))
 
 
 def error_text(error: str, verdict: Verdict | None, schedule: Schedule = (), repeat: Repeat | None = None) -> str:
@@ -81,9 +80,11 @@ def _headline(violation: Violation) -> list[str]:
     return [f"{violation.code}: {head}{money}", *(f"    {line}" for line in more[:8])]
 
 
-def _fix(violation: Violation, history: History) -> list[str]:
-    fix = None if violation.endless else usual_fix(violation, history)
-    return textwrap.wrap(_labelled("fix", fix), _WIDTH, subsequent_indent=" " * _LABEL) if fix else []
+def _fix(violation: Violation, verdict: Verdict) -> list[str]:
+    doubt = in_place_of_fix(violation, verdict)
+    text = doubt or (None if violation.endless else usual_fix(violation, verdict.history))
+    label = "unsure" if doubt else "fix"
+    return textwrap.wrap(_labelled(label, text), _WIDTH, subsequent_indent=" " * _LABEL) if text else []
 
 
 def where_of(violation: Violation, history: History) -> str | None:

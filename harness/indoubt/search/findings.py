@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from indoubt.core.blind_spots import BlindSpot
 from indoubt.core.schedule import Schedule
 from indoubt.core.verdict import Plan, Verdict
 
@@ -48,6 +49,7 @@ class Findings:
     singles: dict[str, str] = field(default_factory=dict)  # the ending of each single fault, by its text
     offered_names: set[str] = field(default_factory=set)
     warnings: dict[str, None] = field(default_factory=dict)  # distinct, in order
+    blind_spots: dict[BlindSpot, None] = field(default_factory=dict)  # likewise
     deep_runs: int = 0
     notes: list[str] = field(default_factory=list)
 

@@ -40,6 +40,7 @@ class Trials:
         if counted:
             self._count(plan, verdict)
         findings.offered_names.update(offer.fault.name for offer in verdict.offers)
+        findings.blind_spots.update(dict.fromkeys(verdict.blind_spots))
         findings.warnings.update(dict.fromkeys(verdict.warnings[: max(0, _MOST_WARNINGS - len(findings.warnings))]))
         for code in verdict.codes:
             failure = Failure(code, plan, verdict)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from indoubt.adapters.methods import make_point
 from indoubt.adapters.webhook_targets import Target
+from indoubt.core.blind_spots import strict_error
 from indoubt.core.effect import Effect, Match
 from indoubt.core.errors import HarnessError, UsageError, near_misses
 from indoubt.core.history import History
@@ -91,7 +92,9 @@ class World(Safeguards):
         if verdict.violations:
             broken = "\n".join(f"{violation.code}: {violation.message}" for violation in verdict.violations)
             raise AssertionError(mask_credentials(f"{broken}\n{verdict.history!r}")) from None
-        for warning in verdict.warnings:
+        if verdict.blind_spots and run.state.plan.settings.strict:
+            raise HarnessError(mask_credentials(strict_error(verdict.blind_spots)))
+        for warning in (*verdict.warnings, *(f"blind spot: {spot}" for spot in verdict.blind_spots)):
             warnings.warn(warning, stacklevel=2)
 
     # The services.
