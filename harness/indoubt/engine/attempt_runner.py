@@ -14,6 +14,7 @@ from indoubt.core.history import Role
 from indoubt.core.places import describe, raised_at
 from indoubt.core.verdict import Violation
 from indoubt.engine.agenda import Agenda, Worker
+from indoubt.engine.awaited import Awaited
 from indoubt.engine.channel import Channel
 from indoubt.engine.point_server import PointServer
 from indoubt.engine.workers import Workers
@@ -45,6 +46,7 @@ class _Ending:
 class AttemptRunner:
     def __init__(self, state: RunState, agenda: Agenda, channel: Channel, server: PointServer) -> None:
         self.workers: Workers | None = None
+        self.awaited = Awaited(state, agenda, channel)
         self.strays: list[int] = []  # processes that a dying child has stopped, for its parent to kill
         self._state, self._agenda, self._channel, self._server = state, agenda, channel, server
         self._plan, self._scheduler = state.plan, channel.scheduler
@@ -63,7 +65,7 @@ class AttemptRunner:
         """Returns when every worker has ended. The history has how; the workers have the results."""
         state, scheduler = self._state, self._scheduler
         state.loop.remember_tests()
-        scheduler.begin_round()
+        scheduler.begin_round(lambda nearest: self.awaited.start(self.workers, nearest))
         state.faults.round = scheduler.rounds
         for worker in workers:
             self._crash_at_edge(worker)

@@ -19,11 +19,10 @@ from indoubt.points.http import Send
 from indoubt.points.local import Emit, LocalStep
 from indoubt.runtime import loops
 from indoubt.runtime.points import LocalPoint
-from indoubt.runtime.scheduler import Actor, local
 from indoubt.runtime.scheduler import lane as current_worker
+from indoubt.runtime.scheduler import local
 from indoubt.state.run_state import Halt, RunState
 
-_SLEEPS_OF_A_BACK_OFF = 3  # a timeout, the wait before the next try, and one to spare
 _Result = TypeVar("_Result")
 # A step is written once, for sync and async callers, as a generator of its pauses. True goes to the front of the queue.
 _Pauses = Generator[bool, None, _Result]
@@ -33,8 +32,6 @@ class PointClient:
     def __init__(self, state: RunState, agenda: Agenda, channel: Channel, runner: AttemptRunner) -> None:
         self.state, self.channel, self.runner = state, channel, runner
         self._agenda, self._scheduler = agenda, channel.scheduler
-        self._sleeps_since_call = 0
-        self._scheduler.start_awaited = self._deliver_to_waiting_job
 
     # Any adapter's step.
 
@@ -141,22 +138,9 @@ class PointClient:
         return outcome
 
     def _note_call(self) -> None:
-        self._sleeps_since_call = 0
+        self.runner.awaited.note_call()
         if local.actor:
             local.actor.makes_calls = True
-
-    def _deliver_to_waiting_job(self, nearest: Actor | None) -> bool:
-        """Webhooks normally wait for the job to end. One that blocks, or polls its own records, is waiting for them."""
-        workers = self.runner.workers
-        if workers is None or not self.state.webhooks.subscriptions or self.channel.serving:
-            return False
-        self._sleeps_since_call += 1
-        if nearest and nearest.sleeping and self._sleeps_since_call <= _SLEEPS_OF_A_BACK_OFF:
-            return False
-        launches = self.channel.ask(PointServer.next_awaited, nearest.deadline_ns if nearest else None)
-        for launch in launches:
-            workers.start(self._agenda.worker(launch), shares_loop=workers.has_tasks)
-        return bool(launches)
 
     # Local steps.
 

@@ -112,10 +112,10 @@ class command:
             if scheduler.aborting:
                 raise scheduler.aborting
             scheduler.beat += 1  # this loop has its own limit, in place of the watchdog's
-            started_at, epoch = real.monotonic(), scheduler.epoch
+            started_at, epoch = real.monotonic(), scheduler.baton.epoch
             called = relay.carry_one(_LOOK_S)
             took_s = real.monotonic() - started_at
-            spent_s += took_s if scheduler.epoch == epoch else min(took_s, _LOOK_S)
+            spent_s += took_s if scheduler.baton.epoch == epoch else min(took_s, _LOOK_S)
             quiet_s = 0 if called or len(scheduler.actors) == 1 or group.is_working() else quiet_s + took_s
             if quiet_s > _BLOCKED_AFTER_S and local.actor:
                 scheduler.pause()()  # it may be waiting for a lock that a paused job holds

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from types import FrameType
 
 from indoubt.runtime import foreign_threads, inboxes, real
-from indoubt.runtime.scheduler import INTERRUPT, Actor, Scheduler, Stuck, local, unscheduled
+from indoubt.runtime.aborts import INTERRUPT, Stuck, interrupt
+from indoubt.runtime.scheduler import Actor, Scheduler, local, unscheduled
 
 _LOOK_S = 0.05
 _HELPER_AWAY_S = 0.3
@@ -20,7 +21,7 @@ _watching_pid: list[int] = []
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Lets `Scheduler.interrupt` break the main thread out of a system call."""
+    """Lets `interrupt` break the main thread out of a system call."""
     if INTERRUPT is None or threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -51,7 +52,7 @@ def _keep_watch() -> None:
         scheduler = Scheduler.current
         looks_without_world = 0 if scheduler else looks_without_world + 1
         if scheduler and scheduler.in_round and not scheduler.serving_child:
-            keeper.look(scheduler, scheduler.holder or scheduler.main)
+            keeper.look(scheduler, scheduler.baton.holder or scheduler.main)
     _watching_pid.clear()
     if Scheduler.current:  # one opened just now
         watch()
@@ -65,8 +66,8 @@ class _Watch:
         self._stalled_s = self._blocked_s = 0.0
 
     def look(self, scheduler: Scheduler, holder: Actor) -> None:
-        beat = id(scheduler), scheduler.rounds, scheduler.beat
-        turn = beat, id(holder), scheduler.epoch
+        beat = id(scheduler), scheduler.rounds, scheduler.beat, scheduler.idling.beat
+        turn = beat, id(holder), scheduler.baton.epoch
         moved, self._beat = beat != self._beat, beat
         same_turn, self._turn = turn == self._turn, turn
         if moved:
@@ -84,9 +85,9 @@ class _Watch:
             self._stalled_s -= 0.5  # try again soon if the job swallows it
             reason = f"it made no call and did not end for {scheduler.stuck_after_s:g} s of real time (stuck_after_s)"
             scheduler.abort(Stuck(reason, slow=True))
-            scheduler.interrupt(holder)
+            interrupt(holder.thread)
         elif self._blocked_s >= (_HELPER_AWAY_S if holder.helper else _JOB_AWAY_S) and len(scheduler.actors) > 1:
-            scheduler.hand_on(holder, stealing=True)
+            scheduler.baton.hand_on(holder, stealing=True)
 
 
 def _excused(actor: Actor) -> bool:

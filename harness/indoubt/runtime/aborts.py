@@ -1,0 +1,32 @@
+"""What is raised in a thread to end its part in a run."""
+
+import ctypes
+import signal
+import threading
+
+INTERRUPT = getattr(signal, "SIGURG", None)
+
+
+class Abort(BaseException):
+    """Unwinds every job of a round. Not an Exception, so that the user's retry loops let it through."""
+
+
+class Stuck(Abort):
+    """The round can never end. `slow` says that it took real time to find that out."""
+
+    def __init__(self, reason: str = "", *, slow: bool = False) -> None:
+        super().__init__(reason)
+        self.slow = slow
+        self.where: str | None = None
+
+
+class Released(Exception):
+    """The world closed while this thread was waiting in it."""
+
+
+def interrupt(thread: threading.Thread) -> None:
+    """Raises the abort in a thread that is not going to ask."""
+    if thread is threading.main_thread() and INTERRUPT:
+        signal.pthread_kill(thread.ident or 0, INTERRUPT)
+    else:
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Abort))
