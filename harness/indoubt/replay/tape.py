@@ -22,8 +22,8 @@ from indoubt.replay.documents import arguments_of, key_of
 from indoubt.replay.options import Options
 from indoubt.replay.sends import Sent, idempotency_key, is_read
 from indoubt.service import Call, Service
+from indoubt.service.call import Operation
 from indoubt.service.failures import Failure
-from indoubt.service.routes import Operation
 
 # The replay's own check judges repeats of it, because only that knows when the tape has misled the job.
 WRITTEN = Kind("written", "rewritable")

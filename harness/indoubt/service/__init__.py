@@ -8,7 +8,7 @@ from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Event, Object
 from indoubt.service.adopting import from_recording, order_with_page
 from indoubt.service.base import Service
-from indoubt.service.call import Call, Refusal, UnknownRoute
+from indoubt.service.call import Call, Operation, Refusal, UnknownRoute
 from indoubt.service.decoding import (
     authorization,
     basic_login,
@@ -24,7 +24,7 @@ from indoubt.service.idempotency import Idempotency
 from indoubt.service.lifecycle import ObjectType, Step
 from indoubt.service.paging import COMPARISONS, decode_cursor, encode_cursor, page_by_id
 from indoubt.service.params import Check, Params
-from indoubt.service.routes import Operation, route
+from indoubt.service.routes import route
 from indoubt.service.shaping import objects_in, public, without
 from indoubt.service.signing import sign_base64, sign_hex
 from indoubt.service.store import Store

@@ -17,12 +17,12 @@ from indoubt.core.effect import Effect, Kind
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Event, Object
-from indoubt.service.call import Call, Refusal, UnknownRoute
+from indoubt.service.call import Call, Operation, Refusal, UnknownRoute
 from indoubt.service.failures import USUAL_STATUS, Failure
 from indoubt.service.host import Host
 from indoubt.service.idempotency import Idempotency
 from indoubt.service.lifecycle import ObjectType
-from indoubt.service.routes import Operation, RouteTable, marked_in, route
+from indoubt.service.routes import RouteTable, marked_in, route
 from indoubt.service.store import Store
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

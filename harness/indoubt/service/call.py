@@ -1,16 +1,13 @@
-"""One request, as a handler sees it."""
+"""One request, as a handler sees it, and the operation that it asks for."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, TypeVar
 
 from indoubt.core.effect import Effect
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Change, Event, Ref
 from indoubt.service.failures import Failure
-
-if TYPE_CHECKING:
-    from indoubt.service.routes import Operation
 
 _Item = TypeVar("_Item")
 
@@ -56,10 +53,28 @@ class Trace:
         return bool(self.failure or self.page_is_short or self.index_lags) or self.drifts_to is not None
 
 
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """`name` is the point's name without the service's: `refunds.create`. See `route` for the rest."""
+
+    name: str
+    handler: Callable[[Any, "Call"], Any]  # given the service and the call; returns JSON data, None, or a whole Reply
+    _: KW_ONLY
+    method: str = "POST"
+    path: str = ""
+    writes: bool = True
+    status: int = 200
+    subject: str | None = None
+    effects: tuple[str, ...] = ()
+    rejection: Callable[[Any, "Call"], Reply] | None = None
+    short_pages: bool = True
+    without: tuple[str, ...] = ()
+
+
 @dataclass(slots=True, eq=False)
 class Call:
     request: Request
-    operation: "Operation"
+    operation: Operation
     params: dict[str, str] = field(default_factory=dict)  # from the path, decoded
     args: dict[str, Any] = field(default_factory=dict)  # from the query and the body
     credential: str | None = None

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from indoubt.service.routes import Operation, RouteTable
+from indoubt.service.call import Operation
+from indoubt.service.routes import RouteTable
 
 _PARAMETER = re.compile(r"<(?:(?P<before>[^:<>]+):)?(?P<a>\w+)>|\{(?P<b>\w+)(?::(?P<after>[^}]*))?\}")
 

@@ -1,35 +1,14 @@
-"""Operations, and the table that finds one for a request."""
+"""Marks handlers as operations, and finds the one for a request."""
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from indoubt.core.http import Reply
-from indoubt.service.call import Call
+from indoubt.service.call import Call, Operation
 
-# A handler takes the service and the call. It returns JSON data, None for no body, or a whole Reply.
-Handler = Callable[[Any, Call], Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-@dataclass(frozen=True, slots=True)
-class Operation:
-    """`name` is the point's name without the service's: `refunds.create`. See `route` for the rest."""
-
-    name: str
-    handler: Handler
-    _: KW_ONLY
-    method: str = "POST"
-    path: str = ""
-    writes: bool = True
-    status: int = 200
-    subject: str | None = None
-    effects: tuple[str, ...] = ()
-    rejection: Callable[[Any, Call], Reply] | None = None
-    short_pages: bool = True
-    without: tuple[str, ...] = ()
 
 
 def route(

@@ -4,21 +4,39 @@ An object is never changed in place: each write makes a new dict, so every versi
 history for mirrors and lost updates to be judged against. Replace a nested list or dict too; do not mutate it.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol
 
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.core.objects import Change, Object, Ref
+from indoubt.service.call import Call
+from indoubt.service.host import Host
 from indoubt.service.lifecycle import ObjectType, Step
-
-if TYPE_CHECKING:
-    from indoubt.service.base import Service
 
 INDEX_LAG_S = 3600.0
 
 
+class _Owner(Protocol):
+    """What a store needs of its service."""
+
+    name: str
+    types: tuple[ObjectType, ...]
+    call: Call | None
+
+    @property
+    def _host(self) -> Host: ...
+
+    def now(self) -> float: ...
+
+    def later(self, delay_s: float, action: Callable[[], object], *, awaited: bool = True) -> None: ...
+
+    def fail(self, id_: object) -> None: ...
+
+    def announce(self, type_: str, data: Object, /) -> object: ...
+
+
 class Store:
-    def __init__(self, service: "Service") -> None:
+    def __init__(self, service: _Owner) -> None:
         self._service = service
         self._types = {type_.name: type_ for type_ in service.types}
         self._objects: dict[str, dict[str, Object]] = {name: {} for name in self._types}

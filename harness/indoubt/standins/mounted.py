@@ -15,9 +15,9 @@ from indoubt.core.http import Reply, Request
 from indoubt.formats import templates
 from indoubt.service import paths
 from indoubt.service.base import Service
-from indoubt.service.call import Call, Refusal
+from indoubt.service.call import Call, Operation, Refusal
 from indoubt.service.hosting import caller_of
-from indoubt.service.routes import Operation, RouteTable
+from indoubt.service.routes import RouteTable
 from indoubt.standins.effects import Repeats, default_kinds, id_in, only_asks, read_answer, read_rules
 
 _READS = ("GET", "HEAD", "OPTIONS")
