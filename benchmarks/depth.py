@@ -4,6 +4,7 @@ import random
 import statistics
 import sys
 import tempfile
+from collections import deque
 from pathlib import Path
 
 from benchmarks import planted, unseen
@@ -12,12 +13,26 @@ from indoubt.engine.run import Run
 from indoubt.faults.catalog import select
 from indoubt.search.explorer import Search
 from indoubt.search.options import Options
-from indoubt.search.ordering import Listed, MostNovelFirst
+from indoubt.search.ordering import MostNovelFirst
 from indoubt.world import World
 
 
 class Found(Exception):
     pass
+
+
+class Listed:
+    def __init__(self, combinations):
+        self._left = deque(combinations)
+
+    def __len__(self):
+        return len(self._left)
+
+    def pop(self):
+        return self._left.popleft()
+
+    def add(self, parent, offer):
+        self._left.appendleft((parent, offer))
 
 
 def run_once(test, plan):

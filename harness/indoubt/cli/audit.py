@@ -1,6 +1,5 @@
 """`indoubt audit verify`."""
 
-import json
 import os
 import pkgutil
 import sys
@@ -15,7 +14,7 @@ from indoubt.audit.chain import CHOICES, AuditChain
 from indoubt.audit.detect import NotALog
 from indoubt.audit.files import read_anchors, read_log
 from indoubt.audit.verify import Report, examine
-from indoubt.cli.common import PATH, json_option
+from indoubt.cli.common import PATH, json_option, print_json, print_lines
 from indoubt.core.errors import BadInput, UsageError
 from indoubt.core.wording import counted, printable
 
@@ -72,9 +71,10 @@ def verify(
         raise BadInput(log, f"{printable(str(error)).rstrip('.')}. See `indoubt audit verify --help`.") from None
     if not report.records and not report.findings:
         raise BadInput(log, "no records, so nothing is verified")
-    click.echo(
-        json.dumps(_document(log, report), indent=2) if as_json else "\n".join(map(printable, _lines(log, report)))
-    )
+    if as_json:
+        print_json(_document(log, report))
+    else:
+        print_lines(*_lines(log, report))
     sys.exit(1 if report.findings else 0)
 
 

@@ -1,22 +1,20 @@
 """Writes recordings and cassettes. A file appears whole or not at all."""
 
 import json
-import os
-import threading
-from collections.abc import Iterable
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput
 from indoubt.core.http import Reply, Request
+from indoubt.formats.writing import write_whole
 from indoubt.recording import jsonl
 from indoubt.recording.model import Recording
 
 
 def save(recording: Recording, path: Path) -> None:
     """Writes what it is given; redact first."""
-    _replace(path, jsonl.lines(recording))
+    write_whole(path, jsonl.lines(recording))
 
 
 def save_cassette(recording: Recording, path: Path) -> None:
@@ -32,7 +30,7 @@ def save_cassette(recording: Recording, path: Path) -> None:
         import yaml
 
         text = yaml.dump(cassette, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False)
-    _replace(path, [text.encode()])
+    write_whole(path, [text.encode()])
 
 
 def _interaction(request: Request, reply: Reply) -> dict[str, Any]:
@@ -57,20 +55,3 @@ def _body(body: bytes) -> str | bytes:
         return body.decode()
     except UnicodeDecodeError:
         return body
-
-
-def _replace(path: Path, chunks: Iterable[bytes]) -> None:
-    target = path.resolve()  # write through a link, not over it
-    if target.exists() and not target.is_file():
-        raise BadInput(path, "cannot be written: it is not a regular file")
-    draft = target.with_name(f".indoubt-{os.getpid()}-{threading.get_ident()}.part")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                file.writelines(chunks)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise BadInput(path, f"cannot be written: {error.strerror}") from None

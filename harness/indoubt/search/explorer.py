@@ -80,9 +80,8 @@ class Search(Trials):
 
     def _baseline(self) -> Verdict:
         self.plan = replace(self.plan, schedule=(), baseline=None, forks=Forks())
-        plan, first = self.runner.run(self.plan)
-        self.findings.baseline = first
-        self.record(plan, first)
+        plan, first = self.runner.attempt(self.plan)
+        self.findings.baseline = self.record(plan, first)
         self.plan = replace(self.plan, baseline=first.history, forks=first.forks)
         if first.violations:
             return first

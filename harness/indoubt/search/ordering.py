@@ -9,8 +9,7 @@ A line that moves money or sends a message weighs more than one that reads.
 """
 
 import heapq
-from collections import deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -36,20 +35,6 @@ class Frontier(Protocol):
     def pop(self) -> Combination: ...
 
     def add(self, parent: Prefix, offer: Offer) -> None: ...
-
-
-class Listed:
-    def __init__(self, combinations: Iterable[Combination]) -> None:
-        self._left = deque(combinations)
-
-    def __len__(self) -> int:
-        return len(self._left)
-
-    def pop(self) -> Combination:
-        return self._left.popleft()
-
-    def add(self, parent: Prefix, offer: Offer) -> None:
-        self._left.appendleft((parent, offer))
 
 
 class InTurn:

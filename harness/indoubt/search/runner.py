@@ -43,9 +43,3 @@ class Runner:
                 return replace(plan, schedule=schedule, forks=verdict.forks), verdict
             plan = replace(plan, forks=verdict.forks)
         raise Unjudgeable("the crash comes in a different attempt in each run: the test does not repeat", plan)
-
-    def run(self, plan: Plan) -> tuple[Plan, Verdict]:
-        plan, verdict = self.attempt(plan)
-        if verdict.error:
-            raise Unjudgeable(verdict.error, plan, verdict)
-        return plan, verdict

@@ -11,13 +11,13 @@ from functools import cached_property, lru_cache
 from operator import attrgetter
 from types import ModuleType
 from typing import Any, TypeVar, cast
-from urllib.parse import parse_qsl
 
 from indoubt.core.effect import Effect, Kind
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Event, Object
 from indoubt.service.call import Call, Operation, Refusal, UnknownRoute
+from indoubt.service.decoding import flat_form, has_form
 from indoubt.service.failures import USUAL_STATUS, Failure
 from indoubt.service.host import Host
 from indoubt.service.idempotency import Idempotency
@@ -180,11 +180,11 @@ class Service:
         return value.split(" ")[-1] if value else None
 
     def parse(self, request: Request) -> dict[str, Any]:
-        args: dict[str, Any] = dict(parse_qsl(request.query, keep_blank_values=True))
+        args = flat_form(request.query)
         if not request.body:
             return args
-        if "x-www-form-urlencoded" in request.headers.get("content-type", ""):
-            return args | dict(parse_qsl(request.body.decode(errors="replace"), keep_blank_values=True))
+        if has_form(request):
+            return args | flat_form(request.body)
         try:
             body = json.loads(request.body)
         except (ValueError, RecursionError):

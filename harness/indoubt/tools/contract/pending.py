@@ -7,7 +7,7 @@ from typing import Any
 from indoubt.core.errors import BadInput
 from indoubt.formats import documents
 from indoubt.formats.text import read_text
-from indoubt.tools.contract import files
+from indoubt.formats.writing import write_text
 from indoubt.tools.contract.findings import Finding, Report
 
 _FOLDER = ".indoubt"
@@ -22,9 +22,9 @@ def path_for(contract: Path) -> Path:
 
 
 def keep(contract: Path, target: str, findings: list[Finding]) -> None:
-    files.write(folder_for(contract) / ".gitignore", "*\n")
+    write_text(folder_for(contract) / ".gitignore", "*\n")
     data = {"version": 1, "target": target, "findings": [finding.to_json() for finding in findings]}
-    files.write(path_for(contract), json.dumps(data, indent=1))
+    write_text(path_for(contract), json.dumps(data, indent=1))
 
 
 def remember(report: Report) -> None:

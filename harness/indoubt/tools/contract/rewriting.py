@@ -11,24 +11,25 @@ import yaml
 from indoubt.core.errors import BadInput
 from indoubt.formats import safe_yaml
 from indoubt.formats.text import read_text
-from indoubt.tools.contract import files
+from indoubt.formats.writing import write_text
 
+_TAG = "tag:yaml.org,2002:"
 _Edit = tuple[int, int, str]  # the first line, the line after the last, and what takes their place
 
 
 def save(path: Path, data: dict[str, Any], *, over: dict[str, Any] | None = None) -> list[str]:
     """`over` is what the file holds now. Returns warnings."""
     if path.suffix.lower() == ".json":
-        files.write(path, json.dumps(data, indent=2) + "\n")
+        write_text(path, json.dumps(data, indent=2) + "\n")
         return []
     text = read_text(path).removesuffix("\n") + "\n" if over is not None else ""
     edited = _edited(text, over, data) if over is not None else None
     warnings = []
     if edited is None and "#" in text:
         backup = path.with_name(path.name + ".orig")
-        files.write(backup, text)
+        write_text(backup, text)
         warnings.append(f"{path} had to be written afresh, without its comments; the old text is in {backup}")
-    files.write(path, edited or files.to_yaml(data))
+    write_text(path, edited or _to_yaml(data))
     return warnings
 
 
@@ -92,5 +93,25 @@ def _comments(lines: list[str], first: int, value: Any, column: int) -> str:
 
 def _block(data: Any, column: int) -> str:
     flat = isinstance(data, list) and not any(isinstance(item, dict | list) for item in data)
-    text = "".join(f"- {json.dumps(item)}\n" for item in data) if flat else files.to_yaml(data)
+    text = "".join(f"- {json.dumps(item)}\n" for item in data) if flat else _to_yaml(data)
     return textwrap.indent(text, " " * column)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_str(self, data: str) -> Any:
+        return self.represent_scalar(_TAG + "str", data, style="|" if "\n" in data else None)
+
+    def represent_list(self, data: Any) -> Any:
+        flat = not any(isinstance(item, dict | list) for item in data)
+        return self.represent_sequence(_TAG + "seq", data, flow_style=flat)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
+def _to_yaml(data: Any) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
