@@ -1,4 +1,8 @@
-"""Reads the records of a JSON document one at a time."""
+"""Reads the records of a JSON document one at a time.
+
+Not with ijson: a record must come out just as `json` reads it, or its hash changes. ijson's C parser turns a lone
+surrogate into "?", refuses NaN and, with floats, integers past 64 bits. It names no line in an error.
+"""
 
 import json
 from collections import Counter

@@ -1,1 +1,1 @@
-"""Private. Checks that read a history and name what is broken."""
+"""Reads a history and names what is broken. Private."""

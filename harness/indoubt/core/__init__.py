@@ -1,1 +1,1 @@
-"""Private. Plain data that every layer shares."""
+"""Holds the plain data that every layer shares. Private."""

@@ -1,4 +1,4 @@
-"""The turns of a scripted language model, for `world.llm.script`. `docs/agents.md` is the guide."""
+"""Plays a scripted language model. Exports the turns for `world.llm.script`; `docs/agents.md` is the guide."""
 
 from indoubt.llm.turns import call, say
 

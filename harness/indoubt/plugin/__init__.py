@@ -1,4 +1,4 @@
-"""The pytest plugin's hooks. pytest loads this at every start, so the rest is imported only by a test that needs it.
+"""Hooks into pytest. pytest loads this at every start, so the rest is imported only by a test that needs it.
 
 PYTEST_DONT_REWRITE: `indoubt scenario add` imports this before pytest could, which would otherwise draw a warning.
 """

@@ -1,4 +1,4 @@
-"""Private. The recording format, its readers and the recorder."""
+"""Records traffic, and reads and writes recordings. Private."""
 
 from indoubt.recording.loading import load
 

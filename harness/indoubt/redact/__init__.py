@@ -1,4 +1,4 @@
-"""Private. Redaction. Importing this is cheap: the rules load on first use."""
+"""Takes secrets and personal data out of recordings and reports. Private. The rules load on first use."""
 
 from typing import Any
 

@@ -1,1 +1,1 @@
-"""Private. Terminal, JSON and HTML reports, drawn from histories."""
+"""Draws terminal, JSON and HTML reports from histories. Private."""

@@ -1,4 +1,4 @@
-"""The kit for fakes. The shipped ones use nothing else; `docs/own-fakes.md` shows how to write one."""
+"""Provides the kit for fakes. The shipped ones use nothing else; `docs/own-fakes.md` shows how to write one."""
 
 from typing import TYPE_CHECKING
 

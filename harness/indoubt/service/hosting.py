@@ -1,4 +1,4 @@
-"""Calls a mounted app from inside the director, which is synchronous and may itself be inside a running loop."""
+"""Calls a mounted app from inside the point server, which is synchronous and may itself be inside a running loop."""
 
 import asyncio
 import atexit
@@ -60,7 +60,7 @@ def _without_loop(function: Callable[..., Any], *args: Any) -> Any:
 class _Loop(asyncio.SelectorEventLoop):
     """Does on the spot what an app hands to a thread.
 
-    The director serves one request at a time, and knows the app's code from a job's by the thread that runs it.
+    The point server takes one request at a time, and knows the app's code from a job's by the thread that runs it.
     """
 
     def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> Any:  # type: ignore[override]

@@ -1,4 +1,4 @@
-"""Private. Interception of HTTP client libraries, below their retry logic and below users' own mocks."""
+"""Intercepts HTTP client libraries, below their retry logic and below users' own mocks. Private."""
 
 from indoubt.adapters.http.guard import is_loopback
 from indoubt.adapters.http.handler import Handler

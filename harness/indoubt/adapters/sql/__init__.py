@@ -1,4 +1,4 @@
-"""SQL statements as points, and what races and crashes do to connections.
+"""Makes SQL statements points, and does to connections what races and crashes would.
 
 The drivers are hooked, never the layers above them, so a statement is one point whatever it passes through. `hub` holds
 a world's sessions, and each `on_*` module adapts one library.

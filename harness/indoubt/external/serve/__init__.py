@@ -1,1 +1,1 @@
-"""Private. The fakes on their own, behind a port."""
+"""Serves the fakes on their own, behind a port. Private."""

@@ -1,1 +1,1 @@
-"""One module for each foreign format. `recognises(document)` says whether `read(document)` applies."""
+"""Reads foreign formats, a module for each. `recognises(document)` says whether `read(document)` applies."""

@@ -1,4 +1,7 @@
-"""Saves a changed contract by editing only the lines that changed, so that people's comments and layout stay."""
+"""Saves a changed contract by editing only the lines that changed, so that people's comments and layout stay.
+
+Not with ruamel.yaml: it writes the whole file again, with one indentation throughout and its own spacing and nulls.
+"""
 
 import json
 import textwrap

@@ -1,1 +1,1 @@
-"""Private. Compares two exports."""
+"""Compares two exports. Private."""
