@@ -5,6 +5,12 @@ calls from another's. Each tap sits below its library's retries, so a resend is 
 once and stay; outside a `record` block each costs one look at a context variable.
 """
 
-from indoubt.recording.taps.call import TappedCall, enter, leave
+from indoubt.recording.taps.call import Listener, TappedCall, leave, listen
 
 __all__ = ["TappedCall", "enter", "leave"]
+
+
+def enter(recorder: Listener) -> None:
+    from indoubt.recording.taps import aiohttp_client, http_client, httpx_client
+
+    listen(recorder, [http_client.install, httpx_client.install, aiohttp_client.install])

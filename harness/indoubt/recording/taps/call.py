@@ -2,41 +2,47 @@
 
 import functools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from indoubt.core.http import Reply, Request
 from indoubt.recording import fields, limits
 from indoubt.recording.bodies import unchunk
 from indoubt.recording.model import Gap
 
-if TYPE_CHECKING:
-    from indoubt.recording.recorder import Recorder
 
-_recorders: ContextVar[tuple["Recorder", ...] | None] = ContextVar("indoubt_recorders", default=None)
+class Listener(Protocol):
+    """A recorder, as a call sees it."""
+
+    def began(self, call: "TappedCall", request: Request, gaps: tuple[Gap, ...]) -> int | None: ...
+
+    def ended(self, number: int, reply: Reply | None, error: str | None, whole: bool) -> None: ...
+
+    def failed(self, error: Exception) -> None: ...
+
+
+_recorders: ContextVar[tuple[Listener, ...] | None] = ContextVar("indoubt_recorders", default=None)
 _live: dict[tuple[type, str], Any] = {}
 _installing = threading.Lock()
 
 
-def listening() -> tuple["Recorder", ...]:
+def listening() -> tuple[Listener, ...]:
     own = _recorders.get()
     return getattr(threading.current_thread(), "_indoubt_recorders", ()) if own is None else own
 
 
-def enter(recorder: "Recorder") -> None:
-    from indoubt.recording.taps import aiohttp_client, http_client, httpx_client
-
+def listen(recorder: Listener, installers: Iterable[Callable[[], None]]) -> None:
     with _installing:
         wrap(threading.Thread, "start", _start_thread)
         wrap(ThreadPoolExecutor, "submit", _submit)
-        for tap in (http_client, httpx_client, aiohttp_client):
-            tap.install()
+        for install in installers:
+            install()
     _recorders.set((*listening(), recorder))
 
 
-def leave(recorder: "Recorder") -> None:
+def leave(recorder: Listener) -> None:
     _recorders.set(tuple(other for other in listening() if other is not recorder))
 
 
@@ -76,7 +82,7 @@ def _submit(original: Any, pool: Any, work: Any, /, *args: Any, **kwargs: Any) -
     return _as_listener((), original, pool, heard, *args, **kwargs)
 
 
-def _as_listener(recorders: tuple["Recorder", ...], work: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _as_listener(recorders: tuple[Listener, ...], work: Any, /, *args: Any, **kwargs: Any) -> Any:
     token = _recorders.set(recorders)
     try:
         return work(*args, **kwargs)
@@ -89,7 +95,7 @@ class TappedCall:
 
     def __init__(self) -> None:
         self._recorders = listening()
-        self._numbers: list[tuple[Recorder, int]] = []
+        self._numbers: list[tuple[Listener, int]] = []
         self._head: tuple[int, list[Any]] | None = None
         self._body = bytearray()
         self._chunked = False
