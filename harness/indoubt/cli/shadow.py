@@ -9,11 +9,9 @@ from indoubt.cli.common import PATH, json_option
 from indoubt.core.errors import UsageError
 from indoubt.redact import mask_credentials
 from indoubt.replay.options import Options, project_options
-from indoubt.state.run_state import Halt
 from indoubt.tools.folders import recordings_in
 from indoubt.tools.shadow.grouping import as_data, as_lines
-from indoubt.tools.shadow.loading import function_named
-from indoubt.tools.shadow.running import Subject, sealed_run, shadow
+from indoubt.tools.shadow.running import Subject, shadow
 
 _FUNCTION = "MODULE:FUNCTION"
 
@@ -43,7 +41,7 @@ def command(
         raise UsageError("name the code to run, as in --job app:handle")
     files, options = recordings_in(recordings), {"ignore": ignore, "fields": fields}
     Options.of(options, project_options())
-    subject = _subject(job, webhooks, setup, options)
+    subject = Subject(job, _by_service(webhooks), setup, options)
     results = [shadow(file, subject) for file in files]
     if as_json:
         click.echo(mask_credentials(json.dumps(as_data(results), indent=2)))
@@ -56,16 +54,7 @@ def command(
     click.get_current_context().exit(2 if "unreadable" in statuses else 0 if statuses == {"same"} else 1)
 
 
-def _subject(
-    job: str | None, webhooks: tuple[str, ...], setup: str | None, options: dict[str, tuple[str, ...]]
-) -> Subject:
+def _by_service(webhooks: tuple[str, ...]) -> dict[str, str]:
     if bad := next((each for each in webhooks if "=" not in each), None):
         raise UsageError(f"--webhooks takes SERVICE=module:function, such as stripe=app:on_event, not {bad!r}")
-    specs = dict(each.split("=", 1) for each in webhooks)
-    with sealed_run() as run:  # importing a module can send requests too
-        try:
-            handlers = {service: function_named(spec, "--webhooks") for service, spec in specs.items()}
-            prepare = function_named(setup, "--setup") if setup else None
-            return Subject(function_named(job, "--job") if job else None, handlers, prepare, options)
-        except Halt:
-            raise UsageError(f"the code sends a request when it is imported: {run.state.error}") from None
+    return dict(each.split("=", 1) for each in webhooks)

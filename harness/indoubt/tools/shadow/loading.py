@@ -4,20 +4,21 @@ import importlib
 import os
 import sys
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 from indoubt.core import places
 from indoubt.core.errors import UsageError, near_misses
+from indoubt.tools.shadow.django_project import started_on_demand
 
 
-def function_named(spec: str, option: str) -> Callable[..., Any]:
+def function_named(spec: str, option: str, *, may_start_django: bool = True) -> Callable[..., Any]:
     """`module:function`, where the module may also be given as a path."""
     where, _, name = spec.rpartition(":")
     if not where or not name:
         raise UsageError(f"{option} takes module:function, such as app:handle, not {spec!r}")
-    module = _module(where, f"{option} {spec}")
+    module = _module(where, f"{option} {spec}", may_start_django)
     try:
         found: Callable[..., Any] = reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -28,7 +29,7 @@ def function_named(spec: str, option: str) -> Callable[..., Any]:
     return found
 
 
-def _module(where: str, context: str) -> Any:
+def _module(where: str, context: str, may_start: bool) -> Any:
     folders = [os.getcwd()]
     if where.endswith(".py"):
         folders.append(os.path.dirname(os.path.abspath(where)))
@@ -37,7 +38,9 @@ def _module(where: str, context: str) -> Any:
         if folder not in sys.path:
             sys.path.insert(0, folder)
     try:
-        return importlib.import_module(where)
+        return (
+            started_on_demand(partial(importlib.import_module, where)) if may_start else importlib.import_module(where)
+        )
     except (Exception, SystemExit) as error:
         place = places.raised_at(error)
         cause = f"{places.describe(error)}{f' at {place}' if place else ''}"

@@ -5,6 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,19 +19,60 @@ from indoubt.replay import begin
 from indoubt.replay.comparing import Finding
 from indoubt.replay.session import Session
 from indoubt.state.run_state import Halt
+from indoubt.tools.shadow import django_project
+from indoubt.tools.shadow.loading import function_named
 from indoubt.world import World
 
 Status = Literal["same", "different", "inconclusive", "unreadable"]
 
 
-@dataclass(frozen=True)
 class Subject:
-    """The code under test."""
+    """The code under test, by its names. Code that cannot be imported until `setup` has run is imported then."""
 
-    job: Callable[..., Any] | None
-    webhooks: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
-    setup: Callable[[World], object] | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
+    def __init__(
+        self, job: str | None, webhooks: Mapping[str, str], setup: str | None, options: Mapping[str, Any]
+    ) -> None:
+        self._job, self._webhooks, self.options = job, webhooks, options
+        self.job: Callable[..., Any] | None = None
+        self.webhooks: dict[str, Callable[..., Any]] = {}
+        with sealed_run() as run, _importing(run):
+            self._setup = function_named(setup, "--setup") if setup else None
+            if self._setup is None:
+                self._import()
+            elif not django_project.awaits_start():
+                with contextlib.suppress(UsageError):
+                    self._import(may_start_django=False)
+
+    def _import(self, *, may_start_django: bool = True) -> None:
+        named = partial(function_named, may_start_django=may_start_django)
+        handlers = {service: named(spec, "--webhooks") for service, spec in self._webhooks.items()}
+        self.job, self.webhooks = named(self._job, "--job") if self._job else None, handlers
+
+    def prepare(self, run: Run, world: World) -> None:
+        with _blamed_on("--setup"):
+            if self._setup:
+                django_project.started_on_demand(partial(self._setup, world))
+        if not (self.job or self.webhooks):
+            with _importing(run):
+                self._import()
+        with _blamed_on("starting Django"):
+            django_project.start_if_used()
+
+
+@contextlib.contextmanager
+def _importing(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except Halt:
+        raise UsageError(f"the code sends a request when it is imported: {run.state.error}") from None
+
+
+@contextlib.contextmanager
+def _blamed_on(step: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, Halt) as error:
+        raise UsageError(f"{step} failed at {places.raised_at(error)}: {places.describe(error)}") from None
 
 
 @dataclass
@@ -60,7 +102,7 @@ def sealed_run() -> Iterator[Run]:
 def shadow(path: Path, subject: Subject) -> Result:
     with sealed_run() as run:
         world = World._of(run)
-        _set_up(subject, world)
+        subject.prepare(run, world)
         try:
             session = begin(run, path, **subject.options)
         except BadInput as error:
@@ -70,14 +112,6 @@ def shadow(path: Path, subject: Subject) -> Result:
         result = Result(path, recorded_duplicates=session.recorded_duplicates())
         _judge(result, session, run, _play(subject, session, world))
         return result
-
-
-def _set_up(subject: Subject, world: World) -> None:
-    try:
-        if subject.setup:
-            subject.setup(world)
-    except (Exception, Halt) as error:
-        raise UsageError(f"--setup failed at {places.raised_at(error)}: {places.describe(error)}") from None
 
 
 def _play(subject: Subject, session: Session, world: World) -> BaseException | None:
