@@ -117,7 +117,7 @@ def test_an_ambiguous_cell_names_the_option_that_settles_it(books):
         (CLEAN.replace("1234.50", "1234.505"), "more than the 2 decimals of EUR"),
         (CLEAN.replace("1234.50", "5 USD"), "not in the row's currency"),
         (CLEAN.replace("-0.99", '"0,99"'), "row 3, column 'amount'"),
-        (CLEAN.replace("eur", "euros"), "'euros' is not a currency code"),
+        (CLEAN.replace("eur", "beads"), "'beads' is not a currency code"),
         ('{"id": "a"}\n{"id": \n', "line 2"),
     ],
 )

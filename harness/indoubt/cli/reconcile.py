@@ -51,8 +51,8 @@ def command(
         raise UsageError("choose one of --json and --csv")
     _protect_inputs(output, ours, theirs, mapping)
     plan = _plan(mapping, {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, ())})
-    if find_spec("polars") is None:
-        raise UsageError(f"indoubt reconcile needs polars; {INSTALL}")
+    if missing := [name for name in ("polars", "babel", "dateutil") if find_spec(name) is None]:
+        raise UsageError(f"indoubt reconcile needs {', '.join(missing)}; {INSTALL}")
     from indoubt.tools.reconcile import output as writers
     from indoubt.tools.reconcile.run import paused_collector, reconcile
 

@@ -10,10 +10,12 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from indoubt.core.errors import UsageError
+from indoubt.tools.reconcile.keys import JOINER
 from indoubt.tools.reconcile.layout import is_status
-from indoubt.tools.reconcile.ledger import JOINER, Ledger, plain_words
+from indoubt.tools.reconcile.ledger import Ledger
 from indoubt.tools.reconcile.mapping import Plan
 from indoubt.tools.reconcile.times import moment
+from indoubt.tools.reconcile.words import plain_words
 
 TYPES = ("duplicate", "missing-ours", "missing-theirs", "differs", "stuck")
 OUTSIDE, NEAR_CUTOFF = "outside the window", "unmatched, but within the cut-off"
@@ -47,10 +49,7 @@ def compare(ours: Ledger, theirs: Ledger, plan: Plan) -> Comparison:
     sides = [_per_key(ledger, fields, money) for ledger in (ours, theirs)]
     latest = [when for side in sides if isinstance(when := side["time"].max(), datetime)]
     window = _Window(plan, latest)
-    differs = {name: pl.col(name).ne_missing(_theirs(name)) for name in (*fields, *money)}
-    differs["currency"] = (pl.col("currency") != _theirs("currency")).fill_null(False)
-    if plan.time_tolerance is not None:
-        differs["time"] = ((pl.col("time") - _theirs("time")).abs() > plan.time_tolerance).fill_null(False)
+    differs = _differences(ours, theirs, plan, fields, money)
     joined = sides[0].lazy().join(sides[1].lazy(), on="key", how="full", coalesce=True, suffix="_theirs")
     typed = joined.with_columns(type=_type(pl.any_horizontal(differs.values()), window.stuck(plan)))
     keys = typed.filter(pl.col("type").is_not_null()).collect()
@@ -75,6 +74,21 @@ def compare(ours: Ledger, theirs: Ledger, plan: Plan) -> Comparison:
     return Comparison(keys.sort(rank, "key"), int(shared), overlap, notes)
 
 
+def _differences(ours: Ledger, theirs: Ledger, plan: Plan, fields: list[str], money: list[str]) -> dict[str, pl.Expr]:
+    differs = {name: pl.col(name).ne_missing(_theirs(name)) for name in (*fields, *money)}
+    if ours.has_dashes or theirs.has_dashes:
+        differs |= {name: pl.col(name).fill_null(0) != _theirs(name).fill_null(0) for name in money}
+    differs["currency"] = (pl.col("currency") != _theirs("currency")).fill_null(False)
+    if plan.time_tolerance is not None:
+        gap = (pl.col("time") - _theirs("time")).abs()
+        if ours.has_clocks != theirs.has_clocks:
+            # A bare date stands for its whole day.
+            late = (pl.col("time") - _theirs("time")) * (1 if ours.has_clocks else -1)
+            gap = pl.max_horizontal(-late, late - timedelta(days=1, microseconds=-1))
+        differs["time"] = (gap > plan.time_tolerance).fill_null(False)
+    return differs
+
+
 def _per_key(ledger: Ledger, fields: list[str], money: list[str]) -> pl.DataFrame:
     """A line for each key. `count` is its records, `total` their first amounts, `shape` their values if all differ."""
     rows = ledger.frame.filter(~pl.col("continues"))
@@ -87,28 +101,34 @@ def _per_key(ledger: Ledger, fields: list[str], money: list[str]) -> pl.DataFram
     values = pl.concat_str(
         (pl.col(name).cast(pl.String).fill_null("") for name in ("currency", *fields, *money)), separator=JOINER
     )
-    groups = rows.filter(repeated).with_columns(shape=values, total=amount).group_by("key")
-    if ledger.side.rows == "sum":
-        # Lines that disagree on a field, or on the currency, are not parts of one thing.
-        filled = [pl.col(name).filter(pl.col(name) != "") for name in texts]
-        whole = pl.all_horizontal(column.n_unique() <= 1 for column in filled)
-        several = groups.agg(
-            pl.col("time").max(),
-            *(column.first() for column in filled),
-            *(pl.col(name).sum() for name in money),
-            count=pl.when(whole).then(1).otherwise(pl.len()).cast(pl.UInt32),
-            total=pl.col("total").sum(),
-            shape=pl.lit(None, pl.String),
-        ).with_columns(pl.col(name).fill_null("") for name in fields)
-    else:
-        several = groups.agg(
-            pl.col("time").max(),
-            *(pl.col(name).first() for name in (*texts, *money)),
-            count=pl.len().cast(pl.UInt32),
-            total=pl.col("total").filter(pl.col("currency").eq_missing(pl.col("currency").first())).sum(),
-            shape=pl.when(pl.col("shape").n_unique() == pl.len()).then(pl.col("shape").sort().str.join("\n")),
-        )
-    return pl.concat([single, several])
+    several = rows.filter(repeated).with_columns(shape=values, total=amount)
+    lines, records = several.filter("adds"), several.filter(~pl.col("adds"))
+    return pl.concat([single, _added_up(lines, fields, money), _repeated(records, [*texts, *money])])
+
+
+def _added_up(lines: pl.DataFrame, fields: list[str], money: list[str]) -> pl.DataFrame:
+    # Lines that disagree on a field, or on the currency, are not parts of one thing.
+    filled = [pl.col(name).filter(pl.col(name) != "") for name in ("currency", "status", *fields)]
+    whole = pl.all_horizontal(column.n_unique() <= 1 for column in filled)
+    sums = lines.group_by("key").agg(
+        pl.col("time").max(),
+        *(column.first() for column in filled),
+        *(pl.col(name).sum() for name in money),
+        count=pl.when(whole).then(1).otherwise(pl.len()).cast(pl.UInt32),
+        total=pl.col("total").sum(),
+        shape=pl.lit(None, pl.String),
+    )
+    return sums.with_columns(pl.col(name).fill_null("") for name in fields)
+
+
+def _repeated(records: pl.DataFrame, values: list[str]) -> pl.DataFrame:
+    return records.group_by("key").agg(
+        pl.col("time").max(),
+        *(pl.col(name).first() for name in values),
+        count=pl.len().cast(pl.UInt32),
+        total=pl.col("total").filter(pl.col("currency").eq_missing(pl.col("currency").first())).sum(),
+        shape=pl.when(pl.col("shape").n_unique() == pl.len()).then(pl.col("shape").sort().str.join("\n")),
+    )
 
 
 def _type(differs: pl.Expr, stuck: pl.Expr) -> pl.Expr:

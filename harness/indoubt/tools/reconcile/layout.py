@@ -1,14 +1,19 @@
 """Finds the mapping's columns in one file, with a preset's help."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+import polars as pl
+
 from indoubt.core.errors import BadInput, UsageError
+from indoubt.tools.reconcile import currencies, labels
 from indoubt.tools.reconcile.mapping import Column, Plan
 from indoubt.tools.reconcile.presets import NONE, PRESETS, Preset
 from indoubt.tools.reconcile.table import Table, fold
-
-_TIMES = ("created_at", "created (UTC)", "created date (UTC)", "created", "timestamp", "date", "time")
+from indoubt.tools.reconcile.times import LOOKS_CLOCKED, LOOKS_DATED
+from indoubt.tools.reconcile.zones import LOOKS_ZONED
 
 
 @dataclass(frozen=True)
@@ -33,20 +38,110 @@ class Layout:
         self.where = [(table.need(name), keep, values) for name, keep, values in side.where]
         self.head = self._optional(side.head, preset.head)
         self.source = table.find(*preset.source)
-        self.currency = self._optional(side.currency_column, ("currency", "currency code", "ccy") if side.money else ())
-        self.time = self._time() if plan.needs_time else None
-        compared = [index for index, column in zip(self.fields, plan.ours.fields, strict=True) if is_status(column)]
-        self.status = None
-        if plan.seeks_stuck:
-            usual = (*(table.columns[index] for index in compared), *preset.status, "status", "state")
-            self.status = self._optional(side.status_column, usual)
+        self.terms = [index for amount in self.money for index, _ in amount.terms]
+        self.currency = table.need(side.currency_column) if side.currency_column else None
+        self.currency_in_heading: str | None = None
+        # Which of these holds the currency is told from all of their values.
+        self.maybe_currencies: list[int] = []
+        if self.money and self.currency is None:
+            self._find_currency()
+        self.direction = self._direction()
+        parts: tuple[int | None, ...] = self._time_parts(self._time()) if plan.needs_time else (None, None, None)
+        self.time, self.clock, self.zone = parts
+        self.status, self.outcome = self._statuses(plan)
+        self.roles = self._roles()
+
+    @property
+    def needed(self) -> list[int]:
+        """The columns that a record must reach."""
+        single = (self.head, self.source, self.currency, self.time, self.clock, self.zone, self.status)
+        listed = [*self.keys, *self.fields, *self.terms, *(index for index, _, _ in self.where)]
+        return [*listed, *(index for index in single if index is not None)]
 
     @property
     def columns(self) -> list[int]:
-        terms = [index for amount in self.money for index, _ in amount.terms]
-        single = (self.head, self.source, self.currency, self.time, self.status)
-        listed = [*self.keys, *self.fields, *terms, *(index for index, _, _ in self.where)]
-        return [*listed, *(index for index in single if index is not None)]
+        clues = [self.outcome, self.direction and self.direction[0], *(index for _, index, _ in self.roles)]
+        return [*self.needed, *self.maybe_currencies, *(index for index in clues if isinstance(index, int))]
+
+    def _statuses(self, plan: Plan) -> tuple[int | None, int | None]:
+        """The column that --stuck reads, and the one that tells whether a row moved money."""
+        stated, preset = self.table.side.status_column, self.preset
+        compared = [index for index, column in zip(self.fields, plan.ours.fields, strict=True) if is_status(column)]
+        usual = (*(self.table.columns[index] for index in compared), *preset.status, "status", "state")
+        status = self._optional(stated, usual) if plan.seeks_stuck else None
+        return status, self._unfiltered(stated or "", *preset.status, *labels.STATUS_COLUMNS, *usual)
+
+    def _roles(self) -> list[tuple[str, int, str]]:
+        telling = ((role, self._unfiltered(*names), pattern) for role, names, pattern in self.preset.roles)
+        return [(role, index, pattern) for role, index, pattern in telling if index is not None]
+
+    def _unfiltered(self, *names: str) -> int | None:
+        """Whoever chooses rows by a column, or compares by it as a key, has said what its values mean."""
+        folded = list(map(fold, self.table.header))
+        index = next((folded.index(fold(name)) for name in names if name and fold(name) in folded), None)
+        kept = [index for index, keep, _ in self.where if keep]
+        return None if index in (*self.keys, *kept) else index
+
+    def _find_currency(self) -> None:
+        table = self.table
+        heading = table.columns[self.terms[0]]
+        self.currency_in_heading = currencies.named_in(heading)
+        others = {at: name for at, name in enumerate(table.columns[: len(table.header)]) if at not in self.terms}
+        figures = [name for at, name in others.items() if not table.sample[at] or self._holds_figures(at)]
+        has_other_amount = any(re.search(labels.AMOUNT, name) for name in figures)
+        if has_other_amount and currencies.is_code(self.currency_in_heading or ""):
+            return  # beside "Amount (EUR)", a currency column is that of the other amount
+        paired = [at for at, name in others.items() if _is_currency_of(name, heading)]
+        self.currency = paired[0] if len(paired) == 1 else table.find(*labels.CURRENCY_COLUMNS)
+        if self.currency is None:
+            self.maybe_currencies = list(filter(self._may_be_currencies, _unclaimed(others, figures)))
+
+    def _direction(self) -> tuple[int, str] | None:
+        """The column that tells debits from credits, and its word for a debit."""
+        for index, cells in enumerate(self.table.sample if len(self.terms) == 1 else ()):
+            words = {cell.lower() for cell in cells}
+            if words and not re.search("(?i)card|funding|method", self.table.columns[index]):
+                for pair in labels.DIRECTIONS:
+                    if words == set(pair) or (words < set(pair) and len(pair[0]) > 1):
+                        return index, pair[0]
+        return None
+
+    def _may_be_currencies(self, index: int) -> bool:
+        cells = self.table.sample[index]
+        return not cells or mostly_currencies(Counter(cells).items())
+
+    def _time_parts(self, named: int) -> tuple[int, int | None, int | None]:
+        """The columns of the day, the clock and the zone. Most files have all three in the first."""
+        day, clock = self._day_and_clock(named)
+        after, zones = max(day, clock or 0) + 1, self._labelled(labels.ZONE)
+        if clock is None:
+            # Further off, it may be the customer's zone.
+            return day, None, after if after in zones and self._holds(day, ":") else None
+        return day, clock, after if self._holds(after, LOOKS_ZONED) else next(iter(zones), None)
+
+    def _day_and_clock(self, named: int) -> tuple[int, int | None]:
+        is_clock = self._holds(named, ":") or named in self._labelled(labels.CLOCK)
+        if is_clock and self._holds(named, LOOKS_CLOCKED):
+            day = self._first_holding(LOOKS_DATED, named - 1, named + 1, self.table.find("date"))
+            return (named, None) if day is None else (day, named)
+        if self._holds(named, r"\d:\d\d|^\d{9}|^\d{5}[.,]"):
+            return named, None
+        # 10.30 may as well be an amount, so it needs a heading that says otherwise.
+        beside = [named + 1] if self._holds(named + 1, ":") else []
+        return named, self._first_holding(LOOKS_CLOCKED, *beside, *self._labelled(labels.CLOCK))
+
+    def _first_holding(self, pattern: str, *columns: int | None) -> int | None:
+        return next((index for index in columns if self._holds(index, pattern)), None)
+
+    def _labelled(self, label: str) -> list[int]:
+        return [index for index, name in enumerate(self.table.columns) if re.search(label, name)]
+
+    def _holds_figures(self, index: int) -> bool:
+        return self._holds(index, r"\d") and not self._holds(index, LOOKS_DATED)
+
+    def _holds(self, index: int | None, pattern: str) -> bool:
+        cells = self.table.sample[index] if index is not None and 0 <= index < len(self.table.sample) else []
+        return pl.Series(cells, dtype=pl.String).str.contains(pattern).sum() * 2 > len(cells)
 
     def _optional(self, stated: str | None, usual: tuple[str, ...]) -> int | None:
         return self.table.need(stated) if stated else self.table.find(*usual)
@@ -59,7 +154,7 @@ class Layout:
         table = self.table
         if table.side.time:
             return self._column(table.side.time, self.preset.time)
-        if (found := table.find(*self.preset.time, *_TIMES)) is None:
+        if (found := table.find(*self.preset.time, *labels.TIME_COLUMNS)) is None:
             raise BadInput(table.path, f"name the column of times with --time. Columns: {', '.join(table.columns)}")
         return found
 
@@ -79,8 +174,28 @@ class Layout:
         return Amount(terms, minor, column.modifiers)
 
 
+def _unclaimed(columns: dict[int, str], figures: list[str]) -> list[int]:
+    """The columns that are not named as the currency of one of these other figures."""
+    rivals = [name for name in figures if re.search(labels.MONEY, name)]
+    return [at for at, name in columns.items() if not any(_is_currency_of(name, each) for each in rivals)]
+
+
+def _is_currency_of(heading: str, amount: str) -> bool:
+    """Whether the first is as "Foreign Currency" is to "Foreign Spend Amount"."""
+    words = re.findall(r"[^\W_]+", re.sub(f"{labels.CURRENCY}|code", " ", heading).casefold())
+    if not words or not re.search(labels.CURRENCY, heading):
+        return False
+    # "Transaction Fee" has its own "Transaction Fee Currency", and no claim on "Transaction Currency".
+    is_whole = "".join(words) == fold(amount)
+    return is_whole or (bool(re.search(labels.AMOUNT, amount)) and all(word in fold(amount) for word in words))
+
+
+def mostly_currencies(counts: Iterable[tuple[str, int]]) -> bool:
+    return sum(count if currencies.looks_like_one(text) else -count for text, count in counts if text.strip("-")) > 0
+
+
 def is_status(column: Column) -> bool:
-    return fold(column.name).endswith(("status", "state"))
+    return fold(column.name).endswith(("status", "state", "statut", "estado", "état"))
 
 
 def _recognised(table: Table) -> str:

@@ -1,62 +1,45 @@
 """One file's rows as values that can be compared.
 
-A ledger's frame has `row`, `key`, `continues`, `currency`, `time` and `status`, and `f0`, `m0` and so on for each
-field and amount. Until `finish`, it also has the file's own cells, under their indices.
+A ledger's frame has `row`, `key`, `continues`, `adds`, `role`, `is_debit`, `currency`, `time` and `status`, and `f0`,
+`m0` and so on for each field and amount. Until `finish`, it has the file's own cells instead, under their indices.
 """
 
+import re
 from datetime import timedelta
 
 import polars as pl
 
 from indoubt.core.money import exponent
-from indoubt.tools.reconcile.amounts import Complain, to_minor
+from indoubt.tools.reconcile import labels
+from indoubt.tools.reconcile.amounts import Amounts, Complain, mark_of_neighbours
+from indoubt.tools.reconcile.keys import BLANK_KEYS, JOINER, NO_KEY, key_part
 from indoubt.tools.reconcile.layout import Amount, Layout
-from indoubt.tools.reconcile.one_amount import BLANKS
+from indoubt.tools.reconcile.one_amount import DASHES
 from indoubt.tools.reconcile.table import Progress, fold
-from indoubt.tools.reconcile.times import LOOKS_DATED, to_utc
-
-# Joins the parts of a key. A run of them marks the stand-in key of a row that has none.
-JOINER = "\x1f"
-NO_KEY = JOINER * 9
-# How an export stops a spreadsheet from reading a key as a number.
-_KEPT_AS_TEXT = r'^="([^"]*)"$'
-# Its case is part of it.
-_VENDOR_ID = r"^[a-z]{2,8}_[0-9][A-Za-z0-9]{8,}$"
+from indoubt.tools.reconcile.times import LOOKS_DATED, TimeReader
+from indoubt.tools.reconcile.words import plain, plain_words
 
 
 def _cell(index: int) -> pl.Expr:
     return pl.col(str(index))
 
 
-def plain(texts: pl.Series) -> pl.Series:
-    """Text without the differences that saving a file makes: case, spacing, composed accents, 1.50 for 1.5."""
-    distinct = texts.unique()
-    words = distinct.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
-    for grouped, mark in ((r"^-?\d{1,3}(,\d{3})+\.\d+$", ","), (r"^-?\d{1,3}(\.\d{3})+,\d\d?$", ".")):
-        words = words.str.replace_all(mark, "", literal=True).zip_with(words.str.contains(grouped), words)
-    words = words.str.replace(r"^(-?\d+),(\d\d?)$", "$1.$2").str.replace(r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$", "$1$2")
-    words = distinct.zip_with(distinct.str.contains(_VENDOR_ID), words)
-    return texts.replace_strict(distinct, words, return_dtype=pl.String) if len(texts) else texts
-
-
-def plain_words(words: list[str] | tuple[str, ...]) -> list[str]:
-    return plain(pl.Series(words, dtype=pl.String)).to_list()
-
-
 class Ledger:
     def __init__(self, layout: Layout, progress: Progress) -> None:
         self.layout, self.table, self.side = layout, layout.table, layout.table.side
         self.notes = [f"{self.table.path} {self.table.source.note}"] if self.table.source.note else []
-        self.frame = self.table.load(layout.columns, progress)
+        self.frame = self.table.load(layout.columns, layout.keys, layout.terms, progress)
+        self.has_dashes = False  # an amount of "-", which may be a blank or a zero
+        self.has_clocks = True  # its times are more than days
         self._add_keys()
-        self._filter()
-        named = pl.lit("") if layout.currency is None else pl.lit(plain(self.frame[str(layout.currency)]))
-        self.frame = self.frame.with_columns(currency=pl.when(~named.is_in(BLANKS)).then(named))
+
+    def note(self, text: str) -> None:
+        self.notes.append(f"{self.table.path}: {text}")
 
     def _add_keys(self) -> None:
         layout = self.layout
-        parts = [_cell(index).str.normalize("NFC").str.replace(_KEPT_AS_TEXT, "$1") for index in layout.keys]
-        keyless = pl.all_horizontal(_cell(index).is_in(("", "null", "NULL", "None")) for index in layout.keys)
+        parts = [key_part(self.frame.select("row", text=_cell(index)), self._complain(index)) for index in layout.keys]
+        keyless = pl.all_horizontal(_cell(index).is_in(BLANK_KEYS) for index in layout.keys)
         stand_in = pl.format(f"{NO_KEY}{self.side.name}{{}}", "row")
         key = pl.when(keyless).then(stand_in).otherwise(pl.concat_str(parts, separator=JOINER))
         self.frame = self.frame.with_columns(key=key, continues=False)
@@ -65,41 +48,20 @@ class Ledger:
             heads = self.frame.filter(~blank)["key"]
             self.frame = self.frame.with_columns(continues=blank & pl.col("key").is_in(heads.implode()))
 
-    def _filter(self) -> None:
+    def filter(self) -> None:
         layout = self.layout
         for index, keep, values in layout.where:
             passes = plain(self.frame[str(index)]).is_in(plain_words(values)) == keep
             # The later lines of an order go where its first line goes.
             passing = self.frame.filter(passes & ~self.frame["continues"])["key"]
             stays = pl.when("continues").then(pl.col("key").is_in(passing.implode())).otherwise(passes)
-            self._set_aside(f"left out by --where on {self.table.columns[index]}", ~stays)
+            self.set_aside(f"left out by --where on {self.table.columns[index]}", ~stays)
         if layout.source is not None and layout.keys == [layout.source]:
-            self._set_aside("the vendor's own movements, with no source", _cell(layout.source) == "")
+            self.set_aside("the vendor's own movements, with no source", _cell(layout.source) == "")
 
-    def _set_aside(self, reason: str, which: pl.Expr) -> None:
+    def set_aside(self, reason: str, which: pl.Expr) -> None:
         self.table.set_aside.add(reason, self.frame.filter(which)["row"])
         self.frame = self.frame.filter(~which)
-
-    def settle_currencies(self, other: pl.DataFrame) -> None:
-        """A row with no currency takes the stated one; else its key's in the other file; else that file's only one."""
-        currency = pl.col("currency")
-        odd = [code for code in self.frame["currency"].drop_nulls().unique().sort() if exponent(code) is None]
-        if self.side.currency:
-            self.frame = self.frame.with_columns(currency.replace(dict.fromkeys(odd)).fill_null(self.side.currency))
-        elif self.frame["currency"].has_nulls():
-            known = other.drop_nulls("currency").select("key", borrowed="currency").unique("key", keep="first")
-            only = known["borrowed"].unique()
-            self.frame = self.frame.join(known, on="key", how="left", maintain_order="left").with_columns(
-                currency=pl.coalesce(currency, "borrowed", pl.lit(only[0] if len(only) == 1 else None, pl.String))
-            )
-        for code in odd:
-            if not self.side.currency and not (len(code) == 3 and code.isalpha()) and self.layout.currency is not None:
-                row = self.frame.filter(currency == code)["row"][0]
-                raise self.table.bad_cell(
-                    row, self.layout.currency, f"{code!r} is not a currency code; give --currency"
-                )
-            reading = f"as {self.side.currency.upper()}" if self.side.currency else "with two decimals (see --currency)"
-            self.notes.append(f"{self.table.path}: {code!r} is not an ISO 4217 currency, and is read {reading}")
 
     def precision(self, field: int) -> timedelta | None:
         """How finely a field of dates is written; None if it holds something else."""
@@ -124,6 +86,11 @@ class Ledger:
             "key",
             "continues",
             "currency",
+            adds=pl.lit(self.side.rows == "sum"),
+            role=self._roles(),
+            is_debit=_cell(layout.direction[0]).str.to_lowercase() == layout.direction[1]
+            if layout.direction
+            else False,
             time=pl.lit(None, pl.Datetime("us")) if layout.time is None else self._times(layout.time),
             status=pl.lit(None, pl.String) if layout.status is None else self._words(layout.status),
             **values,
@@ -143,37 +110,68 @@ class Ledger:
         words = plain(self.frame[str(index)])
         return words.replace(dict(zip(plain_words(list(renames)), plain_words(list(renames.values())), strict=True)))
 
-    def _zone(self, index: int) -> str:
-        return "UTC" if fold(self.table.columns[index]).endswith("utc") else self.side.timezone or "UTC"
+    def _roles(self) -> pl.Expr:
+        layout, role = self.layout, pl.lit(None, pl.String)
+        for name, index, pattern in layout.roles:
+            role = pl.when(_cell(index).str.contains(f"(?i){pattern}")).then(pl.lit(name)).otherwise(role)
+        if layout.outcome is None:
+            return role
+        failed = self._words(layout.outcome).is_in((*labels.DECLINED, *layout.preset.unpaid))
+        return pl.when(failed).then(pl.lit("failed")).otherwise(role)
 
-    def _times(self, index: int, zone: str | None = None, text: pl.Expr | None = None) -> pl.Series:
-        cells = self.frame.select("row", text=_cell(index) if text is None else text)
-        zone = zone or self._zone(index)
-        return to_utc(cells, zone=zone, order=self.side.dates, side=self.side.name, complain=self._complain(index))
+    def _reader(self, index: int) -> TimeReader:
+        zone = "UTC" if fold(self.table.columns[index]).endswith(("utc", "gmt")) else self.side.timezone or "UTC"
+        neighbours = tuple(cell for cells in self.table.sample for cell in cells)
+        complain = self._complain(index)
+        return TimeReader(
+            zone=zone, order=self.side.dates, side=self.side.name, complain=complain, neighbours=neighbours
+        )
+
+    def _times(self, index: int) -> pl.Series:
+        layout, text = self.layout, _cell(index)
+        if layout.clock is not None:
+            # A workbook gives a day as its midnight.
+            both = pl.format("{} {}", text.str.strip_suffix(" 00:00:00"), _cell(layout.clock))
+            text = pl.when((text != "") & (_cell(layout.clock) != "")).then(both).otherwise(text)
+        cells = self.frame.select("row", text=text, **({} if layout.zone is None else {"zone": _cell(layout.zone)}))
+        self.has_clocks = cells["text"].str.contains(r"\d[:h]\d| \d+\.\d\d(?:$|\.\d\d$)|\d{9}|^\d{5}[.,]|T\d").any()
+        return self._reader(index).to_utc(cells)
 
     def _dates(self, index: int, precision: timedelta) -> pl.Series:
+        reader, cells = self._reader(index), self.frame.select("row", text=_cell(index))
         if precision < timedelta(days=1):
-            return self._times(index).dt.truncate(precision).dt.strftime("%Y-%m-%dT%H:%M:%SZ").fill_null("")
+            return reader.to_utc(cells).dt.truncate(precision).dt.strftime("%Y-%m-%dT%H:%M:%SZ").fill_null("")
         # A bare date has no zone to convert from, so days are compared as they are written.
-        day = _cell(index).str.replace(r"(?:T|,? )\d\d?:\d\d.*$", "")
-        return self._times(index, "UTC", day).dt.strftime("%Y-%m-%d").fill_null("")
+        return reader.as_written(cells)["wall"].dt.strftime("%Y-%m-%d").fill_null("")
+
+    def _column(self, index: int) -> tuple[Amounts, str | None]:
+        """With its decimal mark."""
+        amounts = Amounts(self.frame["row"], self.frame[str(index)])
+        mark = amounts.mark(self.side.decimal, self.table.source.typed)
+        money = (at for at, name in enumerate(self.table.header) if re.search(labels.MONEY, name))
+        return amounts, mark or mark_of_neighbours([cell for at in money for cell in self.table.sample[at]])
+
+    def rough(self, amount: Amount) -> pl.Series:
+        return _sum([sign * Amounts.rough(*self._column(index)) for index, sign in amount.terms])
 
     def _amount(self, amount: Amount) -> pl.Series:
-        codes = self.frame["currency"].drop_nulls().unique()
-        decimals = {code: 2 if (known := exponent(code)) is None else known for code in codes}
-        digits = pl.col("currency").replace_strict(decimals, default=None, return_dtype=pl.Int64)
-        terms = [
-            sign
-            * to_minor(
-                self.frame.select("row", "currency", text=_cell(index), digits=digits),
-                minor=amount.minor,
-                decimal=self.side.decimal,
-                typed=self.table.source.typed,
-                side=self.side.name,
-                complain=self._complain(index),
-            )
-            for index, sign in amount.terms
-        ]
-        total = sum((term.fill_null(0) for term in terms[1:]), terms[0])
-        total = total.abs() if "abs" in amount.modifiers else total
+        currency = self.frame["currency"]
+        decimals = {code: 2 if (known := exponent(code)) is None else known for code in currency.drop_nulls().unique()}
+        digits = currency.replace_strict(decimals, default=None, return_dtype=pl.Int64)
+        terms = []
+        for index, sign in amount.terms:
+            column, mark = self._column(index)
+            option, complain = f"--{self.side.name}-decimal", self._complain(index)
+            minor = column.to_minor(currency, digits, minor=amount.minor, mark=mark, option=option, complain=complain)
+            terms.append(sign * minor)
+            self.has_dashes |= self.frame[str(index)].is_in(DASHES).any()
+        total = _sum(terms).abs() if "abs" in amount.modifiers else _sum(terms)
         return -total if "negate" in amount.modifiers else total
+
+
+def _sum(terms: list[pl.Series]) -> pl.Series:
+    """Blank only if every term is: a bank fills either its Credit or its Debit column."""
+    if len(terms) == 1:
+        return terms[0]
+    is_filled = pl.any_horizontal(term.is_not_null() for term in terms)
+    return pl.select(pl.when(is_filled).then(sum(term.fill_null(0) for term in terms))).to_series()

@@ -2,16 +2,57 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass
 from decimal import Decimal
 
-from indoubt.core.money import exponent
+from indoubt.tools.reconcile import currencies
 
-BLANKS = ("", "-", "null", "none", "n/a", "na", "\\n")
+DASHES = ("-", "--", "–", "—")
+BLANKS = ("", *DASHES, "null", "none", "n/a", "na", "\\n")
 MARKS = {"point": ".", "comma": ","}
-_WRITTEN = re.compile(r"(?P<before>[^\d.,]*)(?P<number>[.,]?\d(?:[\d.,' ’]*\d)?)(?P<after>[^\d.,]*\.?)")
-_SYMBOLS = re.compile(r"(?:[A-Z]{1,2})?\$|kr\.?|zł|Kč|Ft|Fr\.?|円|元")
-_SIGNS = {"€": ("eur",), "£": ("gbp", "egp", "fkp", "gip", "lbp", "shp", "ssp", "syp"), "₹": ("inr",)}
+# 12,- is twelve with no cents.
+NO_CENTS = r"(\d[.,])[-–—]{1,2}"
+_WRITTEN = re.compile(r"(?P<before>(?:[^\d.,]|(?<=[^\W\d])\.)*?)(?P<number>[.,]?\d(?:[\d.,' ’]*\d)?)(?P<after>[^\d,]*)")
+_SIDE_OF_ACCOUNT = re.compile(r"(?i:\b(?:(dr|db|debit)|cr|credit)\b\.?)|(?<=#) ?(?:(S)|H)$")
 _LARGEST = 10**17
+
+
+@dataclass(frozen=True)
+class Written:
+    """`-$1,500` is the number "1,500", negative, with the sign "$", which `leads`."""
+
+    number: str
+    negative: bool = False
+    is_credit: bool = False
+    sign: str = ""
+    leads: bool = False
+
+
+def take_apart(written: str) -> Written:
+    """Raises ValueError, with the end of a sentence about the text."""
+    text = "".join(char for char in unicodedata.normalize("NFKC", written) if unicodedata.category(char) != "Cf")
+    text = re.sub("[−–—‐]", "-", re.sub(NO_CENTS, r"\g<1>00", text)).lstrip("'")
+    if not re.search(r"\d", text):
+        text = re.sub(r"-[-?\s]*", "0", text, count=1)  # an accountant's zero, as in "$ -"
+    if not (match := _WRITTEN.fullmatch(text)):
+        raise ValueError("is not an amount")
+    around = f"{match['before']}#{match['after']}".strip().removesuffix(".")
+    side = _SIDE_OF_ACCOUNT.search(around)
+    around = _SIDE_OF_ACCOUNT.sub("", around)
+    marks = re.sub(r"[^-+()#]", "", around)
+    if marks not in ("#", "+#", "#+", "-#", "#-", "(#)"):
+        raise ValueError("is not an amount")
+    before, _, after = (part.strip() for part in re.sub(r"[-+()]", "", around).partition("#"))
+    is_debit = bool(side and side.lastindex)
+    negative = is_debit or marks in ("-#", "#-", "(#)")
+    return Written(match["number"], negative, bool(side) and not is_debit, _sign(before, after), bool(before))
+
+
+def _sign(before: str, after: str) -> str:
+    """A lone letter after a number is more often "thousand" or "million" than a currency."""
+    if re.fullmatch("(?i)[a-z]", after) or not all(currencies.meanings(part) for part in (before, after) if part):
+        raise ValueError("is not an amount")
+    return after if currencies.is_code(after) else before or after
 
 
 def read_amount(
@@ -20,50 +61,63 @@ def read_amount(
     """Minor units, or a ValueError that ends a sentence about the text. `option` is the flag that settles the mark."""
     if re.fullmatch(r"-?[0-9]([.,][0-9]+)?[eE][+-]?[0-9]{1,2}", written):
         written, mark = format(Decimal(written.replace(",", ".")), "f"), "."
-    negative, number = _strip(written, currency)
+    parts = take_apart(written)
+    if parts.sign and currency and not currencies.can_mean(parts.sign, currency):
+        raise ValueError(f"is not in the row's currency, {currency.upper()}")
     if digits is None:
         raise ValueError("has no currency, so its decimals are unknown; give --currency or --currency-column")
-    mark = mark or _lone_mark(number, digits, option)
-    thousands = "," if mark == "." else "."
-    whole, _, fraction = number.partition(mark)
-    grouped = re.fullmatch(rf"\d*|[1-9]\d{{0,2}}(?:[{thousands}' ’]\d{{2,3}})*[{thousands}' ’]\d{{3}}", whole)
-    if not grouped or not re.fullmatch(r"\d*", fraction):
-        raise ValueError(f"is not an amount with {mark!r} as the decimal mark (see {option})")
-    exact = Decimal(f"{re.sub('[^0-9]', '', whole) or 0}.{fraction or 0}").scaleb(digits)
+    exact = _number(parts.number, mark or _lone_mark(parts, currency, digits, option), option).scaleb(digits)
     amount = round(exact)
     # A float that was printed in full, such as 0.30000000000000004, is noise on an exact amount.
-    noise = len(number) >= 15 and abs(exact - amount) < Decimal("1e-4")
+    noise = len(parts.number) >= 15 and abs(exact - amount) < Decimal("1e-4")
     if exact != amount and not noise:
-        if minor:
-            raise ValueError("is not a whole number of minor units; if the column is in major units, mark it :major")
-        raise ValueError(f"has more than the {digits} decimals of {(currency or '').upper()}")
+        raise ValueError(_too_fine(currency, digits, minor))
     if amount >= _LARGEST:
         raise ValueError("is too large to be an amount")
-    return -amount if negative else amount
+    return -amount if parts.negative else amount
 
 
-def _strip(written: str, currency: str | None) -> tuple[bool, str]:
-    """Whether the amount is negative, and its digits and marks without sign or currency."""
-    text = unicodedata.normalize("NFKC", written).replace("−", "-").replace("–", "-").lstrip("'")
-    if not (match := _WRITTEN.fullmatch(text)):
-        raise ValueError("is not an amount")
-    around = _SYMBOLS.sub("", f"{match['before']}#{match['after']}")
-    if (code := re.search("[A-Za-z]{3}", around)) and (code[0].lower() == currency or exponent(code[0]) is not None):
-        if currency and code[0].lower() != currency:
-            raise ValueError(f"is not in the row's currency, {currency.upper()}")
-        around = around.replace(code[0], "")
-    if currency and any(sign in around and currency not in codes for sign, codes in _SIGNS.items()):
-        raise ValueError(f"is not in the row's currency, {currency.upper()}")
-    signs = "".join(char for char in around if not char.isspace() and unicodedata.category(char) != "Sc")
-    if signs not in ("#", "+#", "-#", "#-", "(#)"):
-        raise ValueError("is not an amount")
-    return signs in ("-#", "#-", "(#)"), match["number"]
+def _too_fine(currency: str | None, digits: int, minor: bool) -> str:
+    if minor:
+        return "is not a whole number of minor units; if the column is in major units, mark it :major"
+    return f"has more than the {digits} decimals of {(currency or '').upper()}"
 
 
-def _lone_mark(number: str, digits: int, option: str) -> str:
-    """The decimal mark of a cell such as 1,234, when the rest of its column does not tell."""
-    if not re.search("[.,]", number) or (digits == 3 and "," not in number) or (digits == 0 and "," in number):
+def _number(number: str, mark: str, option: str) -> Decimal:
+    """Thousands marks must stand where some country puts them, or 12,34 would be read as 1234."""
+    if re.fullmatch(rf"\d*[{mark}]?\d+", number):
+        return Decimal(number.replace(mark, "."))
+    from babel.numbers import NumberFormatError, parse_decimal
+
+    thousands, locales = (",", ("en", "en_IN")) if mark == "." else (".", ("de",))
+    for locale in locales:
+        try:
+            return parse_decimal(re.sub("[' ’]", thousands, number), locale, strict=True)
+        except (NumberFormatError, ArithmeticError):
+            continue
+    raise ValueError(f"is not an amount with {mark!r} as the decimal mark (see {option})")
+
+
+def _lone_mark(parts: Written, currency: str | None, digits: int, option: str) -> str:
+    """The decimal mark of a cell such as 1,234, when the rest of its file does not tell."""
+    if not (found := re.search("[.,]", parts.number)):
         return "."
-    if digits == 0 and not number.endswith(".000"):
-        return ","
+    if digits == 3 and found[0] == ".":
+        return "."
+    is_whole = digits == 0 and not parts.number.endswith(".000")
+    if is_whole or (digits < 3 and found[0] in _thousands_marks(parts, currency, digits)):
+        return "." if found[0] == "," else ","
     raise ValueError(f"is ambiguous: the mark may be a decimal or a thousands mark; give {option} point or comma")
+
+
+def _thousands_marks(parts: Written, currency: str | None, digits: int) -> str:
+    """Beside a currency's sign, a number is written as in that currency's country: $1,500 and 1.500 €."""
+    if not parts.sign:
+        return "," if digits == 0 else ""
+    currency = currency or currencies.meanings(parts.sign)[0]
+    if currency == "eur":
+        return ".," if parts.leads else "."
+    from babel.numbers import get_decimal_symbol
+
+    locale = currencies.home(currency)
+    return ".,".replace(get_decimal_symbol(locale), "") if locale else ""

@@ -17,6 +17,10 @@ class Preset:
     # Blank on the vendor's own movements of money, which nobody's books have a key for.
     source: tuple[str, ...] = ()
     statuses: dict[str, str] = field(default_factory=dict)
+    # Statuses of rows that moved no money, besides the usual words for a decline.
+    unpaid: tuple[str, ...] = ()
+    # What a row is, if no payment: its role in movements.py, the columns that tell, and a pattern of their values.
+    roles: tuple[tuple[str, tuple[str, ...], str], ...] = ()
 
 
 NONE = Preset()
@@ -42,6 +46,7 @@ PRESETS = {
         time=("Created date (UTC)", "Created (UTC)"),
         status=("Status",),
         statuses={"paid": "succeeded"},
+        unpaid=("canceled", "blocked", "requires_payment_method"),
     ),
     "shopify-orders": Preset(
         signs=(("Name", "Total", "Lineitem name"),),
@@ -58,5 +63,44 @@ PRESETS = {
         time=("Created At",),
         status=("Status",),
         statuses={"success": "succeeded", "failure": "failed"},
+        unpaid=("error",),
+        # An authorization only reserves what its capture then takes.
+        roles=(("own", ("Kind",), "^(authorization|void)$"), ("refund", ("Kind",), "^refund$")),
+    ),
+    "shopify-payouts": Preset(
+        signs=(("Transaction Date", "Type", "Payout Status", "Amount", "Fee", "Net"),),
+        key=("Order", "Order ID"),
+        money=("Amount",),
+        time=("Transaction Date",),
+        status=("Payout Status",),
+        statuses={"paid": "succeeded"},
+        roles=(
+            ("own", ("Type",), "payout|reserve|adjustment|debit|credit|fee"),
+            ("refund", ("Type",), "^refund$"),
+            ("dispute", ("Type",), "dispute|chargeback|refund.fail"),
+        ),
+    ),
+    "paypal-activity": Preset(
+        signs=(
+            ("Date", "Time Zone", "Currency", "Transaction ID"),
+            ("Datum", "Zeitzone", "Währung", "Transaktionscode"),
+            ("Date", "Fuseau horaire", "Devise", "Numéro de transaction"),
+            ("Fecha", "Zona horaria", "Divisa", "Id. de transacción"),
+        ),
+        key=("Transaction ID", "Transaktionscode", "Numéro de transaction", "Id. de transacción"),
+        money=("Gross", "Amount", "Brutto", "Avant commission", "Brut", "Bruto"),
+        time=("Date", "Datum", "Fecha"),
+        status=("Status", "État", "Estado"),
+        statuses=dict.fromkeys(("completed", "abgeschlossen", "terminé", "effectué", "completado"), "succeeded"),
+        roles=(
+            (
+                "own",
+                ("Type", "Typ", "Tipo", "Description", "Beschreibung", "Descripción"),
+                "currency conversion|withdrawal|(bank|card) deposit|\\bhold\\b|reserve|authorization|cart item"
+                "|währungsumrechnung|allgemeine abbuchung|bankgutschrift|einbehaltung|autorisierung"
+                "|conversion de devise|virement standard|conversión de divisas|retirada",
+            ),
+            ("own", ("Balance Impact", "Auswirkung auf Guthaben", "Impact sur le solde"), "^m[eé]mo$"),
+        ),
     ),
 }

@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 
 from indoubt.tools.reconcile.compare import TYPES
-from indoubt.tools.reconcile.ledger import JOINER, NO_KEY, Ledger
+from indoubt.tools.reconcile.keys import JOINER, NO_KEY
+from indoubt.tools.reconcile.ledger import Ledger
 from indoubt.tools.reconcile.mapping import Plan
 
 VERSION = 1

@@ -9,10 +9,14 @@ import polars as pl
 
 from indoubt.core.errors import UsageError
 from indoubt.tools.reconcile.compare import NEAR_CUTOFF, OUTSIDE, TYPES, compare
+from indoubt.tools.reconcile.extra_rows import set_aside_extra_rows
+from indoubt.tools.reconcile.keys import Unmatched
 from indoubt.tools.reconcile.layout import Layout, is_status
 from indoubt.tools.reconcile.ledger import Ledger
 from indoubt.tools.reconcile.mapping import Plan
+from indoubt.tools.reconcile.movements import settle_movements, sign_debits
 from indoubt.tools.reconcile.result import Result
+from indoubt.tools.reconcile.row_currencies import read_currencies, settle_currencies
 from indoubt.tools.reconcile.table import Progress, Table
 
 
@@ -25,7 +29,8 @@ def reconcile(ours_path: Path, theirs_path: Path, plan: Plan, progress: Progress
         )
     with paused_collector():
         ours, theirs = (Ledger(layout, progress) for layout in layouts)
-    progress("comparing")
+        progress("comparing")
+        _keep_records(ours, theirs)
     notes = _match_respelled_keys(ours, theirs)
     _normalise(ours, theirs, plan)
     comparison = compare(ours, theirs, plan)
@@ -53,10 +58,18 @@ def paused_collector() -> Iterator[None]:
             gc.enable()
 
 
+def _keep_records(ours: Ledger, theirs: Ledger) -> None:
+    """A total is the sum of all the rows, so totals go before any filter."""
+    for ledger, other in ((ours, theirs), (theirs, ours)):
+        read_currencies(ledger)
+        set_aside_extra_rows(ledger, other)
+    for ledger in (ours, theirs):
+        ledger.filter()
+
+
 def _normalise(ours: Ledger, theirs: Ledger, plan: Plan) -> None:
     if plan.ours.money:
-        ours.settle_currencies(theirs.frame)
-        theirs.settle_currencies(ours.frame)
+        settle_currencies(ours, theirs)
     pairs = [(ours.precision(number), theirs.precision(number)) for number in range(len(plan.ours.fields))]
     precisions = [max(a, b) if a and b else None for a, b in pairs]
     # A preset's synonyms hold on both sides, so they can only make statuses agree.
@@ -64,26 +77,19 @@ def _normalise(ours: Ledger, theirs: Ledger, plan: Plan) -> None:
     synonyms = [statuses if is_status(column) else {} for column in plan.ours.fields]
     for ledger in (ours, theirs):
         ledger.finish(precisions, synonyms)
+    if plan.ours.money:
+        sign_debits(ours, theirs)
+    settle_movements(ours, theirs, compares_status=any(map(is_status, plan.ours.fields)))
 
 
 def _match_respelled_keys(ours: Ledger, theirs: Ledger) -> list[str]:
-    """Pairs keys that match nothing as written, and each other but for what a spreadsheet does: #1001, 1001.0, ORD-1.
-
-    Vendors' ids are case-sensitive, so two spellings that both mix cases stay apart.
-    """
-    bare = pl.col("key").str.replace(r"^['#]+", "").str.replace(r"^(\d+)\.0+$", "$1")
-
-    def unmatched(one: Ledger, other: Ledger) -> pl.DataFrame:
-        # Hashes take a fraction of the keys' memory. A collision only leaves a respelled key unmatched.
-        keys = one.frame.select("key").filter(~pl.col("key").hash().is_in(other.frame["key"].hash().implode())).unique()
-        return keys.with_columns(bare=bare, loose=bare.str.to_lowercase()).unique("loose", keep="none")
-
-    pairs = unmatched(ours, theirs).join(unmatched(theirs, ours), on="loose", suffix="_theirs")
-    a, b = pl.col("bare"), pl.col("bare_theirs")
-    one_case = [(side == side.str.to_lowercase()) | (side == side.str.to_uppercase()) for side in (a, b)]
-    pairs = pairs.filter((a == b) | one_case[0] | one_case[1]).sort("key")
+    unmatched = Unmatched(ours.frame["key"], theirs.frame["key"])
+    pairs = unmatched.respelled()
     if pairs.is_empty():
-        return []
+        return unmatched.causes()
     theirs.frame = theirs.frame.with_columns(pl.col("key").replace(pairs["key_theirs"], pairs["key"]))
     example = f"{pairs['key'][0]!r} and {pairs['key_theirs'][0]!r}"
-    return [f"keys matched although they are spelled differently: {pairs.height:,}, such as {example}"]
+    return [
+        f"keys matched although they are spelled differently: {pairs.height:,}, such as {example}",
+        *unmatched.causes(),
+    ]

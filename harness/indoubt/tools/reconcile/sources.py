@@ -6,7 +6,7 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import islice
@@ -17,6 +17,7 @@ from indoubt.audit.files import read_log
 from indoubt.core.errors import BadInput, UsageError, near_misses
 from indoubt.formats.limits import Malformed
 from indoubt.formats.text import decode, encoding_of, glimpse, open_text
+from indoubt.tools.reconcile.cell_formats import Formats, padded, telling_formats
 from indoubt.tools.reconcile.mapping import Side
 
 Rows = Iterator[list[str]]
@@ -35,6 +36,7 @@ class Source:
     typed: bool = False
     keyed: bool = False
     note: str | None = None
+    formats: Formats = field(default_factory=dict)
 
 
 def open_source(path: Path, side: Side, fit: Fit) -> Source:
@@ -109,12 +111,12 @@ def _delimited(path: Path, side: Side, head: bytes, fit: Fit) -> Source:
     delimiter = side.delimiter or max(
         ",;\t|", key=lambda mark: fit([next(csv.reader([ln], delimiter=mark, skipinitialspace=True)) for ln in lines])
     )
-    padded = any(re.search(r'" +$', line) for line in lines)
+    is_padded = any(re.search(r'" +$', line) for line in lines)
 
     def rows() -> Rows:
         with open_text(path.open("rb"), encoding) as file:
             # Strict, because an unclosed quote would otherwise swallow the rows after it.
-            text = (line.rstrip(" \r\n") + "\n" for line in file) if padded else file
+            text = (line.rstrip(" \r\n") + "\n" for line in file) if is_padded else file
             reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
             try:
                 yield from reader
@@ -157,7 +159,21 @@ def _workbook(path: Path, side: Side, fit: Fit) -> Source:
     openings = {name: list(islice(rows(name), OPENING)) for name in sheets}
     chosen = _only_best(path, openings, fit, "sheet", f"--{side.name}-sheet")
     note = f"has {len(sheets)} sheets; {chosen!r} is read" if len(sheets) > 1 else None
-    return Source(lambda: rows(chosen), typed=True, note=note)
+    # calamine leaves out the empty columns on the left.
+    left = (sheets[chosen].start or (0, 0))[1]
+    formats = {column - left: cells for column, cells in telling_formats(path, chosen).items()}
+    return Source(lambda: _as_shown(rows(chosen), formats), typed=True, note=note, formats=formats)
+
+
+def _as_shown(rows: Rows, formats: Formats) -> Rows:
+    padding = {
+        at: cells for at, cells in formats.items() if any(padded("1", code) != "1" for code in {*cells.values()})
+    }
+    for number, row in enumerate(rows, 1):
+        for column, cells in padding.items():
+            if number in cells and 0 <= column < len(row):
+                row[column] = padded(row[column], cells[number])
+        yield row
 
 
 def _sqlite(path: Path, side: Side, fit: Fit) -> Source:

@@ -4,13 +4,16 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import compress, count, islice
-from operator import itemgetter
+from itertools import count, islice
+from operator import itemgetter, methodcaller
 from pathlib import Path
 
 import polars as pl
 
 from indoubt.core.errors import BadInput, near_misses
+from indoubt.tools.reconcile import labels
+from indoubt.tools.reconcile.cell_formats import sign_of
+from indoubt.tools.reconcile.keys import BLANK_KEYS
 from indoubt.tools.reconcile.mapping import Side
 from indoubt.tools.reconcile.presets import PRESETS
 from indoubt.tools.reconcile.sources import OPENING, open_source
@@ -18,8 +21,9 @@ from indoubt.tools.reconcile.sources import OPENING, open_source
 Progress = Callable[[str], None]
 
 _BATCH = 20_000
-_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
-_RULE = re.compile(r"[-=_*\s]*")
+_SAMPLE = 200
+CELL_JOINER = "\x1f"
+RULE = r"[-=_*+|`~\s]*"
 
 
 def fold(name: str) -> str:
@@ -39,7 +43,11 @@ class SetAside:
 
 
 class Table:
-    """Rows are numbered as a spreadsheet shows them; in JSON and SQLite the first record is 1."""
+    """Rows are numbered as a spreadsheet shows them; in JSON and SQLite the first record is 1.
+
+    `sample` has the first rows' cells by column. `doubtful` has the `row` and the joined `cells` of each row that may
+    be no record, and `usual_fill` is how many cells a record fills.
+    """
 
     def __init__(self, path: Path, side: Side) -> None:
         self.path, self.side = path, side
@@ -47,14 +55,19 @@ class Table:
         self._wanted = set(map(fold, named))
         self._signs = [set(map(fold, sign)) for preset in PRESETS.values() for sign in preset.signs]
         self.source = open_source(path, side, lambda rows: max(map(self._score, rows), default=(0, 0)))
-        opening = list(islice(self.source.rows(), 1 if self.source.keyed else OPENING))
-        self._top = max(range(len(opening)), key=lambda index: self._score(opening[index]))
-        self._header = opening[self._top] or ([] if self.source.keyed else [""])
+        opening = list(islice(self.source.rows(), _SAMPLE))
+        candidates = range(1 if self.source.keyed else min(len(opening), OPENING))
+        self._top = max(candidates, key=lambda index: self._score(opening[index]))
+        self.header = opening[self._top] or ([] if self.source.keyed else [""])
         self._first = 1 if self.source.keyed else self._top + 2
-        self.columns = _distinct(self._header)
+        self.columns = _distinct(self.header)
+        self.names = set(map(fold, self.header)) - {""}
+        self.title = "\n".join(" ".join(row) for row in opening[: self._top])
+        self.sample = _by_column(opening[self._top + 1 :], self.header)
         self.set_aside = SetAside()
         self.set_aside.add("above the header", (n for n, row in enumerate(opening[: self._top], 1) if any(row)))
-        self.count = 0
+        self.doubtful = pl.DataFrame(schema={"row": pl.Int64, "cells": pl.String})
+        self.count = self.usual_fill = 0
 
     def _score(self, row: list[str]) -> tuple[int, int]:
         names = {fold(cell) for cell in row} - {""}
@@ -64,9 +77,9 @@ class Table:
     def find(self, *names: str) -> int | None:
         """The index of the first of these columns that exists."""
         for name in names:
-            found = [index for index, cell in enumerate(self._header) if cell.strip() == name]
+            found = [index for index, cell in enumerate(self.header) if cell.strip() == name]
             found = found or [index for index, column in enumerate(self.columns) if column == name]
-            found = found or [index for index, cell in enumerate(self._header) if fold(cell) == fold(name) != ""]
+            found = found or [index for index, cell in enumerate(self.header) if fold(cell) == fold(name) != ""]
             if len(found) > 1:
                 places = " and ".join(str(index + 1) for index in found)
                 raise BadInput(self.path, f"columns {places} are both named {name!r}; rename one")
@@ -77,7 +90,7 @@ class Table:
     def need(self, name: str) -> int:
         if (index := self.find(name)) is not None:
             return index
-        if not self._header:
+        if not self.header:
             # An empty JSON list has no rows, so it lacks no column.
             self.columns.append(name)
             return len(self.columns) - 1
@@ -95,52 +108,64 @@ class Table:
                 return
             yield start, batch
 
-    def load(self, columns: Iterable[int], progress: Progress) -> pl.DataFrame:
-        """`row`, and each of these columns, trimmed, under its index as a name."""
-        wanted = sorted(set(columns))
-        frames = [_frame([], [], wanted)]
+    def signs(self, column: int) -> dict[int, str]:
+        """By row, the currency sign that a cell's format shows."""
+        cells = self.source.formats.get(column, {})
+        signs = {code: sign for code in set(cells.values()) if (sign := sign_of(code))}
+        return {row: signs[code] for row, code in cells.items() if code in signs}
+
+    def load(self, columns: Iterable[int], keys: list[int], amounts: list[int], progress: Progress) -> pl.DataFrame:
+        """`row`, and each of these columns, trimmed, under its index as a name. Empty rows are left out."""
+        wanted, width = sorted(set(columns)), len(self.header)
+        frames, doubtful = [_frame([], [], wanted)], [self.doubtful]
         for start, batch in self._batches():
-            numbers: Iterable[int] = range(start, start + len(batch))
-            if not self._is_regular(batch):
-                keep = [self._admit(number, row, wanted) for number, row in zip(numbers, batch, strict=True)]
-                numbers, batch = list(compress(numbers, keep)), list(compress(batch, keep))
-            frames.append(_frame(numbers, batch, wanted).with_columns(pl.exclude("row").str.strip_chars()))
-            self.count += len(batch)
+            widths = pl.Series(list(map(len, batch)), dtype=pl.Int64)
+            fills = widths - pl.Series(list(map(methodcaller("count", ""), batch)), dtype=pl.Int64)
+            self.usual_fill = max(self.usual_fill, int(fills.filter(fills > 0).quantile(0.75, "higher") or 0))
+            short = widths < max(wanted[-1] + 1, width)
+            rows = [row + [""] * len(self.columns) for row in batch] if short.any() else batch
+            frame = _frame(range(start, start + len(batch)), rows, wanted)
+            frame = frame.with_columns(pl.exclude("row").str.strip_chars())
+            is_balance = pl.Series(list(map(itemgetter(0), rows)), dtype=pl.String).str.contains(labels.BALANCE)
+            doubts = pl.lit(self._misfits(batch, widths, wanted[-1]) | is_balance) | self._doubts(keys, amounts, fills)
+            texts = {row: CELL_JOINER.join(batch[row - start]) for row in frame.filter(doubts)["row"]}
+            empty = {row for row, text in texts.items() if not text.strip()}
+            if not self.source.keyed:
+                kept = [(row, text) for row, text in texts.items() if row not in empty]
+                doubtful.append(pl.DataFrame(kept, schema=self.doubtful.schema, orient="row"))
+            frames.append(frame.filter(~pl.col("row").is_in(list(empty))) if empty else frame)
+            self.count += frames[-1].height
             progress(f"{self.path.name}: {self.count:,} rows")
+        self.doubtful = pl.concat(doubtful)
         return pl.concat(frames)
 
-    def _is_regular(self, batch: list[list[str]]) -> bool:
-        """A quick look that clears most batches: full rows whose first cells are nothing special."""
-        if set(map(len, batch)) != {len(self._header)} or not self._header:
-            return False
-        firsts = pl.Series(list(map(itemgetter(0), batch)), dtype=pl.String)
-        odd = firsts.str.contains(rf"(?i)^\s*(?:{_RULE.pattern}|{_TOTAL.pattern})\s*$") | (firsts == self._header[0])
-        return not odd.any()
+    def _misfits(self, batch: list[list[str]], widths: pl.Series, last: int) -> pl.Series:
+        width = len(self.header)
+        if not (widths > width).any():
+            return widths <= max(last, width > 1)
+        return pl.Series([len(row) <= max(last, width > 1) or bool("".join(row[width:]).strip()) for row in batch])
 
-    def _admit(self, number: int, row: list[str], wanted: list[int]) -> bool:
-        width = len(self._header)
-        filled = [cell.strip() for cell in row if cell.strip()]
-        if not filled:
-            return False
-        if not self.source.keyed and (reason := self._not_data(row, filled)):
-            self.set_aside.add(reason, [number])
-            return False
-        if "".join(row[width:]).strip() or len(row) <= wanted[-1]:
-            cause = "is a separator inside a value not quoted?" if len(row) > width else "is it cut short?"
-            raise BadInput(self.path, f"{len(row)} cells where the header has {width}; {cause}", f"row {number}")
-        return True
+    def _doubts(self, keys: list[int], amounts: list[int], fills: pl.Series) -> pl.Expr:
+        """A quick look that clears nearly every record: it has a key, and if that is words, it is a full row."""
+        key = pl.col(str(keys[0]))
+        keyless = pl.all_horizontal(pl.col(str(index)).is_in(BLANK_KEYS) for index in keys)
+        if self.source.keyed:
+            return keyless
+        figures = [pl.col(str(index)).str.contains(r"\d") for index in amounts]
+        is_thin = pl.lit(fills < self.usual_fill) | (~pl.any_horizontal(figures) if figures else False)
+        has_digits = key.str.contains(r"\d")
+        is_label = key.str.contains(rf"{labels.TOTAL}|^{RULE}$") | (~has_digits & (has_digits.mean() > 0.5))
+        is_heading = key.str.strip_chars('\ufeff"').str.to_lowercase().is_in([name.lower() for name in self.columns])
+        return keyless | (key.str.contains(r"\s|^\D*$") & (is_thin | is_label)) | is_heading
 
-    def _not_data(self, row: list[str], filled: list[str]) -> str | None:
-        if row == self._header:
-            return "the header again"
-        if _RULE.fullmatch("".join(filled)):
-            return "a ruled line"
-        if _TOTAL.fullmatch(filled[0]) and not any(re.search(r"[^\W\d]{4}", cell) for cell in filled[1:]):
-            return "a total"
-        is_short = len(row) < len(self._header)
-        if is_short and (filled[0].startswith("# ") or (len(row) == 1 and " " in filled[0])):
-            return "a remark"
-        return None
+    def refuse_misfits(self, records: pl.DataFrame, needed: list[int]) -> None:
+        """A record with too many cells, or without one that is compared, would be misread."""
+        width = len(self.header)
+        for number, text in self.doubtful.join(records, on="row", how="semi").sort("row").iter_rows():
+            row = text.split(CELL_JOINER)
+            if "".join(row[width:]).strip() or len(row) <= max(needed):
+                cause = "is a separator inside a value not quoted?" if len(row) > width else "is it cut short?"
+                raise BadInput(self.path, f"{len(row)} cells where the header has {width}; {cause}", f"row {number}")
 
     def whole_rows(self, numbers: Iterable[int]) -> pl.DataFrame:
         """`row`, and every column as it is in the file."""
@@ -157,6 +182,12 @@ class Table:
 def _frame(numbers: Iterable[int], rows: list[list[str]], columns: list[int]) -> pl.DataFrame:
     cells = [pl.Series(str(index), list(map(itemgetter(index), rows)), dtype=pl.String) for index in columns]
     return pl.DataFrame([pl.Series("row", numbers, dtype=pl.Int64), *cells])
+
+
+def _by_column(rows: list[list[str]], header: list[str]) -> list[list[str]]:
+    """Each column's filled cells."""
+    rows = [row for row in rows if row != header]
+    return [[row[at].strip() for row in rows if at < len(row) and row[at].strip()] for at in range(len(header))]
 
 
 def _distinct(header: list[str]) -> list[str]:

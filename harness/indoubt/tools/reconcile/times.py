@@ -1,149 +1,171 @@
-"""Dates and times as people write them, to UTC."""
+"""A column of dates and times as people write them, to UTC.
 
-import re
-import unicodedata
+A column has many times but few days and zones. So a cell is cut at its clock; clocks are read a column at a time, and
+each distinct day and zone once.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import TypeVar
 
 import polars as pl
 
 from indoubt.core.errors import UsageError
 from indoubt.tools.reconcile.amounts import Complain
-from indoubt.tools.reconcile.mapping import OFFSET
+from indoubt.tools.reconcile.days import YEAR_LAST, read_day
 from indoubt.tools.reconcile.one_amount import BLANKS
+from indoubt.tools.reconcile.zones import read_zone
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_NUMERIC = r"^(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})\b"
-_CLOCK = re.compile(
-    r"(?:T|,? (?:at )?)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([AP]M)? ?(Z|UTC|GMT|(?:UTC|GMT)?[+-][\d:]+)?$", re.I
+T = TypeVar("T")
+
+_HALF = r"(?P<half>[ap])\.? ?m\b\.?"
+_CLOCK = rf"(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?:{_HALF}|Uhr)?"
+LOOKS_CLOCKED = rf"(?i)^\d\d?[:.h]\d\d(?:[:.]\d\d(?:\.\d+)?)? ?(?:{_HALF}|Uhr)?(?: ?[a-z]{{1,5}}| ?[+-][\d:]+)?$"
+_CUT = (
+    rf"(?i)^(?P<day>.*?\d.*?[\d.日일]|.*?\d.*?\pL)(?:T|,? (?:(?:at|um|à|a las|às|om|klo?\.?|-) )?){_CLOCK}"
+    r"(?: ?(?P<zone>.*?))??(?P<year> \d{4})?$"
 )
 LOOKS_DATED = (
-    rf"(?i)^\d{{4}}[/.-]\d\d?[/.-]\d\d?(?:$|[T ])|{_NUMERIC}(?:$|[T, ])|(?:{'|'.join(_MONTHS)})[a-z]*[-., ]+\d"
+    rf"(?i)^\d{{4}}[/.年-] ?\d\d?[/.月-] ?\d\d?(?:$|[T .日])|{YEAR_LAST}(?:$|[T, ])"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-., ]+\d"
+    r"|^\d\d?\.?[ -](?:de )?\pL{3,}\.?[ -](?:de )?\d{4}\b"
 )
-_EPOCH = datetime(1970, 1, 1)
-_EXCEL_EPOCH = datetime(1899, 12, 30)
 _TIME = pl.Datetime("us")
+_UNIX_EPOCH, _EXCEL_EPOCH = datetime(1970, 1, 1), datetime(1899, 12, 30)
 
 
-def to_utc(cells: pl.DataFrame, *, zone: str, order: str | None, side: str, complain: Complain) -> pl.Series:
-    """`cells` has `row` and `text`. Gives times in UTC without a zone, and null for a blank cell."""
-    cells = _read_usual(cells)
-    unread = pl.col("wall").is_null() & pl.col("utc").is_null() & ~pl.col("text").str.to_lowercase().is_in(BLANKS)
-    rest = cells.filter(unread).unique("text", keep="first", maintain_order=True)
-    if rest.height:
-        order = order or _order_shown(rest["text"])
-        walls, utcs = [], []
-        for row, text in rest.select("row", "text").iter_rows():
+@dataclass(frozen=True, kw_only=True)
+class TimeReader:
+    """`zone` is that of times that name none. `neighbours` are the file's other cells, which may show the `order`."""
+
+    zone: str
+    order: str | None
+    side: str
+    complain: Complain
+    neighbours: tuple[str, ...] = ()
+
+    def to_utc(self, cells: pl.DataFrame) -> pl.Series:
+        """`cells` has `row`, `text`, and may have `zone`. Gives times in UTC without a zone, and null for a blank."""
+        cells = self.as_written(cells).with_columns(pl.col("zone").replace("", None).fill_null(self.zone))
+        zones = self._each(cells, "zone", lambda zone: read_zone(zone, self.zone, f"--{self.side}-timezone"))
+        offsets = {text: zone for text, zone in zones.items() if isinstance(zone, timedelta)}
+        time = pl.col("wall") - pl.col("zone").replace_strict(offsets, default=None, return_dtype=pl.Duration("us"))
+        cells = cells.with_columns(time=time)
+        for text, zone in zones.items():
+            if isinstance(zone, str):
+                local = pl.col("wall").dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+                utc = local.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+                cells = cells.with_columns(time=pl.when(pl.col("zone") == text).then(utc).otherwise("time"))
+        skipped = cells.filter(pl.col("time").is_null() & pl.col("wall").is_not_null())
+        if skipped.height:
+            row, text, name = skipped.select("row", "text", "zone").row(0)
+            cause = f"{text!r} never happened in {name}: the clocks went forward (see --{self.side}-timezone)"
+            raise self.complain(row, cause)
+        return cells["time"]
+
+    def as_written(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """Adds `wall`, the time on the writer's clock, and `zone`, as the cell or else its row names it."""
+        stated = pl.col("zone") if "zone" in cells.columns else pl.lit(None, pl.String)
+        cells = _read_usual(cells.with_columns(stated=stated))
+        unread = cells.filter(pl.col("wall").is_null() & ~pl.col("text").str.to_lowercase().is_in(BLANKS))
+        if unread.height:
+            read = self._read_rest(unread.select("row", "text"))
+            cells = cells.join(read, on="row", how="left", maintain_order="left").with_columns(
+                wall=pl.coalesce("wall", "wall_right"), zone=pl.coalesce("zone", "zone_right")
+            )
+        return cells.with_columns(zone=pl.coalesce("zone", "stated"))
+
+    def _read_rest(self, cells: pl.DataFrame) -> pl.DataFrame:
+        tidy = pl.col("text").str.normalize("NFKC").str.replace_all(r"\s\s+", " ").str.strip_chars(" '")
+        cells = _read_numbers(cells.with_columns(tidy=tidy))
+        numbers, cells = cells.filter(pl.col("wall").is_not_null()), cells.filter(pl.col("wall").is_null())
+        compact = r"^(\d{8})T?(\d\d)(\d\d)(\d\d)(Z?)$"
+        cells = cells.select("row", "text", pl.col("tidy").str.replace(compact, "$1 $2:$3:$4$5"))
+        cells = cells.with_columns(pl.col("tidy").str.extract_groups(_CUT).struct.unnest())
+        cells = cells.with_columns(day=(pl.col("day") + pl.col("year").fill_null("")).fill_null(pl.col("tidy")))
+        neighbours = pl.Series(self.neighbours, dtype=pl.String)
+        order = self.order or _order_shown(cells["day"].unique()) or _order_shown(neighbours)
+        days = self._each(cells, "day", lambda day: read_day(day, order, f"--{self.side}-dates"))
+        midnight = pl.col("day").replace_strict(days, default=None, return_dtype=pl.Date).cast(_TIME)
+        cells = cells.with_columns(wall=midnight + _since_midnight(), zone=pl.col("zone").replace("", None))
+        for row, text in cells.filter(pl.col("wall").is_null()).select("row", "text").head(1).iter_rows():
+            raise self.complain(row, f"{text!r} is not a date or time: no clock shows that")
+        return pl.concat(each.select("row", "wall", "zone") for each in (numbers, cells))
+
+    def _each(self, cells: pl.DataFrame, column: str, read: Callable[[str], T]) -> dict[str, T]:
+        """Reads each distinct value of a column, and complains of the first row with one that cannot be read."""
+        values = {}
+        for row, text, value in cells.unique(column, keep="first").sort("row").select("row", "text", column).rows():
             try:
-                wall, offset = _read(text, order, side)
+                values[value] = read(value)
             except (ValueError, OverflowError) as error:
-                cause = str(error) if str(error).startswith("is ") else f"is not a date or time ({error})"
-                raise complain(row, f"{text!r} {cause}") from None
-            walls.append(wall if offset is None else None)
-            utcs.append(None if offset is None else wall - offset)
-        read = rest.select("text", late_wall=pl.Series(walls, dtype=_TIME), late_utc=pl.Series(utcs, dtype=_TIME))
-        cells = cells.join(read, on="text", how="left", maintain_order="left").with_columns(
-            wall=pl.coalesce("wall", "late_wall"), utc=pl.coalesce("utc", "late_utc")
-        )
-    cells = cells.with_columns(time=pl.coalesce("utc", _from_zone(pl.col("wall"), zone)))
-    skipped = cells.filter(pl.col("time").is_null() & pl.col("wall").is_not_null())
-    if skipped.height:
-        row, text = skipped.select("row", "text").row(0)
-        raise complain(row, f"{text!r} never happened in {zone}: the clocks went forward (see --{side}-timezone)")
-    return cells["time"]
+                cause = str(error) if str(error).startswith(("is ", "has ")) else f"is not a date or time ({error})"
+                raise self.complain(row, f"{text!r} {cause}") from None
+        return values
 
 
 def moment(option: str, text: str | None, zone: str, order: str | None) -> datetime | None:
     """A time given as an option."""
     if text is None:
         return None
-    cells = pl.DataFrame({"row": [0], "text": [text.strip()]})
-    read = to_utc(cells, zone=zone, order=order, side="ours", complain=lambda _, why: UsageError(f"--{option} {why}"))
-    if not isinstance(when := read[0], datetime):
+    reader = TimeReader(zone=zone, order=order, side="ours", complain=lambda _, why: UsageError(f"--{option} {why}"))
+    if not isinstance(when := reader.to_utc(pl.DataFrame({"row": [0], "text": [text.strip()]}))[0], datetime):
         raise UsageError(f"--{option} {text!r} is not a date or time")
     return when
 
 
 def _read_usual(cells: pl.DataFrame) -> pl.DataFrame:
-    """ISO 8601 and Unix times, a column at a time. Each form is tried only on cells that are still unread."""
+    """ISO 8601, which most files have. Each form is tried only if some cell has it."""
     text = pl.col("text")
-    cells = cells.with_columns(wall=pl.lit(None, _TIME), utc=pl.lit(None, _TIME))
+    cells = cells.with_columns(wall=pl.lit(None, _TIME), zone=pl.lit(None, pl.String))
     day, clock = r"^\d{4}-\d\d-\d\d", r"[T ]\d\d:\d\d"
     spaced = text.str.replace("T", " ", literal=True)
-    zoned = spaced.str.replace(r" ?(Z|UTC)$", "+00:00").str.replace(r" ([+-])", "$1")
+    zone = r"(?:Z|UTC|[+-]\d\d:?\d\d)$"
     forms = [
-        ("wall", rf"{day}{clock}:\d\d(\.\d+)?$", spaced, "%Y-%m-%d %H:%M:%S%.f"),
-        ("wall", rf"{day}{clock}$", spaced, "%Y-%m-%d %H:%M"),
-        ("wall", rf"{day}$", text, "%Y-%m-%d"),
-        ("utc", rf"{day}{clock}:\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)$", zoned, "%Y-%m-%d %H:%M:%S%.f%z"),
-        ("utc", r"^1\d{9}$", text, "%s"),
+        (rf"{day}{clock}:\d\d(\.\d+)?$", spaced, "%Y-%m-%d %H:%M:%S%.f", None),
+        (rf"{day}{clock}$", spaced, "%Y-%m-%d %H:%M", None),
+        (rf"{day}$", text, "%Y-%m-%d", None),
+        (rf"{day}{clock}:\d\d(\.\d+)? ?{zone}", spaced.str.replace(f" ?{zone}", ""), "%Y-%m-%d %H:%M:%S%.f", zone),
     ]
-    for column, pattern, cleaned, form in forms:
+    for pattern, cleaned, form, named in forms:
         if (fits := cells["text"].str.contains(pattern)).any():
-            parsed = cleaned.str.to_datetime(form, time_unit="us", strict=False, cache=False).dt.replace_time_zone(None)
-            cells = cells.with_columns(pl.when(fits).then(parsed).otherwise(column).alias(column))
+            parsed = cleaned.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+            cells = cells.with_columns(wall=pl.when(fits).then(parsed).otherwise("wall"))
+            if named:
+                cells = cells.with_columns(zone=pl.when(fits).then(text.str.extract(named, 0)))
             if fits.all():
                 break
     return cells
 
 
-def _from_zone(wall: pl.Expr, zone: str) -> pl.Expr:
-    if zone == "UTC":
-        return wall
-    if OFFSET.fullmatch(zone):
-        return wall - _offset(zone)
-    local = wall.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-    return local.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+def _read_numbers(cells: pl.DataFrame) -> pl.DataFrame:
+    """Unix seconds or milliseconds, which are UTC, and Excel's count of days, which has no zone."""
+    text = pl.col("tidy").str.replace(r"^/Date\((\d+)[+\d-]*\)/$", "$1")
+    number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    is_unix, is_excel = text.str.contains(r"^\d{9,13}(\.\d+)?$"), text.str.contains(r"^[2-7]\d{4}([.,]\d+)?$")
+    unix_us = (number * pl.when(number > 1e11).then(1e3).otherwise(1e6)).round().cast(pl.Int64, strict=False)
+    excel_s = pl.when(is_excel).then(number * 86400).round().cast(pl.Int64)
+    unix = _UNIX_EPOCH + pl.duration(microseconds=pl.when(is_unix).then(unix_us))
+    wall = pl.coalesce(unix, _EXCEL_EPOCH + pl.duration(seconds=excel_s))
+    return cells.with_columns(wall=wall, zone=pl.when(is_unix).then(pl.lit("UTC")))
 
 
-def _offset(text: str) -> timedelta:
-    if text.upper() in ("Z", "UTC", "GMT"):
-        return timedelta()
-    if not (match := OFFSET.fullmatch(text.upper())):
-        raise ValueError("is not a time with a known offset")
-    return timedelta(hours=int(match[2]), minutes=int(match[3] or 0)) * (-1 if match[1] == "-" else 1)
+def _since_midnight() -> pl.Expr:
+    """Null for a time that no clock shows."""
+    hour, minute, second = (
+        pl.col(name).cast(pl.Int64, strict=False).fill_null(0) for name in ("hour", "minute", "second")
+    )
+    half = pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null() | (hour > 23)).then(hour).otherwise(hour % 12 + 12 * (half == "p").cast(pl.Int64))
+    microseconds = pl.col("fraction").fill_null("").str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False)
+    elapsed = pl.duration(hours=hour, minutes=minute, seconds=second, microseconds=microseconds)
+    return pl.when((hour < 24) & (minute < 60) & (second < 60)).then(elapsed)
 
 
 def _order_shown(texts: pl.Series) -> str | None:
-    """One 13th or later of a month settles the whole column."""
-    first, second = (texts.str.extract(_NUMERIC, group).cast(pl.Int64, strict=False) for group in (1, 2))
+    """One 13th or later of a month settles them all."""
+    texts = texts.str.replace(r"^\pL+\.?,? ", "")
+    first, second = (texts.str.extract(YEAR_LAST, group).cast(pl.Int64, strict=False) for group in (1, 2))
     day_first, month_first = (first > 12).any(), (second > 12).any()
     return None if day_first == month_first else "day-first" if day_first else "month-first"
-
-
-def _read(text: str, order: str | None, side: str) -> tuple[datetime, timedelta | None]:
-    text = " ".join(unicodedata.normalize("NFKC", text).split())
-    if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
-        return _EPOCH + timedelta(seconds=float(text) / (1000 if float(text) > 1e11 else 1)), timedelta()
-    if re.fullmatch(r"[2-7]\d{4}([.,]\d+)?", text):
-        return _EXCEL_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86400)), None
-    if not (clock := _CLOCK.search(text)):
-        return _day(text, order, side), None
-    hour, minute, second, fraction, half, zone = clock.groups()
-    wall = _day(text[: clock.start()], order, side).replace(
-        hour=int(hour) % 12 + 12 * (half.upper() == "PM") if half else int(hour),
-        minute=int(minute),
-        second=int(second or 0),
-        microsecond=int((fraction or "").ljust(6, "0")[:6]),
-    )
-    return wall, _offset(zone) if zone else None
-
-
-def _day(text: str, order: str | None, side: str) -> datetime:
-    if match := re.fullmatch(r"(\d{4})[/.-](\d\d?)[/.-](\d\d?)", text) or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text):
-        return datetime(int(match[1]), int(match[2]), int(match[3]))
-    if match := re.fullmatch(_NUMERIC, text):
-        a, b, c = map(int, match.groups())
-        if order is None and a != b and "." not in text:
-            raise ValueError(
-                f"is ambiguous: the day or the month may be first; give --{side}-dates day-first or month-first"
-            )
-        year, month, day = (a, b, c) if order == "year-first" else (c, a, b) if order == "month-first" else (c, b, a)
-    else:
-        words = re.findall(r"[a-z]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text.lower()))
-        months = [_MONTHS.index(word[:3]) + 1 for word in words if word[:3] in _MONTHS]
-        numbers = list(map(int, re.findall(r"\d+", text)))
-        if len(months) != 1 or len(numbers) != 2:
-            raise ValueError("is not a date or time")
-        month = months[0]
-        year, day = numbers if numbers[0] > 31 else reversed(numbers)
-    return datetime(year + 2000 if year < 100 else year, month, day)

@@ -1,0 +1,66 @@
+"""What an Excel cell's format adds to its number: the zeros of `00000`, and a currency's sign.
+
+calamine gives values alone, and openpyxl takes many times as long. So the few cells with such a format are looked up
+in the sheet's XML.
+"""
+
+import posixpath
+import re
+import zlib
+from pathlib import Path
+from xml.etree import ElementTree
+from zipfile import BadZipFile, ZipFile
+
+from indoubt.tools.reconcile.currencies import named_in
+
+# By column from 0, then by row from 1.
+Formats = dict[int, dict[int, str]]
+
+
+def telling_formats(path: Path, sheet: str) -> Formats:
+    """Empty for the older and other kinds of workbook, whose formats are not read."""
+    try:
+        with ZipFile(path) as book:
+            styles = _telling_styles(book)
+            return _cells(book.read(_part(book, sheet)), styles) if styles else {}
+    except (BadZipFile, KeyError, ElementTree.ParseError, zlib.error):
+        return {}
+
+
+def padded(text: str, code: str) -> str:
+    """42 as `00000` or `"INV-"0000` shows it."""
+    if text.isdecimal() and (match := re.fullmatch(r'(?:"([^"]*)")?(00+)', code)):
+        return (match[1] or "") + text.zfill(len(match[2]))
+    return text
+
+
+def sign_of(code: str) -> str | None:
+    # [$€-407] is the sign and a locale, and [$-409] a locale alone. Other brackets hold colours and conditions.
+    shown = re.sub(r"\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].", r" \1 ", code)
+    return named_in(shown.replace("\\", "").replace('"', " "))
+
+
+def _telling_styles(book: ZipFile) -> dict[bytes, str]:
+    styles = ElementTree.fromstring(book.read("xl/styles.xml"))
+    codes = {each.get("numFmtId"): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/{*}numFmt")}
+    telling = {name: code for name, code in codes.items() if padded("1", code) != "1" or sign_of(code)}
+    used = (each.get("numFmtId") for each in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {b"%d" % index: telling[name] for index, name in enumerate(used) if name in telling}
+
+
+def _part(book: ZipFile, sheet: str) -> str:
+    sheets = ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet")
+    ids = {each.get("name"): value for each in sheets for name, value in each.items() if name.endswith("}id")}
+    relations = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
+    targets = {each.get("Id"): each.get("Target", "") for each in relations}
+    return posixpath.join("xl", targets[ids[sheet]]).lstrip("/")
+
+
+def _cells(xml: bytes, styles: dict[bytes, str]) -> Formats:
+    by_letters: dict[bytes, dict[int, str]] = {}
+    for letters, row, style in re.findall(rb'c r="([A-Z]+)(\d+)"[^>]*? s="(%b)"' % b"|".join(styles), xml):
+        by_letters.setdefault(letters, {})[int(row)] = styles[style]
+    return {
+        sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters))) - 1: rows
+        for letters, rows in by_letters.items()
+    }

@@ -1,0 +1,85 @@
+"""Whether a row moved money, and which way: declined attempts, refunds, debits and a vendor's own movements.
+
+A ledger's `role` says what each such row is, and is null for a payment.
+"""
+
+import polars as pl
+
+from indoubt.tools.reconcile.ledger import Ledger
+
+_ROLE = pl.col("role")
+
+
+def sign_debits(ours: Ledger, theirs: Ledger) -> None:
+    """Gives debits their minus, where a column tells them from credits and the other file has signs."""
+    signed = pl.when("is_debit").then(-pl.col("m0")).otherwise("m0")
+    if {"abs", "negate"} & {*ours.layout.money[0].modifiers, *theirs.layout.money[0].modifiers}:
+        return
+    unsigned = [each for each in (ours, theirs) if each.layout.direction and not (each.frame["m0"] < 0).any()]
+    # One file's debit is the other's credit, when a ledger is compared with its bank.
+    if len(unsigned) == 2:
+        return
+    for ledger in unsigned:
+        other = theirs if ledger is ours else ours
+        if (other.frame["m0"] < 0).any():
+            ledger.frame = ledger.frame.with_columns(m0=signed)
+        elif ledger.frame["is_debit"].n_unique() == 2:
+            ledger.note(f"debits and credits are compared by size, since {other.table.path} has no negative amount")
+
+
+def settle_movements(ours: Ledger, theirs: Ledger, *, compares_status: bool) -> None:
+    pairs = [(one, other) for one, other in ((ours, theirs), (theirs, ours)) if one.frame["role"].is_not_null().any()]
+    for ledger, _ in pairs:
+        _keep_outcomes(ledger)
+    # Both sides are judged before either loses a row, so that two failures of one key still match.
+    lone = [_lone_failures(ledger, other, compares_status) for ledger, other in pairs]
+    for (ledger, other), rows in zip(pairs, lone, strict=True):
+        ledger.set_aside("moved no money", pl.col("row").is_in(rows.implode()))
+        is_own = _ROLE.eq_missing("own") & (_has_key_of(_payments(ledger)) | ~_has_key_of(other.frame))
+        ledger.set_aside("the vendor's own movements", is_own)
+        if ledger.layout.money and ledger.side.rows is None and ledger.frame["role"].is_in(("refund", "dispute")).any():
+            _settle_reversals(ledger, other)
+
+
+def _payments(ledger: Ledger) -> pl.DataFrame:
+    return ledger.frame.filter(_ROLE.is_null() & ~pl.col("continues"))
+
+
+def _has_key_of(frame: pl.DataFrame) -> pl.Expr:
+    return pl.col("key").is_in(frame["key"].implode())
+
+
+def _keep_outcomes(ledger: Ledger) -> None:
+    """A decline and then a payment are one payment, and two declines are one failure."""
+    failed = _ROLE.eq_missing("failed")
+    last = ledger.frame.filter(failed).unique("key", keep="last")["row"]
+    is_outcome = pl.col("row").is_in(last.implode()) & ~_has_key_of(_payments(ledger))
+    ledger.set_aside("moved no money", failed & ~is_outcome)
+
+
+def _lone_failures(ledger: Ledger, other: Ledger, compares_status: bool) -> pl.Series:
+    """A failure must not pass for the other side's payment. Where statuses are compared, it shows as that."""
+    passes_for_one = pl.lit(False) if compares_status else _has_key_of(other.frame.filter(_ROLE.ne_missing("failed")))
+    # In our own books, "failed" may be about something other than the money.
+    is_about_money = ledger.side.name == "theirs" or bool(ledger.layout.preset.status)
+    is_unknown = ~_has_key_of(other.frame) & is_about_money
+    return ledger.frame.filter(_ROLE.eq_missing("failed") & (passes_for_one | is_unknown))["row"]
+
+
+def _settle_reversals(ledger: Ledger, other: Ledger) -> None:
+    """A refund or a dispute has its order's key, and is no second payment.
+
+    Where the other file has one row for the order, they are subtracted from the payment. But a file of sales alone,
+    which shows no refund anywhere, is compared with the payments alone.
+    """
+    theirs = other.frame.filter(~pl.col("continues"))
+    once = theirs.unique("key", keep="none")
+    refunded = ledger.frame.filter(_has_key_of(ledger.frame.filter(_ROLE == "refund")))
+    nets = refunded.group_by("key").agg(pl.col("m0").sum())
+    shows_refunds = (theirs["m0"] < 0).any() or once.join(nets, on=["key", "m0"]).height
+    if not shows_refunds:
+        is_listed = _has_key_of(theirs) & ~(_has_key_of(once) & _has_key_of(_payments(ledger)))
+        ledger.set_aside("refunds, of which the other file has none", _ROLE.eq_missing("refund") & ~is_listed)
+    reversed_ = _has_key_of(ledger.frame.filter(_ROLE.is_in(("refund", "dispute"))))
+    paid_once = _has_key_of(_payments(ledger).unique("key", keep="none"))
+    ledger.frame = ledger.frame.with_columns(adds=reversed_ & paid_once & (_has_key_of(once) | ~_has_key_of(theirs)))
