@@ -1,5 +1,7 @@
 """Exports as banks, payment services, spreadsheets and accountants write them. All values are made up."""
 
+# ruff: noqa: E501 (a line of a file is kept whole)
+
 import shlex
 from datetime import date, datetime, time
 
@@ -329,6 +331,77 @@ FILES = {
         EUR,
         "Factura;Fecha;Importe;Moneda\nA1;4 de marzo de 2026;1.234,50;Euro\nA2;14 de marzo de 2026;70;€\n",
         by("Factura", "Importe", "Fecha"),
+        {},
+    ),
+    "a bank that names two columns Währung": (
+        EUR,
+        "Referenz;Saldo;Währung;Betrag;Währung\nA1;1,00;EUR;1.234,50;EUR\nA2;2,00;EUR;70,00;USD\n",
+        by("Referenz", "Betrag"),
+        {"A2": "differs"},
+    ),
+    "Valuta as the value date": (
+        EUR,
+        "Valuta;Referenz;Betrag;Whg\n04.03.2026;A1;1.234,50;EUR\n14.03.2026;A2;70,00;CHF\n",
+        by("Referenz", "Betrag"),
+        {"A2": "differs"},
+    ),
+    "products that are also currencies": (USD, "Ref,Item,Total\nA1,CUP,1234.50\nA2,PEN,70\n", by("Ref", "Total"), {}),
+    "a Central European code page": (
+        USD.replace("usd", "pln"),
+        "Tytuł;Kwota\nA1;1 234,50 zł\nA2;70,00 zł\n".encode("cp1250"),
+        by("Tytuł", "Kwota"),
+        {},
+    ),
+    "a gateway's own words for a decline": (
+        USD,
+        "Order,Transaction Status,Email Status,Created,Created Timezone,Amount\nA1,processor_declined,sent,03/04/2026 09:00,CST,1234.50\n"
+        "A1,refund_failed,failed,03/04/2026 09:09,CST,1234.50\nA2,expired,sent,03/14/2026 04:30,CDT,70.00\n",
+        by("Order", "Amount", "Created"),
+        {"A2": "missing-theirs"},
+    ),
+    "orders cancelled after and before they were paid": (
+        "id,cents,currency,status\nA1,500,usd,cancelled\nA2,700,usd,cancelled\n",
+        "Ref,Amount,Status\nA1,5.00,Refunded\nA2,7.00,Canceled\n",
+        by("Ref", "Amount"),
+        {},
+    ),
+    "a zone in the heading": (
+        USD,
+        "Ref,Amount,Date (JST)\nA1,1234.50,2026/03/05 午前0:09\nA2,70,2026. 3. 14. 오후 6:30:00\n",
+        by("Ref", "Amount", "Date (JST)"),
+        {},
+    ),
+    "PayPal by invoice, with a refund and a release": (
+        USD.replace("7000", "5000"),
+        f"{PAYPAL},Invoice\n,,,,Payment,Completed,USD,1234.50,0,0,T1,A1\n,,,,Payment Release,Completed,USD,9.00,0,0,T2,A1\n"
+        ",,,,Payment,Completed,USD,70.00,0,0,T3,A2\n,,,,Payment Refund,Completed,USD,-20.00,0,0,T4,A2\n",
+        "--key id=Invoice --money cents",
+        {},
+    ),
+    "PayPal by its own id, with a refund that we lack": (
+        USD,
+        f"{PAYPAL}\n,,,,Payment,Completed,USD,1234.50,0,0,A1\n,,,,Payment,Completed,USD,70.00,0,0,A2\n"
+        ",,,,Payment Refund,Completed,USD,-20.00,0,0,A3\n",
+        "--key id --money cents",
+        {"A3": "missing-ours"},
+    ),
+    "a trailer record": (USD, "Record,Ref,Amount\nD,A1,1234.50\nD,A2,70.00\nT,,1304.50\n", by("Ref", "Amount"), {}),
+    "a sum, a count and an average": (
+        USD,
+        "Ref,Payer,Amount\nA1,Al,1234.50\nA2,Bo,70.00\n,Total,1304.50\n,Count,2\n,Average,652.25\n,Average Joe,9.00\n",
+        by("Ref", "Amount"),
+        {"": "missing-ours"},
+    ),
+    "a workbook's keys, as shown or as stored": (
+        "id,cents,currency\n001-0042,500,eur\n107,700,eur\n",
+        workbook(["Nr", "Betrag"], [(10042, "000\\-0000"), 5], [(107, "00000"), 7]),
+        by("Nr", "Betrag"),
+        {},
+    ),
+    "a workbook with text among its numbers": (
+        EUR.replace("7000", "7025"),
+        workbook(["Nr", "Betrag"], ["A1", "1.234,50"], ["A2", 70.25]),
+        by("Nr", "Betrag"),
         {},
     ),
     "long numbers that Excel shortened": (

@@ -128,6 +128,15 @@ def _votes(marked: pl.Series, mark: str, other: str) -> int:
     return int(marked.str.contains(rf"{decimal_here}|{o}\d{{3}}{o}\d").sum())
 
 
+def with_one_mark(texts: pl.Series) -> pl.Series:
+    """A workbook's numbers come with a point, whichever mark the text that was typed among them has."""
+    has_comma = texts.str.contains(r"\d,\d\d?\D*$")
+    if not (has_comma.any() and texts.str.contains(r"^-?\d+\.\d\d?$").any()):
+        return texts
+    pointed = texts.str.replace_all(r"\.(\d{3})", "$1").str.replace(",", ".", literal=True)
+    return pointed.zip_with(has_comma, texts)
+
+
 def mark_of_neighbours(cells: list[str]) -> str | None:
     """The decimal mark of the file's other amounts, such as its fees, if they all have the same."""
     marks = {found[1] for cell in cells if (found := re.fullmatch(r"-?\d+([.,])\d\d", cell))}

@@ -7,6 +7,7 @@ in the sheet's XML.
 import posixpath
 import re
 import zlib
+from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
@@ -15,6 +16,7 @@ from indoubt.tools.reconcile.currencies import named_in
 
 # By column from 0, then by row from 1.
 Formats = dict[int, dict[int, str]]
+_PIECE = r'"[^"]*"|\\.|[0 ()-]'
 
 
 def telling_formats(path: Path, sheet: str) -> Formats:
@@ -28,10 +30,26 @@ def telling_formats(path: Path, sheet: str) -> Formats:
 
 
 def padded(text: str, code: str) -> str:
-    """42 as `00000` or `"INV-"0000` shows it."""
-    if text.isdecimal() and (match := re.fullmatch(r'(?:"([^"]*)")?(00+)', code)):
-        return (match[1] or "") + text.zfill(len(match[2]))
-    return text
+    """42 as `00000`, `"INV-"0000` or `000-0000` shows it."""
+    if not (text.isdecimal() and (slots := _slots(code))):
+        return text
+    digits = text.zfill(len(slots) - 1)
+    first = len(digits) - len(slots) + 2  # the first place takes the digits that have none
+    return slots[0] + "".join(map(str.__add__, [digits[:first], *digits[first:]], slots[1:]))
+
+
+@cache
+def _slots(code: str) -> list[str]:
+    """The text before, between and after the zeros. Empty unless the format is of that kind."""
+    if not re.fullmatch(rf"(?:{_PIECE})+", code) or sign_of(code):
+        return []
+    slots = [""]
+    for piece in re.findall(_PIECE, code):
+        if piece == "0":
+            slots.append("")
+        else:
+            slots[-1] += piece.strip('"').removeprefix("\\")
+    return slots if len(slots) > 2 else []
 
 
 def sign_of(code: str) -> str | None:

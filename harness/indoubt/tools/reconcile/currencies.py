@@ -29,7 +29,7 @@ _SPELLINGS = {
 }
 _INFORMAL = {spelling: code for code, spellings in _SPELLINGS.items() for spelling in spellings}
 # Codes that are also words, as in the heading "Total, all orders" or a column of products.
-_WORDS = ("all", "top", "cup", "pen", "bob", "mad", "gel", "try", "che", "mop", "sos")
+WORDS = ("all", "top", "cup", "pen", "bob", "mad", "gel", "try", "che", "mop", "sos")
 _SIGN = re.compile(r"(?i)kr\.?|zł|kč|ft|(?:\w+[ -])?(?:euro|dollar|pound|franc|peso|rupee|kron[ae])s?(?: sterling)?")
 
 
@@ -48,7 +48,7 @@ def is_code(text: str) -> bool:
 def looks_like_one(text: str) -> bool:
     """Strict enough to tell a column of currencies from others."""
     if is_code(text):
-        return text.lower() not in _WORDS or (text.isupper() and text != "ALL")
+        return text.lower() not in WORDS or (text.isupper() and text != "ALL")
     if _has_symbol(text):
         return len(text) <= 8 and not re.search(r"\d", text)
     return bool(_SIGN.fullmatch(text)) or (_folded(text) in _INFORMAL and not (text.isascii() and len(text) == 2))

@@ -73,7 +73,8 @@ class _Sorter:
         self._sums = [Sums(part for parts in each.values() for part in parts) for each in self._stretches]
         keyed = frame.filter(~pl.col("key").str.starts_with(NO_KEY))
         records = sure if sure.height else keyed.drop_nulls(self._money[:1])
-        self._first, self._last = (records["row"][0], records["row"][-1]) if records.height else (0, 0)
+        self._first: int = records["row"][0] if records.height else 0
+        self._last: int = records["row"][-1] if records.height else 0
         self._keys_have_digits, self._keys_have_spaces = (
             records["label"].str.contains(pattern).sum() * 2 > records.height for pattern in (r"\d", r"\s")
         )
@@ -112,7 +113,9 @@ class _Sorter:
             return "a balance"
         if all(amount is None for amount in row.amounts):
             return self._without_money(row)
-        return "a total" if self._is_total(row, below) else "a remark" if self._is_count(row) else None
+        if self._is_total(row, below):
+            return "a total"
+        return "a remark" if self._is_count(row) or self._is_average(row) else None
 
     def _is_header(self, row: _Row) -> bool:
         header, first = self._table.header, self._ledger.layout.keys[0]
@@ -176,9 +179,9 @@ class _Sorter:
     def _has_no_details(self, row: _Row) -> bool:
         """But for a label in words that are not known here."""
         details = row.details
-        return details in ([], [row.key]) or (
-            len(details) == 1 and self._is_sparse(row) and not _DATE.match(details[0])
-        )
+        if details in ([], [row.key]):
+            return True
+        return len(details) == 1 and not _DATE.match(details[0]) and (self._is_sparse(row) or row.number > self._last)
 
     def _is_balance(self, row: _Row) -> bool:
         """Some banks write a balance's date where records have their key."""
@@ -188,6 +191,10 @@ class _Sorter:
     def _is_count(self, row: _Row) -> bool:
         is_count = str(self._sums[0].rows) in row.cells and len(row.filled) == 2 and any(map(_COUNT.search, row.cells))
         return is_count and self._is_outside(row) and self._lacks_a_key(row)
+
+    def _is_average(self, row: _Row) -> bool:
+        is_labelled = self._lacks_a_key(row) and any(re.search(labels.AVERAGE, cell) for cell in row.cells)
+        return is_labelled and self._sums[0].is_average(row.amounts[0] or 0)
 
 
 def _is_comment(row: _Row) -> bool:

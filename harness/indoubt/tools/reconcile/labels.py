@@ -5,7 +5,8 @@ Each is a pattern for both `re` and polars. A word is only ever a clue: values c
 
 _TOTAL = (
     r"(?:grand|sub|net)?[ -]?total(?:s|e|i|es|t|en)?|totaux|totaal|sous-total|sums?|(?:gesamt|zwischen|end)?summen?"
-    r"|(?:ins)?gesamt(?:betrag|ergebnis)?|ergebnis|eindtotaal|somme|suma|summa|soma|razem|celkem|yhteensä|i alt|toplam|összesen|jumlah|итого|всего"
+    r"|(?:ins)?gesamt(?:betrag|ergebnis)?|ergebnis|eindtotaal|somme|suma|summa|soma|razem|celkem"
+    r"|yhteensä|i alt|toplam|összesen|jumlah|итого|всего"
     r"|[総总總小]?合?[計计]|합계"
 )
 # "Total", "Total (2 orders)" and "March total", but not "TOTAL-17" or "Totalizer".
@@ -15,6 +16,7 @@ BALANCE = (
     r"|(?:anfangs|end|schluss|eröffnungs|begin|eind)saldo|(?:alter|neuer) (?:saldo|kontostand)|kontostand"
     r"|solde (?:initial|final|au|précédent)|(?:ancien|nouveau) solde|saldo (?:ini[cz]iale?|finale?|anterior))"
 )
+AVERAGE = r"(?i)^(?:average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|m[eé]dia|gemiddelde)\b"
 COUNT = r"(?i)\b(?:count|rows|records|items|transactions|number of|anzahl|nombre|aantal)\b"
 CURRENCY = (
     r"(?i)currenc(?:y|ies)|ccy|\bcurr?\b|w(?:ä|ae?)hrung|devise|divisa|mon[e]da|moeda|valuta|waluta|munt|通貨|币种"
@@ -24,16 +26,31 @@ MONEY = rf"{AMOUNT}|fee|net|tax|vat|balance|debit|credit|saldo|solde|gebühr|bru
 CLOCK = (
     r"(?i)^(?:\w+ )?(?:time(?: of day)?|uhrzeit|zeit|heure|hora|ora|orario|tijd|tid|godzina|時間|时间)(?: ?\(.*\))?$"
 )
-ZONE = r"(?i)^(?:time[ _]?zone|tz|zeitzone|fuseau horaire|zona horaria|fuso (?:orario|horário)|tijdzone|tidszon)$"
+_OF_PAYMENT = r"(?:(?:created|creation|transaction|trans|txn|payment|charge|booking|zahlungs|transaktions)[ _.-]*)?"
+ZONE = (
+    rf"(?i)^{_OF_PAYMENT}(?:time[ _]?zone|tz|zeitzone|fuseau horaire|zona horaria|fuso (?:orario|horário)|tijdzone"
+    r"|tidszon)$"
+)
+# "Transaction Status" and "Estado del pago", but not "Email Status".
+STATUS = (
+    rf"(?i)^{_OF_PAYMENT}(?:stat(?:us|e|ut|o)|état|estado|estatus|situação|result|outcome|durum|stav|tila|статус"
+    r"|状态|狀態|ステータス|상태)(?: (?:d\w+|of) (?:la )?(?:pa[giy]\w+|transa\w+))?$"
+)
+_DECLINED = (
+    r"fail(?:ed|ure)|declined?|denied|refused|rejected|reverted|unsuccessful|fehlgeschlagen|abgelehnt|geweigerd|mislukt"
+    r"|(?:refus|échou|rejet)ée?|(?:denegad|rechazad|fallid|recusad|negad|rifiutat|fallit|negat)[oa]|odrzucon[aoy]|nekad"
+    r"|misslyckad|başarısız|отклон[её]н[ао]?|失败|失敗|실패"
+)
+_CALLED_OFF = (
+    r"cancell?ed|expired|voided|abandoned|abgebrochen|storniert|annulée?|geannuleerd|(?:cancelad|annullat)[oa]"
+    r"|отмен[её]н[ао]?"
+)
+# A payment with such a status, as "processor_declined", moved no money. One whose refund failed did.
+DECLINED, CALLED_OFF = (rf"(?:^|[\s_-])(?:{words})(?:$|[\s_:(-])" for words in (_DECLINED, _CALLED_OFF))
+NOT_THE_PAYMENT = r"refund|dispute|chargeback|payout|partial|\bnot\b"
 
-STATUS_COLUMNS = ("status", "state", "payment status", "statut", "état", "estado", "stato")
 CURRENCY_COLUMNS = ("currency", "currency code", "ccy", "währung", "devise", "divisa", "moneda", "moeda", "valuta")
 TIME_COLUMNS = ("created_at", "created (UTC)", "created date (UTC)", "created", "timestamp", "date", "time")
-# A payment with such a status moved no money.
-DECLINED = (
-    *("failed", "failure", "declined", "denied", "refused", "rejected", "reverted"),
-    *("fehlgeschlagen", "abgelehnt", "refusé", "denegado"),
-)
 # The values of a column that says which way an unsigned amount went: out, and in.
 DIRECTIONS = (
     *(("debit", "credit"), ("dr", "cr"), ("db", "cr"), ("d", "c"), ("dbit", "crdt"), ("out", "in")),

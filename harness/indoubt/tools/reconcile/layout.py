@@ -69,11 +69,16 @@ class Layout:
         compared = [index for index, column in zip(self.fields, plan.ours.fields, strict=True) if is_status(column)]
         usual = (*(self.table.columns[index] for index in compared), *preset.status, "status", "state")
         status = self._optional(stated, usual) if plan.seeks_stuck else None
-        return status, self._unfiltered(stated or "", *preset.status, *labels.STATUS_COLUMNS, *usual)
+        labelled = [self.table.columns[index] for index in self._labelled(labels.STATUS)]
+        # "State" may be part of an address.
+        labelled.sort(key=lambda name: fold(name) == "state")
+        return status, self._unfiltered(stated or "", *preset.status, *labelled, *usual)
 
     def _roles(self) -> list[tuple[str, int, str]]:
         telling = ((role, self._unfiltered(*names), pattern) for role, names, pattern in self.preset.roles)
-        return [(role, index, pattern) for role, index, pattern in telling if index is not None]
+        # By its own id, a refund is a record like any other.
+        ignored = ("refund", "dispute") if self.keys == [self.table.find(*self.preset.row_id)] else ()
+        return [(role, index, pattern) for role, index, pattern in telling if index is not None and role not in ignored]
 
     def _unfiltered(self, *names: str) -> int | None:
         """Whoever chooses rows by a column, or compares by it as a key, has said what its values mean."""
@@ -92,9 +97,19 @@ class Layout:
         if has_other_amount and currencies.is_code(self.currency_in_heading or ""):
             return  # beside "Amount (EUR)", a currency column is that of the other amount
         paired = [at for at, name in others.items() if _is_currency_of(name, heading)]
-        self.currency = paired[0] if len(paired) == 1 else table.find(*labels.CURRENCY_COLUMNS)
+        self.currency = paired[0] if len(paired) == 1 else self._named_currency()
         if self.currency is None:
             self.maybe_currencies = list(filter(self._may_be_currencies, _unclaimed(others, figures)))
+
+    def _named_currency(self) -> int | None:
+        """Of two with one name, the nearer to the amount. To a bank, "Valuta" may be the value date."""
+        for name in labels.CURRENCY_COLUMNS:
+            named = [at for at, cell in enumerate(self.table.header) if fold(cell) == fold(name)]
+            if undated := [at for at in named if not self._holds(at, LOOKS_DATED)]:
+                # Between two, the amount's is on the side where the first has its figure.
+                follows = self._holds_figures(undated[0] - 1)
+                return min(reversed(undated) if follows else undated, key=lambda at: abs(at - self.terms[0]))
+        return None
 
     def _direction(self) -> tuple[int, str] | None:
         """The column that tells debits from credits, and its word for a debit."""
@@ -191,7 +206,10 @@ def _is_currency_of(heading: str, amount: str) -> bool:
 
 
 def mostly_currencies(counts: Iterable[tuple[str, int]]) -> bool:
-    return sum(count if currencies.looks_like_one(text) else -count for text, count in counts if text.strip("-")) > 0
+    filled = {text: count for text, count in counts if text.strip("-")}
+    if len(filled) > 1 and all(text.lower() in currencies.WORDS for text in filled):
+        return False
+    return sum(count if currencies.looks_like_one(text) else -count for text, count in filled.items()) > 0
 
 
 def is_status(column: Column) -> bool:

@@ -11,13 +11,14 @@ import polars as pl
 
 from indoubt.core.money import exponent
 from indoubt.tools.reconcile import labels
-from indoubt.tools.reconcile.amounts import Amounts, Complain, mark_of_neighbours
+from indoubt.tools.reconcile.amounts import Amounts, Complain, mark_of_neighbours, with_one_mark
 from indoubt.tools.reconcile.keys import BLANK_KEYS, JOINER, NO_KEY, key_part
 from indoubt.tools.reconcile.layout import Amount, Layout
 from indoubt.tools.reconcile.one_amount import DASHES
 from indoubt.tools.reconcile.table import Progress, fold
 from indoubt.tools.reconcile.times import LOOKS_DATED, TimeReader
 from indoubt.tools.reconcile.words import plain, plain_words
+from indoubt.tools.reconcile.zones import LOOKS_ZONED
 
 
 def _cell(index: int) -> pl.Expr:
@@ -47,6 +48,14 @@ class Ledger:
             blank = _cell(layout.head) == ""
             heads = self.frame.filter(~blank)["key"]
             self.frame = self.frame.with_columns(continues=blank & pl.col("key").is_in(heads.implode()))
+
+    def unpad_keys(self, others: pl.Series) -> None:
+        """A cell that holds 42 and shows 00042 is whichever of them the other file has."""
+        if unpadded := self.table.source.unpadded:
+            key, known = pl.col("key"), others.implode()
+            number = key.replace(unpadded)
+            is_meant = ~key.is_in(known) & number.is_in(known)
+            self.frame = self.frame.with_columns(key=pl.when(is_meant).then(number).otherwise(key))
 
     def filter(self) -> None:
         layout = self.layout
@@ -116,8 +125,12 @@ class Ledger:
             role = pl.when(_cell(index).str.contains(f"(?i){pattern}")).then(pl.lit(name)).otherwise(role)
         if layout.outcome is None:
             return role
-        failed = self._words(layout.outcome).is_in((*labels.DECLINED, *layout.preset.unpaid))
-        return pl.when(failed).then(pl.lit("failed")).otherwise(role)
+        statuses = self._words(layout.outcome)
+        words = statuses.unique()
+        words = words.filter(~words.str.contains(labels.NOT_THE_PAYMENT))
+        failed = statuses.is_in((*words.filter(words.str.contains(labels.DECLINED)), *layout.preset.unpaid))
+        called_off = statuses.is_in(words.filter(words.str.contains(labels.CALLED_OFF)).implode())
+        return pl.when(failed).then(pl.lit("failed")).when(called_off).then(pl.lit("called-off")).otherwise(role)
 
     def _reader(self, index: int) -> TimeReader:
         zone = "UTC" if fold(self.table.columns[index]).endswith(("utc", "gmt")) else self.side.timezone or "UTC"
@@ -133,9 +146,16 @@ class Ledger:
             # A workbook gives a day as its midnight.
             both = pl.format("{} {}", text.str.strip_suffix(" 00:00:00"), _cell(layout.clock))
             text = pl.when((text != "") & (_cell(layout.clock) != "")).then(both).otherwise(text)
-        cells = self.frame.select("row", text=text, **({} if layout.zone is None else {"zone": _cell(layout.zone)}))
+        zone = self._zone_in_heading(index, layout.clock) if layout.zone is None else _cell(layout.zone)
+        cells = self.frame.select("row", text=text, zone=zone)
         self.has_clocks = cells["text"].str.contains(r"\d[:h]\d| \d+\.\d\d(?:$|\.\d\d$)|\d{9}|^\d{5}[.,]|T\d").any()
         return self._reader(index).to_utc(cells)
+
+    def _zone_in_heading(self, *columns: int | None) -> pl.Expr:
+        """As in "Date (PDT)". The flag has the last word."""
+        headings = " ".join(self.table.columns[index] for index in columns if index is not None)
+        zones = [text for text in re.findall(r"\((.*?)\)", headings) if re.match(LOOKS_ZONED, text)]
+        return pl.lit(zones[0] if zones and not self.side.timezone else None, pl.String)
 
     def _dates(self, index: int, precision: timedelta) -> pl.Series:
         reader, cells = self._reader(index), self.frame.select("row", text=_cell(index))
@@ -146,7 +166,9 @@ class Ledger:
 
     def _column(self, index: int) -> tuple[Amounts, str | None]:
         """With its decimal mark."""
-        amounts = Amounts(self.frame["row"], self.frame[str(index)])
+        texts = self.frame[str(index)]
+        is_mixable = self.table.source.typed and not self.side.decimal
+        amounts = Amounts(self.frame["row"], with_one_mark(texts) if is_mixable else texts)
         mark = amounts.mark(self.side.decimal, self.table.source.typed)
         money = (at for at, name in enumerate(self.table.header) if re.search(labels.MONEY, name))
         return amounts, mark or mark_of_neighbours([cell for at in money for cell in self.table.sample[at]])

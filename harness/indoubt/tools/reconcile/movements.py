@@ -29,7 +29,8 @@ def sign_debits(ours: Ledger, theirs: Ledger) -> None:
 
 def settle_movements(ours: Ledger, theirs: Ledger, *, compares_status: bool) -> None:
     pairs = [(one, other) for one, other in ((ours, theirs), (theirs, ours)) if one.frame["role"].is_not_null().any()]
-    for ledger, _ in pairs:
+    for ledger, other in pairs:
+        _settle_called_off(ledger, other)
         _keep_outcomes(ledger)
     # Both sides are judged before either loses a row, so that two failures of one key still match.
     lone = [_lone_failures(ledger, other, compares_status) for ledger, other in pairs]
@@ -49,6 +50,18 @@ def _has_key_of(frame: pl.DataFrame) -> pl.Expr:
     return pl.col("key").is_in(frame["key"].implode())
 
 
+def _is_about_money(ledger: Ledger) -> bool:
+    """In our own books, a status may be about something else."""
+    return ledger.side.name == "theirs" or bool(ledger.layout.preset.status)
+
+
+def _settle_called_off(ledger: Ledger, other: Ledger) -> None:
+    """A cancelled payment moved no money, but an order or a subscription may be cancelled after it was paid for."""
+    was_paid = _has_key_of(_payments(other)) & (not _is_about_money(ledger))
+    settled = pl.when(~was_paid).then(pl.lit("failed"))
+    ledger.frame = ledger.frame.with_columns(role=pl.when(_ROLE == "called-off").then(settled).otherwise(_ROLE))
+
+
 def _keep_outcomes(ledger: Ledger) -> None:
     """A decline and then a payment are one payment, and two declines are one failure."""
     failed = _ROLE.eq_missing("failed")
@@ -60,9 +73,7 @@ def _keep_outcomes(ledger: Ledger) -> None:
 def _lone_failures(ledger: Ledger, other: Ledger, compares_status: bool) -> pl.Series:
     """A failure must not pass for the other side's payment. Where statuses are compared, it shows as that."""
     passes_for_one = pl.lit(False) if compares_status else _has_key_of(other.frame.filter(_ROLE.ne_missing("failed")))
-    # In our own books, "failed" may be about something other than the money.
-    is_about_money = ledger.side.name == "theirs" or bool(ledger.layout.preset.status)
-    is_unknown = ~_has_key_of(other.frame) & is_about_money
+    is_unknown = ~_has_key_of(other.frame) & _is_about_money(ledger)
     return ledger.frame.filter(_ROLE.eq_missing("failed") & (passes_for_one | is_unknown))["row"]
 
 

@@ -12,6 +12,8 @@ class Preset:
     money: tuple[str, ...] = ()
     time: tuple[str, ...] = ()
     status: tuple[str, ...] = ()
+    # Differs between a payment and its refund.
+    row_id: tuple[str, ...] = ()
     # Filled on an order's first row alone.
     head: tuple[str, ...] = ()
     # Blank on the vendor's own movements of money, which nobody's books have a key for.
@@ -22,6 +24,9 @@ class Preset:
     # What a row is, if no payment: its role in movements.py, the columns that tell, and a pattern of their values.
     roles: tuple[tuple[str, tuple[str, ...], str], ...] = ()
 
+
+_PAYPAL_ID = ("Transaction ID", "Transaktionscode", "Numéro de transaction", "Id. de transacción")
+_PAYPAL_TYPE = ("Type", "Typ", "Tipo", "Description", "Beschreibung", "Descripción")
 
 NONE = Preset()
 PRESETS = {
@@ -46,7 +51,7 @@ PRESETS = {
         time=("Created date (UTC)", "Created (UTC)"),
         status=("Status",),
         statuses={"paid": "succeeded"},
-        unpaid=("canceled", "blocked", "requires_payment_method"),
+        unpaid=("blocked", "requires_payment_method"),
     ),
     "shopify-orders": Preset(
         signs=(("Name", "Total", "Lineitem name"),),
@@ -87,17 +92,20 @@ PRESETS = {
             ("Date", "Fuseau horaire", "Devise", "Numéro de transaction"),
             ("Fecha", "Zona horaria", "Divisa", "Id. de transacción"),
         ),
-        key=("Transaction ID", "Transaktionscode", "Numéro de transaction", "Id. de transacción"),
+        key=_PAYPAL_ID,
+        row_id=_PAYPAL_ID,
         money=("Gross", "Amount", "Brutto", "Avant commission", "Brut", "Bruto"),
         time=("Date", "Datum", "Fecha"),
         status=("Status", "État", "Estado"),
         statuses=dict.fromkeys(("completed", "abgeschlossen", "terminé", "effectué", "completado"), "succeeded"),
         roles=(
+            ("refund", _PAYPAL_TYPE, "refund|rückzahlung|remboursement|reembolso"),
+            ("dispute", _PAYPAL_TYPE, "chargeback|payment reversal|rückbuchung|rétrofacturation|contracargo"),
             (
                 "own",
-                ("Type", "Typ", "Tipo", "Description", "Beschreibung", "Descripción"),
-                "currency conversion|withdrawal|(bank|card) deposit|\\bhold\\b|reserve|authorization|cart item"
-                "|währungsumrechnung|allgemeine abbuchung|bankgutschrift|einbehaltung|autorisierung"
+                _PAYPAL_TYPE,
+                "currency conversion|withdrawal|(bank|card) deposit|\\bhold\\b|release|reserve|authorization|cart item"
+                "|währungsumrechnung|allgemeine abbuchung|bankgutschrift|einbehaltung|freigabe|autorisierung"
                 "|conversion de devise|virement standard|conversión de divisas|retirada",
             ),
             ("own", ("Balance Impact", "Auswirkung auf Guthaben", "Impact sur le solde"), "^m[eé]mo$"),

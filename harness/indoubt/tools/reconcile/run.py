@@ -61,6 +61,7 @@ def paused_collector() -> Iterator[None]:
 def _keep_records(ours: Ledger, theirs: Ledger) -> None:
     """A total is the sum of all the rows, so totals go before any filter."""
     for ledger, other in ((ours, theirs), (theirs, ours)):
+        ledger.unpad_keys(other.frame["key"])
         read_currencies(ledger)
         set_aside_extra_rows(ledger, other)
     for ledger in (ours, theirs):

@@ -9,7 +9,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from decimal import Decimal
-from itertools import islice
+from functools import partial
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ Rows = Iterator[list[str]]
 Fit = Callable[[list[list[str]]], tuple[int, int]]
 
 OPENING = 50
+_LATIN_PAGES = ("cp1252", "cp1250", "cp1254", "cp1257")
 INSTALL = "install it with: pip install 'pytest-indoubt[reconcile]'"
 
 
@@ -37,6 +39,7 @@ class Source:
     keyed: bool = False
     note: str | None = None
     formats: Formats = field(default_factory=dict)
+    unpadded: dict[str, str] = field(default_factory=dict)  # the number behind each cell that a format has padded
 
 
 def open_source(path: Path, side: Side, fit: Fit) -> Source:
@@ -106,11 +109,21 @@ def _code_page(data: bytes) -> str:
 
 def _delimited(path: Path, side: Side, head: bytes, fit: Fit) -> Source:
     encoding, assumed = (side.encoding, None) if side.encoding else _encoding(path)
-    lines = re.split(r"\r\n|\r|\n", _opening(head, encoding or assumed))[:OPENING]
     csv.field_size_limit(1 << 26)
-    delimiter = side.delimiter or max(
-        ",;\t|", key=lambda mark: fit([next(csv.reader([ln], delimiter=mark, skipinitialspace=True)) for ln in lines])
-    )
+
+    def opening(page: str | None) -> list[str]:
+        return re.split(r"\r\n|\r|\n", _opening(head, page))[:OPENING]
+
+    def suits(reading: tuple[str | None, str]) -> tuple[int, int]:
+        page, mark = reading
+        return fit([next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in opening(page)])
+
+    # Latin code pages are too alike to detect, but only one spells the columns as the user does.
+    pages = _LATIN_PAGES if assumed == _LATIN_PAGES[0] else (encoding or assumed,)
+    page, delimiter = max(product(pages, side.delimiter or ",;\t|"), key=suits)
+    if page != pages[0]:
+        encoding = assumed = page
+    lines = opening(page)
     is_padded = any(re.search(r'" +$', line) for line in lines)
 
     def rows() -> Rows:
@@ -162,17 +175,20 @@ def _workbook(path: Path, side: Side, fit: Fit) -> Source:
     # calamine leaves out the empty columns on the left.
     left = (sheets[chosen].start or (0, 0))[1]
     formats = {column - left: cells for column, cells in telling_formats(path, chosen).items()}
-    return Source(lambda: _as_shown(rows(chosen), formats), typed=True, note=note, formats=formats)
+    unpadded: dict[str, str] = {}
+    shown = partial(_as_shown, formats=formats, unpadded=unpadded)
+    return Source(lambda: shown(rows(chosen)), typed=True, note=note, formats=formats, unpadded=unpadded)
 
 
-def _as_shown(rows: Rows, formats: Formats) -> Rows:
+def _as_shown(rows: Rows, formats: Formats, unpadded: dict[str, str]) -> Rows:
     padding = {
         at: cells for at, cells in formats.items() if any(padded("1", code) != "1" for code in {*cells.values()})
     }
     for number, row in enumerate(rows, 1):
         for column, cells in padding.items():
             if number in cells and 0 <= column < len(row):
-                row[column] = padded(row[column], cells[number])
+                shown = padded(row[column], cells[number])
+                unpadded[shown], row[column] = row[column], shown
         yield row
 
 

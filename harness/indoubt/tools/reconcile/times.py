@@ -20,6 +20,7 @@ from indoubt.tools.reconcile.zones import read_zone
 T = TypeVar("T")
 
 _HALF = r"(?P<half>[ap])\.? ?m\b\.?"
+_HALVES_BEFORE = {"am": "오전|上午|午前", "pm": "오후|下午|午後"}
 _CLOCK = rf"(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)? ?(?:{_HALF}|Uhr)?"
 LOOKS_CLOCKED = rf"(?i)^\d\d?[:.h]\d\d(?:[:.]\d\d(?:\.\d+)?)? ?(?:{_HALF}|Uhr)?(?: ?[a-z]{{1,5}}| ?[+-][\d:]+)?$"
 _CUT = (
@@ -78,6 +79,8 @@ class TimeReader:
 
     def _read_rest(self, cells: pl.DataFrame) -> pl.DataFrame:
         tidy = pl.col("text").str.normalize("NFKC").str.replace_all(r"\s\s+", " ").str.strip_chars(" '")
+        for half, words in _HALVES_BEFORE.items():
+            tidy = tidy.str.replace(rf" ?(?:{words}) ?([\d:]+)", f" $1 {half}")
         cells = _read_numbers(cells.with_columns(tidy=tidy))
         numbers, cells = cells.filter(pl.col("wall").is_not_null()), cells.filter(pl.col("wall").is_null())
         compact = r"^(\d{8})T?(\d\d)(\d\d)(\d\d)(Z?)$"

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-# Rows of one currency and one direction, added up: the currency, the sum in `amounts.ROUGH_UNIT`s, and how many.
+from indoubt.tools.reconcile.amounts import ROUGH_UNIT
+
+# Rows of one currency and one direction, added up: the currency, the sum in `ROUGH_UNIT`s, and how many.
 Part = tuple[str | None, int, int]
 
 
@@ -37,6 +39,10 @@ class Sums:
             if name in self._now and amount == self._now[name] - self._at_last_total.get(name, 0):
                 return self.rows - self._rows_at_last_total
         return 0
+
+    def is_average(self, amount: int) -> bool:
+        """Of the rows above, however it was rounded."""
+        return abs(amount * self.rows - self._now.get("all", 0)) * 2 <= ROUGH_UNIT * self.rows
 
     def has(self, amount: int, below: list[Part]) -> bool:
         """Whether this is any sum that a labelled total could show, including that of the rows right below it."""
