@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from indoubt.core import blind_spots
 from indoubt.core.errors import HarnessError
-from indoubt.core.history import Role
+from indoubt.core.history import Attempt, Role
 from indoubt.core.places import describe, raised_at
 from indoubt.core.verdict import Violation
 from indoubt.engine.agenda import Agenda, Worker
@@ -79,6 +79,7 @@ class AttemptRunner:
         finally:
             self.workers = None
             scheduler.end_round()
+        state.writer.left_the_job(*(worker.result for worker in workers if _succeeded(state.attempt(worker.attempt))))
         self._end_round(ending)
 
     def _end_round(self, ending: _Ending) -> None:
@@ -229,6 +230,10 @@ class AttemptRunner:
     def close(self) -> None:
         if self._scheduler.rounds and self._channel.parent is None and (left := asyncio.all_tasks(loops.own_loop())):
             loops.cancel(loops.own_loop(), left)
+
+
+def _succeeded(attempt: Attempt | None) -> bool:
+    return attempt is not None and attempt.how == "ok"
 
 
 def _is_outside(worker: Worker) -> bool:

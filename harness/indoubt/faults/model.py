@@ -30,9 +30,12 @@ class Repeats(_OtherAnswer):
 
 
 class Rephrases(_OtherAnswer):
-    """the model issues a tool call again, with its free text in other words"""
+    """the model issues a tool call again, with its free text in other words. `=afresh`: a conversation that has started
+    over has its free text in other words"""
 
+    AFRESH = "afresh"
     name, rank = "llm_rephrases", 300
+    argument = f"which call, or {AFRESH}"
     rewords = True
     advice = {
         "duplicate-effect": "A model can reword its arguments. Build the key from ids and amounts, not from free text."

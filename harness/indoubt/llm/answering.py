@@ -1,29 +1,19 @@
 """Chooses the answer to one request, and the ways in which a model could get it wrong."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from indoubt.core.errors import HarnessError
 from indoubt.faults.model import Repeats, Rephrases, Strays
+from indoubt.llm.answer import Answer
 from indoubt.llm.conversation import Prompt
 from indoubt.llm.script import Position, Script, Step
+from indoubt.llm.starting_over import afresh
 from indoubt.llm.tools import objection
 from indoubt.llm.turns import ToolCall, Turn
 from indoubt.llm.variations import reworded, strayed
 
 _TRIES = 2
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    turn: int
-    text: str = ""
-    steps: tuple[Step, ...] = ()
-    waiting: tuple[Step, ...] = ()
-    reports_failure: bool = False
-    strayed: bool = False
-    rewordings: tuple[tuple[str, str], ...] = ()
-
 
 Variants = Iterator[tuple[tuple[str, str | None], Answer]]  # by a fault's name and argument
 
@@ -40,6 +30,8 @@ class Answering:
 
     def variants(self) -> Variants:
         yield from self._repeats()
+        if other := afresh(self.usual, self._script, self._prompt, self.asked):
+            yield (Rephrases.name, Rephrases.AFRESH), other
         yield from self._strays()
 
     def _usual(self) -> Answer:

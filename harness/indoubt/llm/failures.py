@@ -2,6 +2,7 @@
 
 Only Anthropic's dialect has a flag for it, so the text decides. Forms that frameworks and exceptions take always count.
 Looser wording counts only if a step of the tool did go wrong, since "my payment failed" may be a ticket that it read.
+A person's no is an answer, and no model asks again for what was refused.
 """
 
 import re
@@ -9,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from indoubt.core.history import CallRecord, Local
-from indoubt.llm.conversation import Result, json_or_text
+from indoubt.llm.conversation import Result, json_or_text, simple_values
 
 _PLAINLY = re.compile(
     r"""
@@ -27,6 +28,13 @@ _LOOSELY = re.compile(
     r"|rate.?limit|too many|connection|disconnected|bad gateway|(http|status|code)\W{0,3}[45]\d\d\b",
     re.IGNORECASE,
 )
+_PERSON = r"(?:user|human|person|reviewer|approver|supervisor|manager|colleague|admin\w*|staff)"
+_REFUSED_BY_A_PERSON = re.compile(
+    rf"\b{_PERSON} (?:has |have )?(?:rejected|denied|declined|refused|did not approve)\b"
+    rf"|\b(?:rejected|denied|declined|refused) by (?:an? |the )?{_PERSON}\b"
+    r"|\btool (?:call|execution) was (?:not approved|denied|rejected)\b",
+    re.IGNORECASE,
+)
 _ERROR_KEYS = ("error", "errors", "exception", "is_error", "isError", "error_message", "error_code")
 _OK_KEYS = ("ok", "success", "succeeded")
 _STATUS_KEYS = ("status", "state", "result", "outcome", "type")
@@ -35,6 +43,8 @@ _SHORTEST_QUOTE = 12
 
 
 def is_error(result: Result, troubles: Sequence[CallRecord | Local]) -> bool:
+    if _REFUSED_BY_A_PERSON.search(result.text):  # LangChain flags it as an error all the same
+        return _reads_as_error(result.value, ())
     return result.flagged or _reads_as_error(result.value, troubles)
 
 
@@ -77,8 +87,5 @@ def _quotes_a_vendor(text: str, troubles: Sequence[CallRecord | Local]) -> bool:
 
 
 def _sentences(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _sentences(item)
-    elif isinstance(value, str) and len(value) >= _SHORTEST_QUOTE and " " in value:
-        yield value
+    texts = (each for each in simple_values(value) if isinstance(each, str))
+    return (text for text in texts if len(text) >= _SHORTEST_QUOTE and " " in text)

@@ -7,15 +7,17 @@ from typing import Any, Protocol
 from indoubt.core import places
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.core.history import History
-from indoubt.llm import anthropic_messages, embeddings, openai_chat
-from indoubt.llm.answering import Answer, Answering
+from indoubt.llm import anthropic_messages, embeddings, openai_chat, transcript
+from indoubt.llm.answer import Answer
+from indoubt.llm.answering import Answering
 from indoubt.llm.conversation import Conversation, Malformed, Prompt, Result
 from indoubt.llm.openai_responses import Responses
 from indoubt.llm.output import Json, Output, tokens
 from indoubt.llm.script import Generation, Script
-from indoubt.llm.turns import Written, as_turn
+from indoubt.llm.turns import ToolCall, Written, as_turn
 from indoubt.llm.witness import Witness
 from indoubt.service import Call, Failure, Refusal, Reply, Request, Service, route
+from indoubt.state.reports import REPORTED
 
 _FAILURES: dict[str, tuple[int, str]] = {
     Failure.INTERNAL: (500, "The server had an error while processing your request."),
@@ -136,7 +138,8 @@ class Model(Service):
     @cached_property
     def _witness(self) -> Witness:
         host: Any = self._host
-        return Witness(self.name, getattr(host, "history", History()), getattr(host, "accounts", {}))
+        history, baseline = getattr(host, "history", History()), getattr(host, "baseline", None)
+        return Witness(self.name, history, baseline, getattr(host, "accounts", {}), host.note)
 
     def _generate(self, call: Call, dialect: _Dialect) -> Reply:
         prompt = _read(call, dialect)
@@ -151,13 +154,21 @@ class Model(Service):
                 answer.turn, answer.text, steps, answer.waiting, strayed, witness.seq, witness.attempt, answering.asked
             )
         )
-        if answer.reports_failure:
-            self._host.note("told", answer.text)
-        for old, new in answer.rewordings:
-            self._host.note("reworded", f"the model reworded {old!r}", old=old, new=new)
         calls = {id_: step.call for id_, step in steps.items()}
+        self._note(answer, calls, prompt)
         output = Output(self.new_id("", 24), int(self.now()), answer.text, calls, tokens(call.request.body))
         return dialect.write(call.args, output)
+
+    def _note(self, answer: Answer, calls: dict[str, ToolCall], prompt: Prompt) -> None:
+        note, witness = self._host.note, self._witness
+        note(transcript.ANSWERED, answer.text, said=transcript.Said(witness.request, answer.text, calls))
+        for old, new in answer.rewordings:
+            note(transcript.REWORDED, f"the model reworded {old!r}", old=old, new=new)
+        if answer.reports_failure:
+            note(REPORTED, answer.text)
+        elif not calls and witness.quotes_a_report([each.text for each in prompt.messages if each.role != "assistant"]):
+            # Asked to polish or sum up a report, a real model would pass its news on, whatever the script says.
+            note(REPORTED, answer.text, is_retold=True)
 
     def _script_for(self, prompt: Prompt) -> Script:
         for script in sorted(self._scripts, key=lambda script: script.when is None):

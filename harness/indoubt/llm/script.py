@@ -14,6 +14,7 @@ from indoubt.core.history import Attempt
 from indoubt.llm import failures
 from indoubt.llm.conversation import Conversation, Message, Prompt, Result, Use, json_or_text
 from indoubt.llm.tools import completed
+from indoubt.llm.transcript import Returned
 from indoubt.llm.turns import Scripted, ToolCall, Turn, as_turn
 from indoubt.llm.witness import Witness
 
@@ -61,6 +62,7 @@ class Script:
     where: str | None
     when: str | Callable[[Conversation], object] | None = None
     is_error: Callable[[Result], object] | None = None
+    generations: list[Generation] = field(default_factory=list)
     _by_call_id: dict[str, Generation] = field(default_factory=dict)
     _spoken: list[Generation] = field(default_factory=list)
     _verdicts: dict[tuple[str, str, bool], bool] = field(default_factory=dict)
@@ -76,6 +78,7 @@ class Script:
         )
 
     def remember(self, generation: Generation) -> None:
+        self.generations.append(generation)
         self._by_call_id.update(dict.fromkeys(generation.steps, generation))
         if not generation.steps:
             self._spoken.append(generation)
@@ -136,6 +139,8 @@ class Script:
         for id_, step in generation.steps.items():
             result = uses[id_].result if id_ in uses else None
             if step.extra:
+                if result:
+                    self.witness.note_result(Returned(id_, result.tool, result.text, failed=False))
                 continue
             if result is None:  # the application dropped this call
                 waiting.append(step)
@@ -153,12 +158,19 @@ class Script:
         # Judged once, on arrival: what goes wrong later must not change how an old result reads.
         key = id_, result.text, result.flagged
         if key not in self._verdicts:
-            self._verdicts[key] = (
-                bool(self._ask(self.is_error, result, "is_error"))
-                if self.is_error
-                else failures.is_error(result, self.witness.troubles_since(first_seq))
-            )
+            returned = Returned(id_, result.tool, result.text, failed=False)
+            self._verdicts[key] = self._is_failure(result, returned, first_seq)
+            self.witness.note_result(replace(returned, failed=self._verdicts[key]))
         return self._verdicts[key]
+
+    def _is_failure(self, result: Result, returned: Returned, first_seq: int) -> bool:
+        if self.is_error:
+            return bool(self._ask(self.is_error, result, "is_error"))
+        if self.witness.quotes_a_report([result.text]):  # a sub-agent's
+            return True
+        # A model sees only the text, so what it goes on from with no fault it goes on from after any fault.
+        troubles = [] if self.witness.is_usual(returned) else self.witness.troubles_since(first_seq)
+        return failures.is_error(result, troubles)
 
     def _ask(self, function: Callable[..., object], argument: object, what: str) -> object:
         try:

@@ -1,10 +1,11 @@
 """How a fault bends a scripted call: in its wording (`llm_rephrases`) or in its aim (`llm_strays`)."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from indoubt.llm.conversation import Prompt, Tool
+from indoubt.llm.conversation import Prompt, Tool, json_or_text
 from indoubt.llm.tools import objection, properties, resolved
 from indoubt.llm.turns import ToolCall
 from indoubt.llm.witness import Witness
@@ -31,11 +32,29 @@ def reworded(call: ToolCall, prompt: Prompt) -> tuple[ToolCall, list[tuple[str, 
     changed, pairs = call, []
     for path, value, schema in _arguments(call, prompt.tools[call.tool]):
         if isinstance(value, str) and _is_free_text(_snake(path[-1]), value, schema):
-            candidate = _with(changed, path, new := f"To put it another way: {value}")
+            candidate = _with(changed, path, new := _in_other_words(value))
             if objection(candidate, prompt) is None:
                 changed = candidate
                 pairs.append((value, new))
     return (changed, pairs) if pairs else None
+
+
+def reworded_speech(text: str) -> tuple[str, list[tuple[str, str]]] | None:
+    """The same for an answer in words, or for the prose fields of one in JSON. A label of a few words stays."""
+    pairs: list[tuple[str, str]] = []
+
+    def reword(name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: reword(_snake(str(key)), item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [reword(name, item) for item in value]
+        if not (isinstance(value, str) and " " in value and _is_free_text(name, value, {})):
+            return value
+        pairs.append((value, _in_other_words(value)))
+        return pairs[-1][1]
+
+    changed = reword("", json_or_text(text))
+    return (changed if isinstance(changed, str) else json.dumps(changed), pairs) if pairs else None
 
 
 def strayed(call: ToolCall, prompt: Prompt, witness: Witness) -> dict[str, ToolCall]:
@@ -54,6 +73,10 @@ def strayed(call: ToolCall, prompt: Prompt, witness: Witness) -> dict[str, ToolC
         if objection(wrong := _with(call, path, value), prompt) is None:
             found.setdefault(re.sub(r"[\s,]", "_", ".".join((how, *path))), wrong)
     return found
+
+
+def _in_other_words(text: str) -> str:
+    return f"To put it another way: {text}"
 
 
 def _is_free_text(name: str, value: str, schema: dict[str, Any]) -> bool:

@@ -1,16 +1,30 @@
 """What the model knows of the run beyond the request. It never decides where in a script a conversation is."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from indoubt.core.history import Attempt, CallRecord, History, Local, Strike
+from indoubt.core.checkpoints import checkpoint_steps
+from indoubt.core.history import Attempt, CallRecord, History, Local, Note, Strike, job_steps
 from indoubt.core.objects import Change
 from indoubt.faults.catalog import kind_of
+from indoubt.llm import transcript
+from indoubt.llm.conversation import simple_values
+from indoubt.llm.transcript import Returned
+from indoubt.state import reports
 
 
 class Witness:
-    def __init__(self, service: str, history: History, tenants: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        service: str,
+        history: History,
+        baseline: History | None,
+        tenants: Mapping[str, str],
+        note: Callable[..., None],
+    ) -> None:
         self._prefix, self._history, self._tenants = f"{service}.", history, tenants
+        self._usual = {each.wording for each in transcript.results(baseline or History()) if not each.failed}
+        self._note, self._noted = note, set[Returned]()
 
     @property
     def seq(self) -> int:
@@ -27,6 +41,12 @@ class Witness:
         return calls[-1].attempt if calls else None
 
     @property
+    def request(self) -> int:
+        """The `seq` of the call being answered."""
+        calls = self._history.of(CallRecord)
+        return calls[-1].seq if calls else 0
+
+    @property
     def tenants(self) -> list[str]:
         return sorted(set(self._tenants.values()))
 
@@ -34,13 +54,41 @@ class Witness:
         ours = (call for call in self._history.of(CallRecord) if call.point.startswith(self._prefix))
         return [call for call in ours if kind_of(call.fault).is_sent]
 
+    def note_result(self, returned: Returned) -> None:
+        if returned not in self._noted:
+            self._noted.add(returned)
+            self._note(transcript.RETURNED, returned.text, returned=returned)
+
+    def is_usual(self, returned: Returned) -> bool:
+        """Whether the tool says the same with no fault, and the model then goes on."""
+        return returned.wording in self._usual
+
+    def quotes_a_report(self, texts: Sequence[str]) -> bool:
+        said = (note for note in self._history.of(Note) if note.topic == reports.REPORTED)
+        return any(reports.is_quoted(note.text, texts) for note in said if not note.data.get("is_retold"))
+
+    def committed_after(self, seq: int, *, to_end_of_attempt: bool = False) -> list[str]:
+        """What was asked of each step with an effect, from an answer until its attempt next asked a model."""
+        attempt = next((call.attempt for call in reversed(self._history.of(CallRecord)) if call.seq < seq), None)
+        sent = []
+        for step in job_steps(self._history):
+            if step.seq < seq or step.attempt is not attempt:
+                continue
+            if step.point.startswith(self._prefix) and not to_end_of_attempt:
+                break
+            if step.effects:
+                given = [getattr(step, "args", None), *(effect.fields for effect in step.effects)]
+                sent.append("\n".join(map(str, simple_values(given))))
+        return sent
+
     def troubles_since(self, seq: int) -> list[CallRecord | Local]:
         """The steps of tools whose last try went wrong."""
         last: dict[str, CallRecord | Local] = {}
+        frameworks = checkpoint_steps(self._history)
         for entry in self._history[seq:]:
             if isinstance(entry, CallRecord) and not entry.point.startswith(self._prefix):
                 last[entry.fingerprint] = entry
-            elif isinstance(entry, Local):
+            elif isinstance(entry, Local) and entry not in frameworks:
                 last[entry.point + entry.detail] = entry
         return [
             step

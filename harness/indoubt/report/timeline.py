@@ -7,6 +7,8 @@ from indoubt.checks.stakes import stake
 from indoubt.core.effect import Effect
 from indoubt.core.history import Abandoned, Attempt, CallRecord, Ended, History, Local, Note, Strike, Voided, all_steps
 from indoubt.core.objects import Change
+from indoubt.llm import transcript
+from indoubt.state.reports import REPORTED
 
 _ENDINGS = {
     "refused": "no connection",
@@ -16,6 +18,7 @@ _ENDINGS = {
     "crash": "process killed",
 }
 _LOCAL_ENDINGS = {"crash": "process killed", "store": "error", "reply": "timeout", "request": "timeout"}
+_UNSHOWN_NOTES = (transcript.ANSWERED, transcript.RETURNED, transcript.REWORDED, REPORTED)
 _SHOWN_FIELDS = ("delta", "to", "channel", "ticket", "order", "email", "reference", "subject", "text", "body")
 
 
@@ -49,7 +52,7 @@ def _rows_for(entry: object, history: History, shown_on_step: set[tuple[str, str
         yield Row(entry.seq, entry.at, f"  {entry.fault.place}", entry.attempt, fault=entry.fault.label)
     elif isinstance(entry, Abandoned):
         yield Row(entry.seq, entry.at, f"{entry.attempt.job} gives up")
-    elif isinstance(entry, Note) and entry.topic != "reworded":
+    elif isinstance(entry, Note) and entry.topic not in _UNSHOWN_NOTES:
         yield Row(entry.seq, entry.at, f"{entry.topic}: {entry.text}")
     else:
         yield from _at_the_service(entry, history)

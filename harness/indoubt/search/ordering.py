@@ -16,6 +16,7 @@ from typing import Protocol
 from indoubt.core.schedule import OUTLAST, Fault
 from indoubt.core.verdict import Offer
 from indoubt.faults.catalog import kind_of
+from indoubt.faults.model import Rephrases
 from indoubt.faults.network import InTransit
 from indoubt.search.prefixes import Prefix
 
@@ -121,6 +122,8 @@ class MostNovelFirst:
             traits += pair.at_same_call()
         if pair.kind.reorders and not is_new and self._brings_new_events(parent):
             traits.append((("overtaken", pair.here, pair.cause), 30))  # a usual event comes after one that outdates it
+        if fault.arg == Rephrases.AFRESH:
+            traits.append((("started over", pair.here), 100))  # only a first fault makes a conversation start over
         traits += pair.by_position()
         prior = pair.kind.likelihood
         # A single strike is a case of its own. The client's resend usually hides it, unless the job does the resending.

@@ -10,6 +10,7 @@ from indoubt.core.errors import HarnessError
 from indoubt.core.history import AnyEntry, CallRecord, History, Local, Note, Voided
 from indoubt.core.objects import Change, Event
 from indoubt.runtime.clock import Clock
+from indoubt.state import reports
 from indoubt.state.rules import Rules
 from indoubt.state.timers import Timer, Timers
 from indoubt.state.webhooks import WebhookQueue
@@ -27,6 +28,7 @@ class HistoryWriter:
     def __init__(self, clock: Clock, seed: str, rules: Rules, timers: Timers, webhooks: WebhookQueue) -> None:
         self.clock, self.seed = clock, seed
         self.history = History()
+        self.baseline: History | None = None
         self.acting = Acting()
         self.accounts: dict[str, str] = {}  # the tenant of each declared credential
         self._rules, self._timers, self._webhooks = rules, timers, webhooks
@@ -91,6 +93,12 @@ class HistoryWriter:
         for undone in effect.undoes:
             undone.undone_by += (effect,)
         self.add(effect)
+        if effect.job:
+            self.left_the_job(effect.fields, getattr(step, "args", None))
+
+    def left_the_job(self, *values: object) -> None:
+        for told in reports.passed_on(self.history, *values):
+            self.add(told)
 
     def failed(self, effect: Effect) -> None:
         self.add(voided := Voided(effect))

@@ -54,7 +54,7 @@ class RunState:
         # The world.
         self.timers, self.webhooks, self.conditions = Timers(), WebhookQueue(), Conditions()
         self.writer = HistoryWriter(clock, plan.seed, self.rules, self.timers, self.webhooks)
-        self.history = self.writer.history
+        self.history, self.writer.baseline = self.writer.history, plan.baseline
         self.services = Services(self.writer, self.rules)
         self.faults = ArmedFaults(plan.schedule, plan.offered, self.writer)
 

@@ -1,0 +1,51 @@
+"""A conversation that starts over has its free text in other words.
+
+Only words that have already gone into an effect are changed. They are the ones that can be acted on twice, and an
+`expect` that names them is met by the first time.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from indoubt.core.history import Attempt
+from indoubt.llm.answer import Answer
+from indoubt.llm.conversation import Prompt, simple_values
+from indoubt.llm.script import Generation, Script
+from indoubt.llm.turns import ToolCall
+from indoubt.llm.variations import reworded, reworded_speech
+
+
+def afresh(usual: Answer, script: Script, prompt: Prompt, asked: str) -> Answer | None:
+    """None if no answer to this turn was acted on outside this conversation, or it has no free text."""
+    in_prompt = {use.id for message in prompt.messages for use in message.uses}
+    earlier = [each for each in script.generations if each.turn == usual.turn and in_prompt.isdisjoint(each.steps)]
+    earlier = [each for each in earlier if each.asked == asked or _is_same_job(each.attempt, script.witness.attempt)]
+    if usual.steps:
+        return _with_calls_reworded(usual, [call for each in earlier for call in _acted_on(each, script)], prompt)
+    other = None if usual.reports_failure or not earlier else reworded_speech(usual.text)
+    if other is None:
+        return None
+    sent = [text for each in earlier for text in script.witness.committed_after(each.seq, to_end_of_attempt=True)]
+    was_sent = any(old in text for old, _ in other[1] for text in sent)
+    return replace(usual, text=other[0], rewordings=tuple(other[1])) if was_sent else None
+
+
+def _is_same_job(one: Attempt | None, other: Attempt | None) -> bool:
+    return one is not None and other is not None and one is not other and one.job == other.job
+
+
+def _with_calls_reworded(usual: Answer, acted_on: list[ToolCall], prompt: Prompt) -> Answer | None:
+    steps, pairs = [], []
+    for step in usual.steps:
+        other = reworded(step.call, prompt) if step.call in acted_on else None
+        steps.append(replace(step, call=other[0]) if other else step)
+        pairs += other[1] if other else []
+    return replace(usual, steps=tuple(steps), rewordings=tuple(pairs)) if pairs else None
+
+
+def _acted_on(generation: Generation, script: Script) -> Iterator[ToolCall]:
+    """Among parallel calls, an effect is put down to the one with most of whose arguments it was asked for."""
+    calls = [step.call for step in generation.steps.values()]
+    for sent in script.witness.committed_after(generation.seq) if calls else ():
+        shared = [sum(str(value) in sent for value in simple_values(call.arguments)) for call in calls]
+        yield calls[shared.index(max(shared))]
