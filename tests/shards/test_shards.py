@@ -8,7 +8,7 @@ import pytest
 
 from indoubt.core.schedule import Fault
 from indoubt.core.verdict import Offer
-from indoubt.plugin import without_shard
+from indoubt.plugin.names import without_shard
 from indoubt.search.ledger import Ledger
 from indoubt.search.sharing import singles_of
 from searching import results_of, run_pytest

@@ -3,22 +3,16 @@
 PYTEST_DONT_REWRITE: `indoubt scenario add` imports this before pytest could, which would otherwise draw a warning.
 """
 
-import re
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-if TYPE_CHECKING:
-    from indoubt.tools.regression.scenario import Scenario
-    from indoubt.world import World
+from indoubt.plugin.names import HAS_SCENARIOS, IN_USE, SCENARIO, WORLD_FIXTURE
 
-WORLD_FIXTURE = "indoubt_world"
-SHARD_FIXTURE = "_indoubt_shard"
-IN_USE = pytest.StashKey[bool]()  # on an item whose world has been opened
-SCENARIO = pytest.StashKey[tuple[Path, "Scenario"]]()  # on the item of a regression file
-HAS_SCENARIOS = pytest.StashKey[bool]()
+if TYPE_CHECKING:
+    from indoubt.world import World
 
 
 def _spare_our_asserts(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -88,10 +82,6 @@ def pytest_collect_contract(file_path: Path, parent: pytest.Collector) -> pytest
     return collect(file_path, parent)
 
 
-def without_shard(name: str) -> str:
-    return re.sub(r"\[shard\d+of\d+\]|-shard\d+of\d+(?=[\]-])|(?<=\[)shard\d+of\d+-", "", name)
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection(session: pytest.Session) -> None:
     config = session.config
@@ -126,13 +116,13 @@ def _uses_world(item: pytest.Item) -> bool:
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
     if SCENARIO in item.stash:
-        from indoubt.plugin.exploring import explored
+        from indoubt.plugin.explored_item import explored
         from indoubt.plugin.scenario_runs import Regression
 
         with explored(item, Regression):
             return (yield)
     if item.get_closest_marker("explore") or (item.config.option.indoubt_schedule is not None and _uses_world(item)):
-        from indoubt.plugin.exploring import explored
+        from indoubt.plugin.explored_item import explored
 
         with explored(item):
             return (yield)

@@ -17,6 +17,7 @@ import indoubt.plugin
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.plugin.borrowing import ignore_xfail
 from indoubt.plugin.exploring import Exploration, id_from_root
+from indoubt.plugin.names import WORLD_FIXTURE
 from indoubt.plugin.options import options_of, settings_of
 from indoubt.plugin.reruns import Reruns
 from indoubt.runtime import real
@@ -71,7 +72,7 @@ def _one_test(items: list[pytest.Item]) -> list[pytest.Function]:
 
 
 def _subject(item: pytest.Function, meter: "_Meter") -> Subject:
-    if indoubt.plugin.WORLD_FIXTURE not in item.fixturenames:
+    if WORLD_FIXTURE not in item.fixturenames:
         raise UsageError(f"{item.nodeid} does not take the `world` fixture")
     if getattr(item.obj, "is_hypothesis_test", False):
         raise UsageError(f"{item.nodeid} gets its values from @given; name a test that reads them from world.case")

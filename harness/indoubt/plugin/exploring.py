@@ -4,18 +4,17 @@ That gives one result, one JUnit case and one `--pdb` prompt, and it is one more
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import pytest
 
 from indoubt.core.blind_spots import strict_error
-from indoubt.core.errors import HarnessError, UsageError
+from indoubt.core.errors import UsageError
 from indoubt.core.verdict import Plan, Verdict
 from indoubt.faults.catalog import read_schedule, select
-from indoubt.plugin import IN_USE, SHARD_FIXTURE, WORLD_FIXTURE, alarms, without_shard
+from indoubt.plugin import alarms
+from indoubt.plugin.names import SHARD_FIXTURE, WORLD_FIXTURE, without_shard
 from indoubt.plugin.one_run import ASSIGNMENT, Assignment, fail, plan_for, warn
 from indoubt.plugin.options import options_of, settings_of
 from indoubt.plugin.progress import Progress
@@ -26,45 +25,11 @@ from indoubt.report.data import search_data
 from indoubt.report.page_data import search_page
 from indoubt.report.summary import coverage
 from indoubt.report.terminal import Repeat, error_text, failures_text
-from indoubt.runtime import real
 from indoubt.search.explorer import Search, difference
 from indoubt.search.findings import Failure, Findings
 from indoubt.search.sharing import WHOLE
 
 _RAISE_NOTE = 'crash="raise" approximates a crash: `finally` blocks ran and memory survived'
-
-
-@contextmanager
-def explored(item: pytest.Item, kind: "type[Exploration] | None" = None) -> Iterator[None]:
-    option = item.config.option
-    if not isinstance(item, pytest.Function) or option.setuponly or getattr(option, "setupplan", False):
-        yield
-        return
-    try:
-        try:
-            started_s = real.monotonic()
-            _exploration(item, kind or Exploration).prepare()
-            if ASSIGNMENT in item.stash:
-                item.stash[ASSIGNMENT].search_s = real.monotonic() - started_s
-        except (UsageError, HarnessError, pytest.fail.Exception) as error:
-            in_place_of_body(item, f"{'usage error' if isinstance(error, UsageError) else 'error'}: {error}")
-        yield
-    finally:
-        vars(item).pop("runtest", None)
-        # pytest keeps every item, and the histories need not stay with it.
-        if ASSIGNMENT in item.stash:
-            del item.stash[ASSIGNMENT]
-        if IN_USE in item.stash:
-            del item.stash[IN_USE]
-
-
-def _exploration(item: pytest.Function, kind: "type[Exploration]") -> "Exploration":
-    if getattr(item.obj, "is_hypothesis_test", False):
-        from indoubt.plugin.examples import ExampleExploration
-
-        # Hypothesis chooses the arguments, and `kind` the schedules to try for each example.
-        kind = type(kind.__name__, (ExampleExploration, kind), {})
-    return kind(item)
 
 
 def in_place_of_body(item: pytest.Item, message: str) -> None:

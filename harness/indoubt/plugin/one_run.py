@@ -14,7 +14,8 @@ from indoubt.core.history import Attempt
 from indoubt.core.places import raised_at
 from indoubt.core.verdict import Forks, Plan, Verdict
 from indoubt.engine.run import Run
-from indoubt.plugin import IN_USE, contracts, internals
+from indoubt.plugin import contracts, internals
+from indoubt.plugin.names import IN_USE
 from indoubt.plugin.options import settings_of
 from indoubt.report.data import blind_spots_data
 from indoubt.report.masking import Mask

@@ -13,7 +13,8 @@ from typing import Any
 import pytest
 
 from indoubt.core.errors import BadInput, near_misses
-from indoubt.plugin import HAS_SCENARIOS, SCENARIO, WORLD_FIXTURE, borrowing, without_shard
+from indoubt.plugin import borrowing
+from indoubt.plugin.names import HAS_SCENARIOS, SCENARIO, WORLD_FIXTURE, without_shard
 from indoubt.tools.regression.recognition import has_our_name, is_ours, our_files
 from indoubt.tools.regression.scenario import FOLDER, Scenario
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from indoubt.core.verdict import Plan
-from indoubt.plugin import SCENARIO
 from indoubt.plugin.exploring import Exploration, in_place_of_body
+from indoubt.plugin.names import SCENARIO
 from indoubt.plugin.one_run import fail
 from indoubt.report.masking import Mask
 from indoubt.search.explorer import Search

@@ -11,7 +11,8 @@ from typing import Any
 
 import pytest
 
-from indoubt.plugin import SHARD_FIXTURE, internals
+from indoubt.plugin import internals
+from indoubt.plugin.names import SHARD_FIXTURE
 from indoubt.search.ledger import Ledger
 from indoubt.search.pool import Ask
 
