@@ -64,7 +64,7 @@ class StandInSocket:
         if times_out or request is None:
             raise TimeoutError("timed out")
         if outcome.ending == "reset":
-            raise reset()
+            raise self._drop()
         return arrival(outcome, request.method)
 
     def _ask(self, request: Request) -> Outcome:
@@ -80,6 +80,9 @@ class StandInSocket:
 
     def _refusal(self) -> Exception:
         return refused()
+
+    def _drop(self) -> OSError:
+        return reset()
 
     def settimeout(self, timeout_s: float | None) -> None:
         self._timeout_s = timeout_s
@@ -122,9 +125,7 @@ def real_class(cls: Any) -> Any:
     return cls._baseclass
 
 
-def connection_patches(plain: Any, secure: Any, stand_in: Callable[[Any, Origin], StandInSocket]) -> list[Patch]:
-    """The patches for a pair of connection classes: http.client's own, or urllib3's subclasses of them."""
-
+def connect_patch(cls: Any, stand_in: Callable[[Any, Origin], StandInSocket]) -> Patch:
     def wrap_connect(original: Callable[..., None]) -> Callable[..., None]:
         def connect(self: Any) -> None:
             origin = _origin_of(self)
@@ -134,6 +135,12 @@ def connection_patches(plain: Any, secure: Any, stand_in: Callable[[Any, Origin]
                 original(self)
 
         return connect
+
+    return Wrap(real_class(cls), "connect", wrap_connect)
+
+
+def connection_patches(plain: Any, secure: Any, stand_in: Callable[[Any, Origin], StandInSocket]) -> list[Patch]:
+    """The patches for a pair of connection classes: http.client's own, or urllib3's subclasses of them."""
 
     def wrap_putrequest(original: Callable[..., None]) -> Callable[..., None]:
         def putrequest(self: Any, method: str, url: str, *args: Any, **kwargs: Any) -> None:
@@ -154,8 +161,8 @@ def connection_patches(plain: Any, secure: Any, stand_in: Callable[[Any, Origin]
 
     return [
         Wrap(real_class(plain), "putrequest", wrap_putrequest),
-        Wrap(real_class(plain), "connect", wrap_connect),
-        Wrap(real_class(secure), "connect", wrap_connect),
+        connect_patch(plain, stand_in),
+        connect_patch(secure, stand_in),
     ]
 
 
