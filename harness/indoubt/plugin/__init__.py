@@ -3,6 +3,7 @@
 PYTEST_DONT_REWRITE: `indoubt scenario add` imports this before pytest could, which would otherwise draw a warning.
 """
 
+import sys
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -135,6 +136,18 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
         from indoubt.plugin.internals import set_up_first
 
         set_up_first(item, WORLD_FIXTURE)
+
+
+@pytest.hookimpl(wrapper=True, specname="pytest_fixture_setup")
+def pytest_time_past_own_worlds(request: pytest.FixtureRequest) -> Generator[None, object, object]:
+    """A user's fixture may have opened an `indoubt.World()`, whose clock pytest would read."""
+    try:
+        return (yield)
+    finally:
+        if "indoubt.runtime.virtual" in sys.modules:
+            from indoubt.plugin.internals import keep_durations_real
+
+            keep_durations_real(request.config)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)

@@ -9,18 +9,22 @@ import pytest
 
 from indoubt.core.private_names import require
 from indoubt.runtime import real
-from indoubt.runtime.patching import SetAttribute, applied
+from indoubt.runtime.patching import SetAttribute
 
 require(pytest, "Function._fixtureinfo", "Function._initrequest", "Function._report_sections", "Function._obj")
 require(pytest, "Metafunc._calls", "Session._setupstate")
 
-_REAL_TIMING = [SetAttribute(_pytest.timing, name, getattr(real, name)) for name in ("time", "perf_counter", "sleep")]
+_HAS_REAL_TIMING = pytest.StashKey[bool]()
 
 
-@contextmanager
-def real_durations() -> Iterator[None]:
-    with applied(_REAL_TIMING):
-        yield
+def keep_durations_real(config: pytest.Config) -> None:
+    """Until the session ends: a world that a fixture opens can outlast any phase of a test."""
+    if _HAS_REAL_TIMING not in config.stash:
+        config.stash[_HAS_REAL_TIMING] = True
+        for name in ("time", "perf_counter", "sleep"):
+            patch = SetAttribute(_pytest.timing, name, getattr(real, name))
+            patch.apply()
+            config.add_cleanup(patch.undo)
 
 
 def set_up_first(item: Any, fixture: str) -> None:

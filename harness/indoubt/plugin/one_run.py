@@ -14,7 +14,7 @@ from indoubt.core.history import Attempt
 from indoubt.core.places import raised_at
 from indoubt.core.verdict import Forks, Plan, Verdict
 from indoubt.engine.run import Run
-from indoubt.plugin import contracts, internals
+from indoubt.plugin import contracts, internals, subtests
 from indoubt.plugin.names import IN_USE
 from indoubt.plugin.options import settings_of
 from indoubt.report.data import blind_spots_data
@@ -58,7 +58,8 @@ def opened_world(item: pytest.Item) -> Iterator[World]:
     except UsageError as error:
         raise pytest.fail.Exception(f"error: {error}", pytrace=False) from None
     item.stash[ASSIGNMENT], item.stash[IN_USE] = assignment, True
-    with internals.real_durations():
+    internals.keep_durations_real(item.config)
+    with subtests.adapted(item, exploring=assignment.plan.exploring):
         run = assignment.run = Run(assignment.plan)
         try:
             contracts.attach(item.config, run)

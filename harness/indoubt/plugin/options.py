@@ -63,8 +63,10 @@ def settings_of(config: pytest.Config) -> Settings:
 
 
 def options_of(item: pytest.Item) -> Options:
-    """A marker on the function adds to one on its class or module."""
-    settings, markers = settings_of(item.config), list(item.iter_markers("explore"))
+    """A parameter's marker adds to one on the function, and that to one on its class or module."""
+    of_parameters = getattr(getattr(item, "callspec", None), "marks", ())
+    markers = sorted(item.iter_markers("explore"), key=lambda marker: marker not in of_parameters)
+    settings = settings_of(item.config)
     merged = {name: value for marker in reversed(markers) for name, value in marker.kwargs.items()}
     options = Options.read(markers[0].args if markers else (), merged)
     if (deep := _flags(item.config).get("deep")) is not None:
