@@ -41,7 +41,7 @@ class Script:
     async def asend(self, request, timeout_s):
         return self.send(request, timeout_s)
 
-    def blocked(self, host, port):
+    def blocked(self, host, port, library):
         self.stopped.append((host, port))
 
 

@@ -116,9 +116,9 @@ class PointClient:
         allowed = self.state.plan.settings.allow_hosts
         return not (is_loopback(host) or any(_allows(pattern, host, port) for pattern in allowed))
 
-    def blocked(self, host: str, port: int | None) -> None:
+    def blocked(self, host: str, port: int | None, library: str) -> None:
         with suppress(Halt):  # the guard raises its own error
-            self.channel.ask(PointServer.refuse_host, host)
+            self.channel.ask(PointServer.refuse_host, host, port, library)
 
     def send(self, request: Request, timeout_s: float | None) -> Outcome:
         self._note_call()

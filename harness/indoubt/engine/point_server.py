@@ -120,8 +120,8 @@ class PointServer:
     def inject(self, schedule: Schedule) -> None:
         self.state.faults.inject(schedule)
 
-    def refuse_host(self, host: str) -> None:
-        raise HarnessError(self.state.services.no_fake(host, "a connection that is not HTTP through a library we know"))
+    def refuse_host(self, host: str, port: int | None, library: str) -> None:
+        raise HarnessError(self.state.services.stopped(host, port, library))
 
     def cannot_judge(self, reason: str) -> None:
         raise HarnessError(reason)

@@ -9,6 +9,7 @@ import socket
 import ssl
 import struct
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -127,6 +128,12 @@ class Bridge:
         self._selector.register(self._listener, selectors.EVENT_READ)
         self._open: list[Connection] = []
         self._waiting: deque[tuple[Connection, Request]] = deque()
+        self._watched: dict[int, Callable[[], bool]] = {}
+
+    def watch(self, descriptor: int, attend: Callable[[], bool]) -> None:
+        """While it waits for a request, calls `attend` whenever the descriptor is ready, until that returns False."""
+        self._watched[descriptor] = attend
+        self._selector.register(descriptor, selectors.EVENT_READ)
 
     def next_request(self, wait_s: float) -> tuple[Connection, Request] | None:
         """None if the port stays quiet for `wait_s` of real time."""
@@ -134,9 +141,19 @@ class Bridge:
             self._drop(connection, reset=True)
         while not self._waiting and (ready := self._selector.select(wait_s)):
             for key, _ in ready:
-                self._serve(key.data) if key.data else self._accept()
+                self._attend(key)
+            if all(key.fd in self._watched for key, _ in ready):
+                break  # a process that connects without end must not keep its caller from timing it out
             wait_s = 0
         return self._waiting.popleft() if self._waiting else None
+
+    def _attend(self, key: selectors.SelectorKey) -> None:
+        if key.data:
+            self._serve(key.data)
+        elif key.fd not in self._watched:
+            self._accept()
+        elif not self._watched[key.fd]():
+            self._selector.unregister(key.fd)
 
     def answer(self, connection: Connection, outcome: Outcome, silence_s: float) -> None:
         """The request has been read by now, so a refused connection can only be shown as a reset."""

@@ -7,7 +7,7 @@ import shlex
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing
 from numbers import Number
 from typing import NoReturn
 from uuid import UUID
@@ -16,6 +16,8 @@ from indoubt.core.errors import UsageError
 from indoubt.core.http import DEFAULT_TIMEOUT_S, Outcome, Request
 from indoubt.engine.point_client import PointClient
 from indoubt.engine.point_server import PointServer
+from indoubt.external import seccomp
+from indoubt.external.fence import Fence
 from indoubt.external.relay import Relay, in_background, open_client
 from indoubt.process.children import Group
 from indoubt.redact import mask_credentials
@@ -83,29 +85,36 @@ class command:
         __tracebackhide__ = True
         client, argv = open_client("indoubt.command"), [*self._argv, *map(_word, args)]
         relay = Relay(client, lambda request: _send(client, request), lambda s: _wait(client, s), self._silence_s)
+        fence = Fence(self.__name__, client.state.plan.settings.allow_hosts)
         with ExitStack() as undo:
             undo.callback(relay.remove_files)
             undo.callback(relay.close_port)
-            group = self._start(argv, relay)
+            held = undo.enter_context(closing(seccomp.Filter()))
+            group = self._start(argv, relay, held)
+            if listener := held.listener():
+                undo.callback(listener.close)
+                relay.watch(listener.fileno(), lambda: listener.answer(fence.permits))
+            else:
+                fence.note_gap("runs on a system that cannot stop a process that ignores the proxy")
             undo.callback(group.close)
             undo.enter_context(client.runner.at_crash(group.kill, relay.remove_files))
-            code = self._attend(client, relay, group)
-            relay.check_nothing_was_blocked()
+            code = self._attend(client, relay, group, fence)
+            _check_nothing_was_stopped(client, relay, fence, succeeded=code == 0)
             stdout, stderr = group.output()
         if code:
             raise CommandFailed(code, argv, stdout, stderr)
         return subprocess.CompletedProcess(argv, code, stdout, stderr)
 
-    def _start(self, argv: list[str], relay: Relay) -> Group:
+    def _start(self, argv: list[str], relay: Relay, held: seccomp.Filter) -> Group:
         env = relay.environment({**os.environ, **self._env})
         env.update({name: _expanded(value, env) for name, value in self._env.items() if env[name] == value})
         try:
             with unscheduled():
-                return Group([_expanded(word, env) for word in argv], env, self._cwd, self._input)
+                return Group([_expanded(word, env) for word in argv], env, self._cwd, self._input, held.before_exec)
         except OSError as error:
             raise UsageError(f"{self.__name__} cannot start: {error.filename}: {error.strerror}") from None
 
-    def _attend(self, client: PointClient, relay: Relay, group: Group) -> int:
+    def _attend(self, client: PointClient, relay: Relay, group: Group, fence: Fence) -> int:
         """Answers the process until it ends. Time that other jobs take does not count against it."""
         scheduler, spent_s, quiet_s = client.channel.scheduler, 0.0, 0.0
         while (code := group.exit_code()) is None:
@@ -121,15 +130,15 @@ class command:
                 scheduler.pause()()  # it may be waiting for a lock that a paused job holds
                 quiet_s = 0
             if spent_s > self._timeout_s:
-                self._time_out(client, relay, group)
+                self._time_out(client, relay, group, fence)
         group.kill()
         while relay.carry_one(0):  # sent just before the end, with no wait for the reply
             pass
         return code
 
-    def _time_out(self, client: PointClient, relay: Relay, group: Group) -> NoReturn:
+    def _time_out(self, client: PointClient, relay: Relay, group: Group, fence: Fence) -> NoReturn:
         group.kill()
-        relay.check_nothing_was_blocked()
+        _check_nothing_was_stopped(client, relay, fence, succeeded=False)
         channel, shown = client.channel, _shown(*group.output())
         reason = f"it was killed after {self._timeout_s:g} s of real time (timeout_s)"
         if relay.met_failure or not client.in_job():
@@ -137,6 +146,12 @@ class command:
             channel.ask(PointServer.cannot_judge, f"{self.__name__} did not end: {reason}. {advice}{shown}")
         channel.scheduler.abort(stuck := Stuck(reason + shown, slow=True))
         raise stuck
+
+
+def _check_nothing_was_stopped(client: PointClient, relay: Relay, fence: Fence, *, succeeded: bool) -> None:
+    relay.check_nothing_was_blocked()
+    if complaint := fence.complaint(succeeded=succeeded):
+        client.channel.ask(PointServer.cannot_judge, complaint)
 
 
 def _send(client: PointClient, request: Request) -> Outcome:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from indoubt.adapters.http import guard
 from indoubt.adapters.http.handler import open_handlers
 from indoubt.core import places
 from indoubt.core.errors import HarnessError, UsageError
@@ -76,9 +77,12 @@ class Relay:
 
     def check_nothing_was_blocked(self) -> None:
         with suppress(FileNotFoundError):
-            self._channel.ask(
-                PointServer.refuse_host, (self._folder / child_env.BLOCKED_FILE).read_text().partition("\n")[0]
-            )
+            first = (self._folder / child_env.BLOCKED_FILE).read_text().partition("\n")[0]
+            host, _, port = first.rpartition(" ")
+            self._channel.ask(PointServer.refuse_host, host, guard.port_number(port), "the process")
+
+    def watch(self, descriptor: int, attend: Callable[[], bool]) -> None:
+        self._bridge.watch(descriptor, attend)
 
     def remove_files(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
@@ -20,7 +20,14 @@ _DYING_S = 2.0
 class Group:
     """A process and all that it starts. Output goes to files, so a talkative process never blocks on a full pipe."""
 
-    def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: str | None, stdin: bytes) -> None:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: str | None,
+        stdin: bytes,
+        before_exec: Callable[[], None] | None,
+    ) -> None:
         with ExitStack() as undo:
             source, self._stdout, self._stderr = (undo.enter_context(tempfile.TemporaryFile()) for _ in range(3))
             source.write(stdin)
@@ -34,6 +41,7 @@ class Group:
                 stdout=self._stdout,
                 stderr=self._stderr,
                 process_group=self._keeper.pid,
+                preexec_fn=before_exec,
             )
             self._undo = undo.pop_all()
 

@@ -11,6 +11,7 @@ from indoubt.core.schedule import POINT_NAME
 from indoubt.service.base import Service
 from indoubt.service.call import Call, UnknownRoute
 from indoubt.service.driver import Driver
+from indoubt.state import unknown_hosts
 from indoubt.state.history_writer import HistoryWriter
 from indoubt.state.rules import Rules
 
@@ -110,12 +111,11 @@ class Services:
             *(each.service for each in self.drivers.values()),
             *map(installed_class, installed()),
         ]
-        return (
-            f"{what}: no fake answers {host}, and nothing leaves the machine while a world is open. "
-            f"{near_misses(host, [pattern for service in known for pattern in service.hosts])}\n"
-            f"Give it one with world.mount({host!r}, app) or world.add(service), or let it through with "
-            f"allow_hosts = [{host!r}] under [tool.indoubt]."
-        )
+        return unknown_hosts.no_fake(host, what, [pattern for service in known for pattern in service.hosts])
+
+    def stopped(self, host: str, port: int | None, library: str) -> str:
+        driver = self.at(host, port or 443)
+        return unknown_hosts.stopped(host, port, library, driver.service.name if driver else None)
 
 
 def no_route(driver: Driver, request: Request, unknown: UnknownRoute) -> HarnessError:

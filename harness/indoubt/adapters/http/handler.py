@@ -15,7 +15,7 @@ class Handler(Protocol):
     async def asend(self, request: Request, timeout_s: float | None) -> Outcome:
         """As `send`, awaited in the caller's own task."""
 
-    def blocked(self, host: str, port: int | None) -> None:
+    def blocked(self, host: str, port: int | None, library: str) -> None:
         """Told of a raw look-up or connection, just before the guard stops it with an `OSError`."""
 
 

@@ -13,11 +13,13 @@ from indoubt.adapters.http import (
     on_aiohttp,
     on_http_client,
     on_httpcore,
+    on_httplib2,
     on_httpx,
     on_requests,
     on_urllib3,
 )
 from indoubt.adapters.http.handler import Handler, open_handlers
+from indoubt.adapters.http.native import on_grpc, on_libcurl, on_subprocess, on_uvloop
 from indoubt.runtime.imports import after_import
 from indoubt.runtime.patching import Patch
 
@@ -31,6 +33,12 @@ _LIBRARIES: dict[str, Callable[[Any], list[Patch]]] = {
     "httpcore": on_httpcore.patches,
     "httpcore2": on_httpcore.patches,
     "aiohttp": on_aiohttp.patches,
+    "httplib2": on_httplib2.patches,
+    "pycurl": on_libcurl.pycurl_patches,
+    "curl_cffi": on_libcurl.curl_cffi_patches,
+    "grpc": on_grpc.patches,
+    "uvloop": on_uvloop.patches,
+    "subprocess": on_subprocess.patches,
 }
 _applied: list[Patch] = []
 _watching = ExitStack()

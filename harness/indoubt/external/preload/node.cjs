@@ -28,7 +28,7 @@ function redirect(fakes) {
       return connect.apply(this, given);
     }
     if (![80, 443].includes(Number(options.port))) {
-      fs.appendFileSync(path.join(path.dirname(INDOUBT_CA_FILE), 'blocked'), `${host}\n`);
+      fs.appendFileSync(path.join(path.dirname(INDOUBT_CA_FILE), 'blocked'), `${host} ${options.port}\n`);
       const error = new Error(`indoubt stopped a connection to ${host}:${options.port}`);
       this.connecting = true;
       process.nextTick(() => this.destroy(Object.assign(error, {code: 'ECONNREFUSED'})));

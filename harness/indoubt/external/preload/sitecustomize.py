@@ -56,7 +56,7 @@ def _redirect(fakes: tuple[str, int], blocked_file: str) -> None:
             if address[1] in (80, 443) and self.family == socket.AF_INET:
                 return connect(self, fakes)
             with open(blocked_file, "a") as notes:
-                notes.write(f"{host}\n")
+                notes.write(f"{host} {address[1]}\n")
             raise ConnectionRefusedError(errno.ECONNREFUSED, f"indoubt stopped a connection to {host}:{address[1]}")
 
         return connect_to_fakes

@@ -1,0 +1,102 @@
+"""Processes that ignore the proxy and the start-up hooks. They are given loopback addresses and nothing else."""
+
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import indoubt
+from indoubt.core import blind_spots
+from indoubt.external import fence, seccomp
+from wire.outside import another_machine
+
+pytestmark = pytest.mark.skipif(seccomp._machine() is None, reason="this system has no seccomp listeners")
+
+UDP = "socket.socket(type=socket.SOCK_DGRAM)"
+
+
+@pytest.fixture
+def outside():
+    with another_machine() as machine:
+        yield machine
+
+
+def isolated(statement):
+    return [sys.executable, "-IS", "-c", f"import socket\ntry: {statement}\nexcept OSError as error: print(error)"]
+
+
+PROGRAMS = {
+    "connect": lambda to: isolated(f"socket.create_connection({to.address})"),
+    "sendto": lambda to: isolated(f"{UDP}.sendto(b'x', {to.udp})"),
+    "sendmsg": lambda to: isolated(f"{UDP}.sendmsg([b'x'], [], 0, {to.udp})"),
+    "grandchild": lambda to: [
+        "sh",
+        "-c",
+        'env -i "$@"; true',
+        "-",
+        *isolated(f"socket.create_connection({to.address})"),
+    ],
+    "curl": lambda to: ["curl", "-q", "-m2", "--noproxy", "*", to.url],
+    "node": lambda to: ["node", "-e", f"net.connect({to.port}, '{to.host}').on('error', () => {{}})"],
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_it_is_stopped_and_cannot_swallow_the_error(name, outside):
+    argv = PROGRAMS[name](outside)
+    if not shutil.which(argv[0]):
+        pytest.skip(f"{argv[0]} is not installed")
+    stopped = f"went round the proxy: a connection to {outside.host}:"
+    with pytest.raises(indoubt.HarnessError, match=stopped), indoubt.World() as world:
+        world.run(indoubt.command(argv, timeout_s=10))
+    assert not outside.was_reached
+
+
+def test_a_look_up_is_stopped_even_on_this_machine(monkeypatch):
+    with socket.socket(type=socket.SOCK_DGRAM) as resolver:
+        resolver.bind(("127.0.0.1", 0))
+        resolver.setblocking(False)
+        monkeypatch.setattr(fence, "DNS_PORT", resolver.getsockname()[1])
+        job = indoubt.command(isolated(f"{UDP}.sendto(b'x', {resolver.getsockname()})\nexcept OSError: raise"))
+        with pytest.raises(indoubt.HarnessError, match="a look-up"), indoubt.World() as world:
+            world.run(job)
+        with pytest.raises(BlockingIOError):
+            resolver.recv(1)
+
+
+def test_an_allowed_address_is_reached(outside, tmp_path, monkeypatch):
+    (tmp_path / "pyproject.toml").write_text(f'[tool.indoubt]\nallow_hosts = ["{outside.target}"]\n')
+    monkeypatch.chdir(tmp_path)
+    with indoubt.World() as world:
+        assert world.run(indoubt.command(PROGRAMS["connect"](outside))).stdout == ""
+    assert outside.was_reached
+
+
+def test_only_the_child_is_filtered(world):
+    def filters(status):
+        return [line for line in status.splitlines() if line.startswith(("Seccomp", "NoNewPrivs"))]
+
+    before = filters(Path("/proc/thread-self/status").read_text())
+    assert filters(world.run(indoubt.command(["cat", "/proc/self/status"])).stdout) != before
+    assert filters(Path("/proc/thread-self/status").read_text()) == before
+
+
+def test_a_system_without_the_filter_is_a_blind_spot(world, monkeypatch):
+    monkeypatch.setattr(seccomp, "_machine", lambda: None)
+    world.run(indoubt.command(["true"]))
+    assert [spot.kind for spot in blind_spots.recorded()] == ["network"]
+
+
+def test_a_process_that_a_job_starts_by_itself_is_a_blind_spot(world):
+    def job():
+        indoubt.command(["true"])()
+        with indoubt.command.environment() as env:
+            subprocess.run(["true"], env=env)
+        subprocess.run("TOKEN=secret echo hello", shell=True)
+
+    subprocess.run(["true"])
+    world.run(job)
+    assert [spot.what.partition(" by ")[0] for spot in blind_spots.recorded()] == ["the job started echo"]
