@@ -29,7 +29,7 @@ def recognises(first_line: bytes) -> bool:
 
 
 def read(source: Iterable[bytes]) -> tuple[Recording, bool]:
-    """The recording, and whether it is a writer that the recorder never finished."""
+    """The recording, and whether it is a journal that the recorder never finished."""
     reader, lines, number = _Reader(), iter(source), 0
     while batch := list(islice(lines, _BATCH_LINES)):
         for place in reader.take_plain_calls(batch):
