@@ -114,13 +114,20 @@ class _StandIn(ThreadPoolExecutor):
     """Does a pool's work for one round. The pool's own threads may be strangers, or gone after a fork."""
 
 
+def _initializer_of(pool: Any) -> tuple[Any, tuple[Any, ...]]:
+    if hasattr(pool, "_initializer"):
+        return pool._initializer, pool._initargs
+    context = pool._create_worker_context()  # from Python 3.14
+    return getattr(context, "initializer", None), getattr(context, "initargs", ())
+
+
 def _submitting(original: Callable[..., Future[Any]]) -> Callable[..., Future[Any]]:
     def submit(pool: Any, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         actor = local.actor
         if actor is None or not actor.scheduler.in_round or pool._shutdown or isinstance(pool, _StandIn):
             return original(pool, function, *args, **kwargs)
         if pool not in _stand_ins:
-            _stand_ins[pool] = _StandIn(pool._max_workers, pool._thread_name_prefix, pool._initializer, pool._initargs)
+            _stand_ins[pool] = _StandIn(pool._max_workers, pool._thread_name_prefix, *_initializer_of(pool))
         submitter = lane.get()
 
         def work() -> Any:
