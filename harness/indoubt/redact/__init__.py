@@ -4,10 +4,10 @@ from typing import Any
 
 
 def mask_credentials(text: str) -> str:
-    """Hides API keys, bearer and basic tokens, webhook secrets and passwords in text that people will read."""
-    from indoubt.redact.credentials import mask
+    """Hides keys, tokens, passwords, and card and bank numbers in text that people will read."""
+    from indoubt.redact import bank_numbers, credentials
 
-    return mask(text)
+    return bank_numbers.mask(credentials.mask(text))
 
 
 def redact_value(value: Any) -> Any:
