@@ -8,6 +8,7 @@ from indoubt.core.errors import BadInput
 from indoubt.recording import limits, load
 from indoubt.recording.leaks import redacted
 from indoubt.recording.saving import save
+from indoubt.redact.redactor import Redactor
 from indoubt.redact.rules import Rules
 from recordings.traffic import CAPTURE, CASSETTE, CHAT, TRACE, entry, har, run
 
@@ -99,7 +100,7 @@ def test_a_damaged_file_is_refused_or_gives_a_recording_that_loads_again(tmp_pat
         data = spell(with_one_value_changed(seed, chance)) if number % 3 else with_bytes_changed(text, chance)
         (tmp_path / "in").write_bytes(data)
         try:
-            recording, _ = redacted(tmp_path / "in", Rules(key=b"k"))
+            recording, _ = redacted(tmp_path / "in", Redactor(Rules(key=b"k")))
         except BadInput:
             outcomes.add("refused")
             continue

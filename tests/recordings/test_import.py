@@ -72,7 +72,11 @@ def test_all_recorded_vendor_traffic_imports_with_its_ids_amounts_and_statuses(s
     assert len(files) > 100
     for file in files:
         assert run("import", file, "-o", "out.jsonl").exit_code == 0, file
-        assert facts_of("out.jsonl") == facts_of(file) != [], file
+        pairs = list(zip(facts_of("out.jsonl"), facts_of(file), strict=True))
+        assert pairs, file
+        for new, old in pairs:
+            if old and "<" not in str(old):  # import mends what a cassette's own filter has cut
+                assert new == old, file
 
 
 def test_our_format_keeps_everything(tmp_path):
@@ -167,13 +171,13 @@ def test_a_saved_event_is_a_webhook(tmp_path):
 
 @pytest.mark.parametrize("name", ["out.yaml", "out.json"])
 def test_vcrpy_replays_an_export(tmp_path, name):
-    answered = entry("https://a.test/r?x=1", "amount=5", gzip.compress('{"note": "é"}'.encode()), status=201)
+    answered = entry("https://a.test/r?x=1", "amount=5", gzip.compress('{"note": "5 €"}'.encode()), status=201)
     run("import", har(tmp_path / "a.har", answered, entry(status=0)), "-o", "a.jsonl")
     report = json.loads(run("export", "a.jsonl", "-o", name, "--json").stdout)
     assert (report["exchanges"], report["left_out"]) == (1, 1)
     with vcr.use_cassette(name, serializer=name[4:], record_mode="none", match_on=["method", "uri", "raw_body"]):
         reply = requests.post("https://a.test/r?x=1", data=b"amount=5")
-    assert (reply.status_code, reply.json()) == (201, {"note": "é"})
+    assert (reply.status_code, reply.json()) == (201, {"note": "5 €"})
 
 
 def test_show_prints_neither_secrets_nor_terminal_escapes(tmp_path):

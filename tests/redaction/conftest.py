@@ -5,3 +5,8 @@ import pytest
 def _outside_any_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("INDOUBT_REDACT_KEY", raising=False)
+
+
+@pytest.fixture
+def deny_list(tmp_path):
+    (tmp_path / "pyproject.toml").write_text("[tool.indoubt.redact]\nstrict = false")

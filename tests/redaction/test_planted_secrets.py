@@ -92,8 +92,10 @@ def imported(tmp_path, *entries, options=()):
     return load("a.jsonl").exchanges
 
 
+@pytest.mark.parametrize("strict", ["true", "false"])
 @pytest.mark.parametrize("place", PLACES)
-def test_no_secret_survives_in_any_place(tmp_path, place):
+def test_no_secret_survives_in_any_place(tmp_path, place, strict):
+    (tmp_path / "pyproject.toml").write_text(f"[tool.indoubt.redact]\nstrict = {strict}")
     plant, dig = PLACES[place]
     for secret, telltale in SECRETS.items():  # one at a time, or one would give another away
         (exchange,) = imported(tmp_path, plant(secret))
@@ -101,6 +103,7 @@ def test_no_secret_survives_in_any_place(tmp_path, place):
         assert telltale not in dig(exchange), secret
 
 
+@pytest.mark.usefixtures("deny_list")
 def test_what_a_field_reveals_is_replaced_alike_everywhere():
     new = redact_value(
         {
@@ -145,7 +148,9 @@ def test_business_data_survives():
         "order": {"name": "#1042", "line_items": [{"name": "Blue Widget", "sku": "415-867-5309"}]},
         "card": {"token": "tok_visa", "last4": "1486"},
         "tracking_code": "9400100208271109834512",
-        "next_page_token": "abc123def456",
+        "date_created": "Sun, 04 Jan 2026 10:00:00 +0000",
+        "every": "PT1H30M",
+        "channel": "C8X2K41QZ",
         "max_tokens": 1000,
         "created_at": "2026-03-01T10:00:00+00:00",
         "change": "+12345678.90",
@@ -191,11 +196,13 @@ def test_a_body_that_cannot_be_read_is_dropped_and_marked(tmp_path):
     assert (exchange.reply.body, exchange.gaps) == (b"", ("reply-body",))
 
 
-def test_strict_mode_keeps_only_what_it_knows(tmp_path):
+@pytest.mark.usefixtures("deny_list")
+def test_the_option_brings_back_the_allow_list(tmp_path):
     reply = {"id": "ch_1", "amount": 150000, "status": "paid", "note": "sprained ankle", "member": 88812345}
     (exchange,) = imported(tmp_path, entry("https://a.test/x?q=ankle", reply=reply), options=["--strict"])
     new = json.loads(exchange.reply.body)
-    assert new == {**reply, "note": new["note"], "member": 0}
+    assert new == {**reply, "note": new["note"], "member": new["member"]}
+    assert re.fullmatch(r"99909\d{4}", str(new["member"]))
     assert "ankle" not in (tmp_path / "a.jsonl").read_text()
 
 
@@ -214,6 +221,7 @@ def test_a_table_is_read_by_its_header(separator):
     assert redact_value(new) == new
 
 
+@pytest.mark.usefixtures("deny_list")
 def test_a_line_is_read_by_its_label():
     kept = "name: Blue Mug\nsignature: not required\namount: 1500\n"
     new = redact_value({"dump": f"{kept}  last_name: Quibble\r\nPIN: 8675\n"})

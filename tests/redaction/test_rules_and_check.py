@@ -52,6 +52,7 @@ def test_a_bad_setting_stops_the_import(tmp_path, setting, message):
     assert message in result.stderr
 
 
+@pytest.mark.usefixtures("deny_list")
 def test_import_lists_what_it_could_not_classify_without_printing_it(tmp_path):
     file = har(tmp_path / "a.har", entry(reply={"id": "t_1", "email": "a@b.test", "memo": "sprained ankle"}))
     assert json.loads(run("import", file, "-o", "a.jsonl", "--json").stdout)["unclassified"] == {"things.memo": 1}
@@ -82,3 +83,10 @@ def test_check_never_passes_what_it_did_not_read(tmp_path):
     assert run("check").exit_code == 2
     (tmp_path / "recordings/a.jsonl").write_text("{")
     assert run("check").exit_code == 2
+
+
+def test_check_judges_by_the_allow_list_unless_the_project_declines_it(tmp_path):
+    file = har(tmp_path / "a.har", entry(reply={"memo": "Quibble owes rent"}))
+    assert "call 1, things.memo: unlisted" in run("check", file).output
+    configure(tmp_path, "strict = false")
+    assert (run("check", file).exit_code, run("check", file, "--strict").exit_code) == (0, 1)

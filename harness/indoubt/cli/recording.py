@@ -1,6 +1,7 @@
 """`indoubt recording`: import, show, export and check."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -8,19 +9,21 @@ from typing import Any
 import click
 
 from indoubt.cli.common import PATH, json_option, print_json, print_lines, refuse_overwriting
+from indoubt.cli.progress import progress
 from indoubt.core.errors import BadInput
 from indoubt.core.wording import counted
 from indoubt.recording.jsonl import iso
 from indoubt.recording.leaks import leaks_in, redacted
 from indoubt.recording.model import Exchange, Recording
 from indoubt.recording.saving import save, save_cassette
-from indoubt.redact.ledger import Report
+from indoubt.redact.ledger import Ledger, Report
+from indoubt.redact.redactor import Redactor
 from indoubt.redact.rules import Rules
 from indoubt.tools.folders import recordings_in
 
 _MOST_LISTED = 40
 _strict_option = click.option(
-    "--strict", is_flag=True, help="Allow only ids, amounts, statuses, times and kept fields."
+    "--strict", is_flag=True, help="Use the allow-list even if the project sets strict = false."
 )
 
 
@@ -45,8 +48,10 @@ def import_(file: Path, output: Path, job_input: str | None, label: str | None, 
     a Shopify GraphQL capture or a webhook event.
     """
     refuse_overwriting(output, file)
-    recording, report = redacted(file, _rules(strict), label=label, job_input=_parse_input(job_input))
-    save(recording, output)
+    redactor, given = Redactor(_rules(strict)), _parse_input(job_input)
+    with progress(lambda: _stage(file, redactor.ledger)):
+        recording, report = redacted(file, redactor, _fakes(), label=label, job_input=given)
+        save(recording, output)
     if as_json:
         found = {"redacted": dict(report.replaced), "unclassified": dict(report.unclassified.most_common())}
         print_json({**_summary(recording), "output": str(output), **found})
@@ -59,7 +64,7 @@ def import_(file: Path, output: Path, job_input: str | None, label: str | None, 
 @json_option
 def show(file: Path, as_json: bool) -> None:
     """List what FILE holds, redacted. It may be in any format that `import` reads."""
-    recording, _ = redacted(file, _rules(strict=False))
+    recording, _ = redacted(file, Redactor(), _fakes())
     calls = [_call(exchange) for exchange in recording.exchanges]
     if as_json:
         print_json({**_summary(recording), "input": recording.input, "calls": calls})
@@ -87,14 +92,14 @@ def show(file: Path, as_json: bool) -> None:
 def export(file: Path, output: Path, as_json: bool) -> None:
     """Write FILE, redacted, as a cassette that vcrpy replays."""
     refuse_overwriting(output, file)
-    recording, _ = redacted(file, _rules(strict=False))
+    recording, _ = redacted(file, Redactor(), _fakes())
     save_cassette(recording, output)
     left_out = len(recording.unknown_outcomes)
     written = len(recording.exchanges) - left_out
     if as_json:
         print_json({"version": 1, "output": str(output), "exchanges": written, "left_out": left_out})
         return
-    print_lines(f"Wrote {output}: {counted(written, 'exchange')}.")
+    print_lines(f"Wrote {output}: {counted(written, 'exchange')}.", *_warnings(recording))
     if left_out:
         print_lines(f"warning: left out {counted(left_out, 'unknown outcome')}, which a cassette cannot hold")
 
@@ -110,7 +115,7 @@ def check(paths: tuple[Path, ...], strict: bool, as_json: bool) -> None:
     leaks, errors = [], []
     for file in files:
         try:
-            leaks += leaks_in(file, rules)
+            leaks += leaks_in(file, rules, _fakes())
         except BadInput as error:
             errors.append(str(error))
     if as_json:
@@ -120,6 +125,8 @@ def check(paths: tuple[Path, ...], strict: bool, as_json: bool) -> None:
         print_lines(f"Checked {counted(len(files) - len(errors), 'file')}: {counted(len(leaks), 'secret')}.")
         if leaks:
             print_lines("Redact with `indoubt recording import`, and rotate any credential that was committed.")
+        if any(leak.kind == "unlisted" for leak in leaks):
+            print_lines("An unlisted value is not known to be harmless. If it is, name its field under `keep`.")
     print_lines(*(f"error: {message}" for message in errors), err=True)
     click.get_current_context().exit(2 if errors else 1 if leaks else 0)
 
@@ -127,6 +134,19 @@ def check(paths: tuple[Path, ...], strict: bool, as_json: bool) -> None:
 def _rules(strict: bool) -> Rules:
     rules = Rules.of_project()
     return replace(rules, strict=True) if strict else rules
+
+
+def _fakes() -> Iterator[type]:
+    """Lazily: few files need them, and they take a while to import."""
+    from indoubt.state.services import installed, installed_class
+
+    yield from map(installed_class, installed())
+
+
+def _stage(file: Path, ledger: Ledger) -> str:
+    if not ledger.entry:
+        return f"reading {file.name}"
+    return f"{'studying' if ledger.learning else 'redacting'} {file.name}: {ledger.entry}"
 
 
 def _parse_input(text: str | None) -> Any:

@@ -1,5 +1,6 @@
 """Finds secrets left in a recording, by redacting it and seeing what would change."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from indoubt.core.errors import BadInput
 from indoubt.formats.limits import too_deep
 from indoubt.recording.loading import content_of, load
 from indoubt.recording.model import Recording
+from indoubt.recording.placeholders import FILTERED_FORMATS, restore
 from indoubt.recording.redaction import redact
 from indoubt.redact.ledger import Report
 from indoubt.redact.redactor import Redactor
@@ -21,9 +23,12 @@ class Leak:
 
 
 def redacted(
-    path: Path, rules: Rules, *, label: str | None = None, job_input: object = None
+    path: Path, redactor: Redactor, fakes: Iterable[type] = (), *, label: str | None = None, job_input: object = None
 ) -> tuple[Recording, Report]:
-    recording, redactor = load(path), Redactor(rules)
+    """A word that a cassette's own filter has cut is no known word, so it is mended first, from the `fakes`."""
+    recording = load(path)
+    if recording.provenance.format in FILTERED_FORMATS:
+        restore(recording, fakes)
     recording.provenance.label = label or recording.provenance.label
     if job_input is not None:
         recording.input = job_input
@@ -33,8 +38,8 @@ def redacted(
         raise BadInput(path, f"a body is {too_deep().cause}", redactor.ledger.entry) from None
 
 
-def leaks_in(path: Path, rules: Rules) -> list[Leak]:
-    report = redacted(path, rules)[1]
+def leaks_in(path: Path, rules: Rules, fakes: Iterable[type] = ()) -> list[Leak]:
+    report = redacted(path, Redactor(rules), fakes)[1]
     leaks = [Leak(str(path), f"{entry}, {field}", kind) for entry, field, kind in report.places]
     return leaks + [leak for leak in _leaks_in_text(path, rules) if leak.kind not in report.replaced]
 

@@ -18,6 +18,7 @@ from indoubt.core.http import Reply, Request
 from indoubt.recording.model import Exchange, Recording
 
 PLACEHOLDER = re.compile(r"<[A-Z][A-Z0-9_ -]{2,60}>|<[a-z0-9]+(?:[_-][a-z0-9]+)+>|\{\{[A-Za-z][\w-]{2,60}\}\}")
+FILTERED_FORMATS = ("vcrpy", "ruby-vcr", "betamax")
 _WORD = re.compile(r"\w+", re.ASCII)
 _MARKED_WORD = re.compile(r"[\w\0\1]+", re.ASCII)
 _IN_A_NUMBER = re.compile(r'": ?-?[0-9.]*\0[0-9.\0]*[,}\n]')
@@ -86,22 +87,33 @@ def _value_of(name: str, texts: list[str], known: str) -> str | None:
     if len(missing_digits) == 1 and _IN_A_NUMBER.search(marked):
         return missing_digits[0]
     broken = Counter(word for word in _MARKED_WORD.findall(marked) if "\0" in word and "\1" not in word)
+    votes = _votes(broken, known)
+    if (winner := _winner(votes, marked)) is None:
+        return None
+    if len(winner) == 1 and winner not in marked and len(broken) > 1:
+        return winner
+    return winner if votes[winner] >= max(_ENOUGH_LETTERS, max(votes.values()) / 3) else None
+
+
+def _votes(broken: Counter[str], known: str) -> Counter[str]:
+    """For each value, the letters around it in the words that it would complete."""
     votes: Counter[str] = Counter()
     for word, _ in broken.most_common(_MOST_WORDS):
         if around := word.replace("\0", ""):
             # Any run of digits completes some number, so a number speaks only for a single one.
             fillings = (value for value in _fillings(word, known) if len(value) == 1 or not around.isdigit())
             votes.update(dict.fromkeys(fillings, len(around)))
-    # The filter leaves no occurrence of the value, but redaction may have added some since.
+    return votes
+
+
+def _winner(votes: Counter[str], marked: str) -> str | None:
+    """None in a tie. The filter leaves no occurrence of the value, but redaction may have added some since."""
     uses = marked.count("\0")
     scored = ((marked.count(value), weight, value) for value, weight in votes.most_common(200))
     ranked = sorted(((weight, -left, value) for left, weight, value in scored if left <= uses // 2), reverse=True)
     if not ranked or (ranked[1:] and ranked[1][:2] == ranked[0][:2]):
         return None
-    weight, left, value = ranked[0]
-    if len(value) == 1 and not left and len(broken) > 1:
-        return value
-    return value if weight >= max(_ENOUGH_LETTERS, max(votes.values()) / 3) else None
+    return ranked[0][2]
 
 
 def _fillings(word: str, known: str) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """Records one task in a live process.
 
-While the task runs, the file is a writer in strict mode: a name in a sentence may be revealed as a name only by a
+While the task runs, the file is a journal, always under the allow-list: a name in a sentence may be revealed only by a
 later reply, and until then it must not reach the disk. When the task ends, the whole recording is redacted by the
-project's rules and replaces the writer. Nothing here may raise into the application.
+project's rules and replaces the journal. Nothing here may raise into the application.
 """
 
 import dataclasses
@@ -47,7 +47,7 @@ class Recorder:
         self.error: Exception | None = None
         self._recording = Recording(input, provenance=Provenance("recorder", None, label))
         self._lock = threading.RLock()
-        self._writer: BinaryIO | None = None
+        self._journal: BinaryIO | None = None
         self._pid = os.getpid()
         self._held_bytes = 0
         self._open_calls: dict[int, taps.TappedCall] = {}
@@ -64,7 +64,7 @@ class Recorder:
                 call.finish()
         with self._guarded():
             if self._active:
-                self._close_writer()
+                self._close_journal()
                 add_turns(self._recording)
                 save(redact(self._recording, Redactor(self._rules)), self.path)
         self._recording = Recording()  # threads that outlive the block still refer to this object
@@ -119,16 +119,16 @@ class Recorder:
                 self._write(jsonl.outcome_line(number, redact_exchange(exchange, self._strict)))
 
     def failed(self, error: Exception) -> None:
-        """Stops recording. The writer stays, and says that it is unfinished."""
+        """Stops recording. The journal stays, and says that it is unfinished."""
         self.error = self.error or error
         # Our own errors name a file and a cause. Any other might quote the data.
         cause = error if isinstance(error, OSError | UsageError) else type(error).__name__
         _log.warning("recording to %s stopped: %s", self.path, cause)
-        self._close_writer()
+        self._close_journal()
 
     @property
     def _active(self) -> bool:
-        return self._writer is not None and self._pid == os.getpid()  # a forked child must not write the parent's file
+        return self._journal is not None and self._pid == os.getpid()  # a forked child must not write the parent's file
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -148,7 +148,7 @@ class Recorder:
         header = jsonl.header_line(redact_once(recording, self._strict), live=True)
         self.path = self.path.absolute()  # the task may change directory
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._writer = self.path.open("wb", buffering=0)
+        self._journal = self.path.open("wb", buffering=0)
         self._write(header)
         taps.enter(self)
 
@@ -165,14 +165,14 @@ class Recorder:
         return True
 
     def _write(self, line: bytes) -> None:
-        if self._writer:
-            self._writer.write(line)
+        if self._journal:
+            self._journal.write(line)
 
-    def _close_writer(self) -> None:
-        writer, self._writer = self._writer, None
-        if writer:
+    def _close_journal(self) -> None:
+        journal, self._journal = self._journal, None
+        if journal:
             with suppress(OSError):
-                writer.close()
+                journal.close()
 
 
 def _plain(value: Any) -> Any:

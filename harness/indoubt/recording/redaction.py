@@ -15,6 +15,7 @@ def redact(recording: Recording, redactor: Redactor) -> Recording:
 def redact_once(recording: Recording, redactor: Redactor) -> Recording:
     ledger = redactor.ledger
     strict = redactor.rules.strict or recording.provenance.redaction == "strict"
+    ledger.started_at = recording.started_at
     ledger.entry = "input"
     new = Recording(redactor.walk(recording.input, ("input",)), recording.started_at, warnings=recording.warnings)
     tool, label = (
@@ -54,10 +55,10 @@ def redact_webhook(webhook: Webhook, redactor: Redactor) -> Webhook:
 def _turn(turn: Turn, redactor: Redactor) -> Turn:
     calls = [
         ToolCall(
-            redactor.text.certain(call.name),
+            redactor.string(call.name, ("tool_name",)),
             redactor.walk(call.arguments, ("arguments",)),
-            call.id and redactor.text.certain(call.id),
-            redactor.walk(call.result, ("result",)),
+            call.id and redactor.string(call.id, ("tool_call_id",)),
+            redactor.walk(call.result, ("tool_output",)),
         )
         for call in turn.calls
     ]

@@ -8,51 +8,53 @@ from typing import Any
 Path = tuple[str, ...]  # field names in snake case, outermost first; list positions are left out
 
 
-def _ending(words: str) -> re.Pattern[str]:
+def ending(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?:^|_)(?:{'|'.join(words.split())})$")
 
 
-_NOT_SECRET = _ending(r"(?:page|next|continuation|sync|cursor|idempotency)_?token allow_credentials")
+_NOT_SECRET = ending(r"(?:page|next|continuation|sync|cursor|idempotency)_?token allow_credentials")
 _KINDS = {
-    "credential": _ending(
+    "credential": ending(
         r"token secrets? passwords? passwd pwd pass passphrase passcode api_?keys? signature(?:_\w+)? sig"
         r" (?:private|access|secret|signing|license|session|auth|subscription|encryption|app|master)_?key"
         r" hmac(?:_\w+)? authorization auth cookies? credentials? jwt otp sessionid csrf xsrf"
         r" code_verifier client_assertion bearer"
     ),
-    "phone": _ending(r"(?:phone|mobile|telephone|tel|fax|cell|msisdn|whatsapp)s?(?:_?(?:numbers?|no|\d))?"),
-    "card": _ending(r"(?:card|cc)_?(?:number|num|no) pan"),
-    "name": _ending(
+    "phone": ending(r"(?:phone|mobile|telephone|tel|fax|cell|msisdn|whatsapp)s?(?:_?(?:numbers?|no|\d))? wa_id"),
+    "card": ending(r"(?:card|cc)_?(?:number|num|no) pan"),
+    "name": ending(
         r"(?:first|last|middle|given|family|full|sur|maiden|nick|real|legal|fore)_?name(?:_normalized|_kana|_kanji)?"
         r" (?:customer|contact|recipient|sender|buyer|(?:card)?holder|billing|shipping|person|passenger|requester"
         r"|author|owner|guest|patient|payer|payee|employee|assignee|verified|signer|from|to|user)_?name"
         r" signed_by signer cardholder name_on_card"
     ),
-    "address": _ending(
+    "address": ending(
         r"(?:street|address|addr)_?(?:line)?_?\d ^line_?[123] street street_(?:address|name)"
         r" address_lines?"
     ),
-    "birth_date": _ending(r"dob date_of_birth birth_?(?:date|day)"),
-    "identifier": _ending(
-        r"cv[cv]2? security_code pin ssn(?:_last_4)? social_security(?:_number)? iban tax_id(?:_number)? vat_number"
+    "birth_date": ending(r"dob date_of_birth birth_?(?:date|day) born(?:_on|_at)?"),
+    "identifier": ending(
+        r"cv[cv]2? security_code pin ssn(?:_last_4)? social_security(?:_number)? iban tax_ids? tax_id_number vat_number"
         r" (?:account|routing|passport|id|license|licence)_number national_id latitude longitude"
     ),
-    "ip": _ending(r"ip ip_address remote_addr forwarded_for"),
+    "ip": ending(r"ip ip_address remote_addr forwarded_for"),
 }
-_BUSINESS = _ending(
-    r"ids? sids? gid uuid status state type kind object currency code amounts? total subtotal price rate fee tax"
-    r" balance quantity qty count delta available limit offset page cursor sku reference reason mode role model"
-    r" method index"
-    r" carrier service priority version at date time timestamp created updated ts channel unit interval country"
-    r" idempotency_key tracking_number order_number expand include event topic error livemode level brand"
-    r" (?:amount|total)_\w+ cents minor start end tokens ^number after before"
+# Even a small number or an everyday word says too much in these.
+_SENSITIVE = ending(
+    r"salary wages? income compensation gender sex ethnicity race religion diagnos[ie]s(?:_code)? medications?"
+    r" allerg(?:y|ies) (?:marital|hiv|immigration|disability)_status blood_type (?:security|secret)_answer mnemonic"
+    r" (?:seed|recovery)_phrase (?:backup|recovery|door|gate|access|verification|sms|login|otp|mfa|pin|sort)_codes? lat"
+    r" lng lon coordinates plate nationality birth_year year_of_birth"
+    r" pw kennwort passwort senha contrase[nñ]a mot_de_passe wachtwoord"
+    r" (?:password|passcode|pin|otp)_?(?:\d|confirm\w*|again|repeat|new|old|hash|plain|value|number)"
+    r" (?:ssn|passport|voter|license|licence|government|citizen|personal|patient|insurance)_(?:id|no|num) nino bsb"
 )
-_PEOPLE = _ending(
+_PEOPLE = ending(
     r"(?:customer|user|contact|requester|recipient|sender|buyer|owner|author|passenger|member|guest|patient|employee"
     r"|assignee|submitter|collaborator|attendee|client|payer|payee|holder|cardholder|individual|profile|agent)s?"
     r" persons? people address(?:es)? billing(?:_details)? shipping(?:_details)? customer_details card cc ccs"
 )
-_THINGS = _ending(
+_THINGS = ending(
     r"(?:product|item|variant|plan|price|location|tool|function|tool_call|tool_use|call|channel|group|coupon|order|brand"
     r"|tag|field|file|attachment|application|app|line|rate|audience|segment|schema|header|attribute|option|error)s?"
     r" quantities changes"
@@ -64,11 +66,8 @@ _HUMAN_NAME = re.compile(
     r"[^\W\d_a-z][^\W\d_]*\.?(?:[ '’-]{1,2}(?:[^\W\d_a-z][^\W\d_]*\.?|van|von|de[lr]?|da|bin)){1,4}"
 )
 _OBJECT_ID = re.compile(r"(?:[bc]?tok|iauth|pm|src|card|txi|adr)_\w+")
-_BUSINESS_VALUE = re.compile(
-    r"[a-z]{2,12}_(?=\w*[A-Z0-9])\w{6,}|[A-Z]{2}[0-9a-f]{32}|gid://[\w/?=&-]+|#\d+|true|false|-?\d{1,9}\.\d{1,2}|\d{1,4}"
-    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z| ?[+-][\d:]+| UTC)?",
-    re.ASCII,
-)
+# What a typed value is wrapped in, as in {"password": {"S": "..."}}.
+_TYPE_TAG = re.compile(r"[snblm]|ss|ns|values?|text|string|(?:string|number|integer|int|double|plain)_?value")
 
 # The only fields whose kind depends on the fields beside them.
 NAMED_BY_SIBLINGS = ("name", "display_name", "display_name_normalized", "alias")
@@ -87,43 +86,63 @@ def _kind_by_name(name: str) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def is_business_field(name: str) -> bool:
-    return _BUSINESS.search(name) is not None
+def is_sensitive(name: str) -> bool:
+    return _SENSITIVE.search(name) is not None
 
 
-def is_business_value(path: Path, value: str, siblings: Mapping[str, Any]) -> bool:
-    """An id, amount, status or time: what replay depends on, and what strict mode allows."""
-    if _BUSINESS_VALUE.fullmatch(value):
-        return True
-    if not path or len(value) > 255 or any(map(str.isspace, value)):
-        return False
-    return is_business_field(path[-1]) or (path[-1] == "name" and _names_a_thing(path, siblings))
+@lru_cache(maxsize=4096)
+def subject_of(path: Path) -> Path:
+    """The path without the wrappers at its end."""
+    while len(path) > 2 and _TYPE_TAG.fullmatch(path[-1]):
+        path = path[:-1]
+    return path[:-1] if len(path) == 2 and path[-1] != "text" and _TYPE_TAG.fullmatch(path[-1]) else path
 
 
 def kind_of(path: Path, value: str, siblings: Mapping[str, Any]) -> str | None:
     """The kind of secret that a field holds, if its name settles that."""
     if not path or _OBJECT_ID.fullmatch(value):
         return None
-    name, parent = path[-1], _parent(path)
+    path = subject_of(path)
+    name = path[-1]
     if kind := _kind_by_name(name):
         return kind if _fits(kind, value) else None
+    if kind := _kind_by_parent(_parent(path), name):
+        return kind
+    if name in ("to", "from") and re.fullmatch(r"1?[2-9][0-9]{9}", value):  # epoch seconds begin with 1
+        return "phone"
+    if name in NAMED_BY_SIBLINGS:
+        return "name" if _names_a_person(path, value, siblings) else None
+    if name.endswith(("address", "addr")) or (name == "formatted" and _parent(path).endswith("address")):
+        return "address" if " " in value.strip() and "@" not in value else None
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _kind_by_parent(parent: str, name: str) -> str | None:
     if parent in ("credentials", "secrets", "cookies"):
         return "credential"
-    if parent == "dob":
+    if parent == "dob" or (name in ("year", "month", "day") and _kind_by_name(parent) == "birth_date"):
         return "birth_date"
-    if name in ("number", "value", "national_number") and _kind_by_name(parent) == "phone":
-        return "phone"
-    if name in ("to", "from") and re.fullmatch(r"1?[2-9][0-9]{9}", value):  # epoch seconds begin with 1
+    if name in ("cid", "csc") and parent.endswith("card"):
+        return "identifier"
+    if name in ("number", "national_number") and _kind_by_name(parent) == "phone":
         return "phone"
     if name == "number" and parent.endswith("card"):
         return "card"
-    if name in NAMED_BY_SIBLINGS:
-        return "name" if _names_a_person(path, value, siblings) else None
-    if parent == "name" and name in ("first", "last", "middle", "given", "family", "full"):
-        return "name"
-    if name.endswith("address") or (name == "formatted" and parent.endswith("address")):
-        return "address" if " " in value.strip() and "@" not in value else None
-    return "name" if _PEOPLE.search(name) and _HUMAN_NAME.fullmatch(value) else None
+    return "name" if parent == "name" and name in ("first", "last", "middle", "given", "family", "full") else None
+
+
+def is_about_people(name: str) -> bool:
+    return _PEOPLE.search(name) is not None
+
+
+def looks_like_a_name(path: Path, value: str, siblings: Mapping[str, Any]) -> bool:
+    """A guess from capital letters, where the field leaves it open."""
+    if not path or not _HUMAN_NAME.fullmatch(value):
+        return False
+    if path[-1] in NAMED_BY_SIBLINGS:
+        return "statusCode" not in siblings and not _names_a_thing(path, siblings)
+    return is_about_people(path[-1])
 
 
 def _fits(kind: str, value: str) -> bool:
@@ -148,16 +167,15 @@ def _names_a_thing(path: Path, siblings: Mapping[str, Any]) -> bool:
 
 
 def _names_a_person(path: Path, value: str, siblings: Mapping[str, Any]) -> bool:
-    """`name` also labels products, tools, orders and errors, so the surroundings decide, and then the value's look."""
+    """`name` also labels products, tools, orders and errors, so the surroundings decide."""
     if "@" in value or value.startswith("#") or "statusCode" in siblings:
         return False
     declared = snake(str(siblings.get("object") or siblings.get("__typename") or ""))
     if _PEOPLE.search(declared) or siblings.get("role") in ("user", "end-user", "agent", "admin"):
         return True
     beside_personal = any(_PERSONAL_SIBLINGS.search(snake(str(name))) for name in siblings)
-    looks_human = _HUMAN_NAME.fullmatch(value) is not None
     if _names_a_thing(path, siblings):
-        return beside_personal and looks_human
+        return beside_personal and _HUMAN_NAME.fullmatch(value) is not None
     if _parent(path) in ("from", "to") and not value.islower():
         return True
-    return beside_personal or looks_human or _PEOPLE.search(_parent(path)) is not None
+    return beside_personal or _PEOPLE.search(_parent(path)) is not None

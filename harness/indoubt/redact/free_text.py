@@ -9,13 +9,14 @@ from urllib.parse import quote, unquote
 from indoubt.redact import credentials, shapes
 from indoubt.redact.field_names import kind_of, snake
 from indoubt.redact.ledger import Ledger
-from indoubt.redact.pseudonyms import digits_of
+from indoubt.redact.pseudonyms import digits_of, holds_pseudonym
 from indoubt.redact.rules import Rules
 
 _ESCAPED_SPACE = re.compile(r"(\\[nrt])")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}|&#\w{2,6};|&commat;|\\u00[2-7][0-9A-Fa-f]")
 _UNSPACED = re.compile(r"[^\s\"'<>]+")
 _THREE_DIGITS = re.compile(r"[0-9]{3}|[0-9]{2}[ .][0-9]{2}")
+_NUMBER_AND_WORD = re.compile(r"[0-9] [A-Z]")
 _KEPT_USER = re.compile(r"(?:AC|SK)[0-9a-fA-F]{32}|api")  # Twilio's user is an id, and also stands in its URLs
 _MARK = re.compile(r"(redacted-[a-z]{10})")
 
@@ -48,6 +49,15 @@ class FreeText:
             text = credentials.IN_URL.sub(lambda found: found[1] + self._ledger.swap("credential", found[2]), text)
             text = shapes.EMAIL.sub(self._email, text)
         return text
+
+    def formatted(self, text: str) -> str:
+        """What has a pseudonym in its own format, or is a secret although it is spelt in everyday words."""
+        text = self.certain(text)
+        if ":" in text or "=" in text or " is " in text:
+            text = shapes.BARE_PAIR.sub(self._pair, shapes.QUOTED_PAIR.sub(self._pair, text))
+        if _THREE_DIGITS.search(text):
+            text = self._numbers(self._swap(shapes.IP_ADDRESS, "ip", text))
+        return self._swap(shapes.STREET, "address", text) if _NUMBER_AND_WORD.search(text) else text
 
     def prose(self, text: str) -> str:
         if text in self.clean:
@@ -124,7 +134,8 @@ class FreeText:
         return pattern.sub(lambda found: found[1] + self._ledger.swap(kind, found[2]), text)
 
     def _email(self, found: re.Match[str]) -> str:
-        in_url = re.search(r"://[^\s/]*:$", found.string[max(found.start() - 210, 0) : found.start()])
+        before = found.string[max(found.start() - 210, 0) : found.start()]
+        in_url = re.search(r"://[^\s/]*:$", before) or (before.endswith("://") and holds_pseudonym(found[0]))
         return found[0] if in_url else self._ledger.swap("email", found[0])
 
     def _pair(self, found: re.Match[str]) -> str:

@@ -2,16 +2,20 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from indoubt.redact.pseudonyms import WORD, Pseudonyms, digits_of, holds_pseudonym
 from indoubt.redact.rules import Rules
 from indoubt.redact.shapes import NOT_NAMES
 
+Note = tuple[str, str | None]  # a field, and the kind of value replaced in it, or None for one kept unclassified
+
 _TOKEN = re.compile(r"[^\W_]+")
 _WHOLE_WORD = re.compile(r"\b[^\W\d_]+\b")
 _UNSPACED_SCRIPT = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,}")
 _SHORTEST_PHRASE = {"credential": 6, "address": 8, "identifier": 7, "custom": 5}
+_LONGEST_PHRASE = 1000
 
 
 @dataclass
@@ -27,8 +31,14 @@ class Ledger:
     def __init__(self, rules: Rules) -> None:
         self.report = Report()
         self.entry = self.field = ""
+        self.learning = False  # in the first of two passes, whose result is thrown away
         self.ids: set[str] = set()
-        self._rules = rules
+        self.hosts: set[str] = set()  # those that were called
+        self.started_at: float | None = None
+        self.trail: list[Note] | None = None  # while it is a list, notes are copied to it
+        self.rules = rules
+        self._given: dict[tuple[str, str], str] = {}
+        self._kinds: dict[str, str] = {}
         self._pseudonyms = Pseudonyms(rules.key)
         self._names: set[str] = set()
         self._lines: set[str] = set()
@@ -36,30 +46,51 @@ class Ledger:
         self._lengths: dict[str, set[int]] = {}  # by a phrase's first word, so that a search is one pass
 
     def note(self, kind: str) -> None:
-        self.report.replaced[kind] += 1
-        self.report.places[self.entry, self.field, kind] = None
+        self.enter([(self.field, kind)])
+
+    def note_unclassified(self, field: str) -> None:
+        self.enter([(field, None)])
+
+    def enter(self, notes: Iterable[Note]) -> None:
+        for place, kind in () if self.learning else notes:
+            if kind is None:
+                self.report.unclassified[place] += 1
+            else:
+                self.report.replaced[kind] += 1
+                self.report.places[self.entry, place, kind] = None
+            if self.trail is not None:
+                self.trail.append((place, kind))
 
     def swap(self, kind: str, value: str, *, remember: bool = True) -> str:
-        if not value.strip() or value.casefold() in self._rules.keep_values:
+        if not value.strip() or value.casefold() in self.rules.keep_values:
             return value
-        new = self._pseudonyms.maker(kind)(value)
+        if (new := self._given.get((kind, value))) is None:
+            new = self._pseudonyms.maker(kind)(value)
+            if remember:
+                self._given[kind, value] = new
+                self._remember(kind, value, new)
         if new != value:
             self.note(kind)
-            if remember:
-                self._remember(kind, value)
         return new
 
-    def _remember(self, kind: str, value: str) -> None:
+    def kind_seen(self, value: str) -> str | None:
+        """The kind that a field has revealed for this very value."""
+        return self._kinds.get(value)
+
+    def is_name(self, word: str) -> bool:
+        return word.casefold() in self._names
+
+    def _remember(self, kind: str, value: str, new: str) -> None:
+        if kind not in ("name", "unlisted") and len(value) > 3 and not value.isalpha():
+            self._kinds.setdefault(value, kind)
+        if new == value:
+            return
         if kind == "name":
             words = {word.casefold() for word in WORD.findall(value) if len(word) > 1 and not holds_pseudonym(word)}
-            self._names |= words - NOT_NAMES
+            self._names |= words if self.rules.strict else words - NOT_NAMES
         elif kind == "phone":
             self._lines.add(digits_of(value)[-10:])
-        elif _SHORTEST_PHRASE.get(kind, 1000) <= len(value) < 1000 and (first := _TOKEN.search(value)):
-            if kind == "credential" and value.isalpha() and value.islower() and len(value) < 12:
-                return  # an everyday word, such as "required" in an error about a password
-            if kind == "address" and not digits_of(value):
-                return  # a line such as "United States"
+        elif _is_telling(kind, value) and (first := _TOKEN.search(value)):
             phrase = value[first.start() :].rstrip()
             self._phrases[phrase.lower()] = kind
             self._lengths.setdefault(first.group().lower(), set()).add(len(phrase))
@@ -85,7 +116,7 @@ class Ledger:
 
     def recall_names(self, text: str) -> str:
         """A name may also be a word ("will", "brown"), so in lower case it counts only alone or beside another name."""
-        if not self._names or text.casefold() in self._rules.keep_values:
+        if not self._names or text.casefold() in self.rules.keep_values:
             return text
         known = [word for word in _WHOLE_WORD.finditer(text) if word.group().casefold() in self._names]
         starts, ends = {word.start() for word in known}, {word.end() for word in known}
@@ -103,3 +134,12 @@ class Ledger:
         for name in sorted(inside, key=lambda name: (-len(name), name)):
             run = run.replace(name, self.swap("name", name))
         return run
+
+
+def _is_telling(kind: str, value: str) -> bool:
+    """Whether the same text elsewhere is surely the same secret."""
+    if not _SHORTEST_PHRASE.get(kind, _LONGEST_PHRASE) <= len(value) < _LONGEST_PHRASE:
+        return False
+    if kind == "credential":  # not an everyday word, such as "required" in an error about a password
+        return not (value.isalpha() and value.islower() and len(value) < 12)
+    return kind != "address" or bool(digits_of(value))  # not a line such as "United States"

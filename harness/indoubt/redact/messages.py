@@ -4,34 +4,46 @@ import codecs
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
+from urllib.parse import quote, unquote
 
 from indoubt.core.http import Reply, Request
 from indoubt.formats.limits import Malformed
 from indoubt.formats.text import decode, encoding_of
-from indoubt.redact.field_names import Path, snake
-from indoubt.redact.redactor import FORM, Redactor
+from indoubt.redact.embedded import redact_graphql, redact_json
+from indoubt.redact.field_names import Path, is_about_people, snake
+from indoubt.redact.links import FORM, redact_field_name, redact_form, redact_route
+from indoubt.redact.redactor import Redactor
 from indoubt.redact.streams import EVENT_STREAM, redact_stream
 
 _PROTOCOL_HEADERS = re.compile(
-    r"accept.*|content-(?:type|language|security-policy.*)|access-control-.*|cache-control|connection|date|expires|host"
-    r"|last-modified|pragma|server|vary|etag|if-.*|retry-after|.*rate-?limit.*|.*-should-retry|idempotent-replayed|allow"
-    r"|strict-transport-security|x-(?:content-type|frame)-options|x-xss-protection|referrer-policy|user-agent"
-    r"|x-stainless-.*|sec-.*|stripe-account|x-shopify-shop-domain"
+    r"accept(?:-\w+)?|content-(?:language|transfer-encoding)|access-control-(?!allow-origin).*|cache-control|connection"
+    r"|date|expires|host|last-modified|pragma|vary|if-(?:un)?modified-since|retry-after|.*rate-?limit.*|.*-should-retry"
+    r"|idempotent-replayed|allow|strict-transport-security|x-(?:content-type|frame)-options|x-xss-protection|alt-svc"
+    r"|referrer-policy|x-stainless-(?!helper).*|sec-(?:ch|fetch)-.*|stripe-account|x-shopify-shop-domain"
+)
+_OWN_PARAMETER = re.compile(
+    r"""(?P<cue>;\s*+(?!(?:charset|boundary|type|version|odata[\w.]*|(?<=form-data; )name)=)"""
+    r"""[\w.-]+(?:\*\d?\*?)?=(?:"|[\w-]+'[\w-]*')?)(?P<name>(?<=")[^"]*|[^;]*)""",
+    re.IGNORECASE,
 )
 _COOKIE = re.compile(r"([^=;,\s]+)=([^;,]*)")
 _COOKIE_ATTRIBUTES = ("path", "domain", "expires", "max-age", "samesite", "priority")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _TEXTUAL = re.compile(r"text/|json|xml|urlencoded")
-_PART_NAME = re.compile(rb'\bname="([^"]*)"')
+_PART_NAME = re.compile(r"""(?<=form-data; name=)("?)([^";]*)\1""", re.IGNORECASE)
+_PART_HEADER = re.compile(r"([\w-]+):[ \t]*(.*)")
 
 
 def redact_request(redactor: Redactor, request: Request) -> Request:
     redactor.ledger.field = "url"
-    route = redactor.route(request.host, request.path)
+    redactor.ledger.hosts.add(request.host)
+    route = redact_route(redactor, request.host, request.path, called=True)
     path = resource_of(route)
     headers = _headers(redactor, request.headers)
     body = _body(redactor, request.body, request.headers.get("content-type", ""), path)
-    return replace(request, path=route, query=redactor.form(request.query, path), headers=headers, body=body)
+    query = request.query and redact_form(redactor, request.query, path)
+    return replace(request, path=route, query=query, headers=headers, body=body)
 
 
 def redact_reply(redactor: Redactor, reply: Reply, route: str) -> Reply:
@@ -56,13 +68,27 @@ def _header(redactor: Redactor, name: str, value: str) -> str:
     if name in ("cookie", "set-cookie"):
         return _cookies(redactor, value)
     listed = redactor.rules.fields and redactor.rules.fields.match(redactor.ledger.field)
-    if _PROTOCOL_HEADERS.fullmatch(name) and not listed:
+    if name in ("content-type", "content-disposition"):
+        return _OWN_PARAMETER.sub(lambda found: _parameter(redactor, found), redactor.text.certain(value))
+    if _is_protocol(name) and not listed:
         return redactor.text.certain(value)
     if name.endswith(("-key", "-session", "-session-id")) and "idempotency" not in name:
         return redactor.ledger.swap("credential", value)
     if name == "link":
-        return re.sub(r"<([^<>]*)>", lambda found: f"<{redactor.url(found[1], ('header', 'link'))}>", value)
+        return redactor.prose(value)
     return redactor.string(value, ("header", snake(name)))
+
+
+@lru_cache(maxsize=1024)
+def _is_protocol(name: str) -> bool:
+    return _PROTOCOL_HEADERS.fullmatch(name) is not None and not is_about_people(snake(name))
+
+
+def _parameter(redactor: Redactor, found: re.Match[str]) -> str:
+    """Mostly a file's name."""
+    name = unquote(found["name"])
+    new = redactor.policy.text(name)
+    return found[0] if new == name else found["cue"] + (quote(new) if "%" in found["name"] else new)
 
 
 def _cookies(redactor: Redactor, header: str) -> str:
@@ -71,16 +97,23 @@ def _cookies(redactor: Redactor, header: str) -> str:
     swap = redactor.ledger.swap
     if not pairs:
         return swap("credential", header)
-    new = [(redactor.key(name), swap("credential", value, remember=len(value) >= 12)) for name, value in pairs]
-    return "; ".join(f"{name}={value}" for name, value in new)
+    return "; ".join(
+        f"{_cookie_name(redactor, name)}={swap('credential', value, remember=len(value) >= 12)}"
+        for name, value in pairs
+    )
+
+
+def _cookie_name(redactor: Redactor, name: str) -> str:
+    """One of many parts has a client or a user among them."""
+    return redactor.policy.text(name) if name.count(".") > 2 else redactor.key(name, ())
 
 
 def _body(redactor: Redactor, body: bytes, content_type: str, path: Path) -> bytes:
     redactor.ledger.field = ".".join(path)
     if not body:
         return body
-    if content_type.lower().startswith("multipart/") and body.lstrip().startswith(b"--"):
-        return _multipart(redactor, body, path)
+    if boundary := _boundary(body, content_type):
+        return boundary.join(_part(redactor, part, path) for part in body.split(boundary))
     text, encoding = _decode(body, content_type)
     if text is None:
         return _binary(redactor, body)
@@ -112,35 +145,47 @@ def _encoding(body: bytes, content_type: str) -> str:
 def _binary(redactor: Redactor, body: bytes) -> bytes:
     """Nobody can say what a PDF or an image shows, so it goes unless the project keeps such bodies."""
     if redactor.rules.keep_binary:
-        redactor.ledger.report.unclassified[f"{redactor.ledger.field} (binary)"] += 1
+        redactor.ledger.note_unclassified(f"{redactor.ledger.field} (binary)")
         return body
     redactor.ledger.note("binary")
     return b""
 
 
 def _text(redactor: Redactor, text: str, content_type: str, path: Path) -> str:
-    if (document := redactor.json(text, path)) is not None:
+    if (document := redact_json(redactor, text, path)) is not None:
         return document
     if "event-stream" in content_type or EVENT_STREAM.match(text) or (text.startswith("{") and "}\n{" in text):
         return redact_stream(redactor, text, path)
     if (FORM.fullmatch(text) and not text.endswith("=")) or ("urlencoded" in content_type and "=" in text.rstrip("=")):
-        return redactor.form(text, path)
+        return redact_form(redactor, text, path)
     if "graphql" in content_type:
-        return redactor.graphql(text, path)
+        return redact_graphql(redactor, text, path)
     return redactor.string(text, (*path, "body") if len(path) == 1 else path)
 
 
-def _multipart(redactor: Redactor, body: bytes, path: Path) -> bytes:
-    boundary = body.lstrip().splitlines()[0]
-    return boundary.join(_part(redactor, part, path) for part in body.split(boundary))
+def _boundary(body: bytes, content_type: str) -> bytes | None:
+    declared = re.match(r'multipart/.*?boundary="?([^";\r]+)', content_type, re.IGNORECASE)
+    boundary = b"--" + declared[1].encode("utf-8", "replace") if declared else None
+    return boundary if boundary and boundary in body else None
 
 
 def _part(redactor: Redactor, part: bytes, path: Path) -> bytes:
     sections = re.fullmatch(rb"(.*?)(\r?\n\r?\n)(.*?)(\r?\n)?", part, re.DOTALL)
     if sections is None:
-        return part if not part.strip(b"-\r\n") else _body(redactor, part, "", path)
+        return part if not part.strip(b"-\r\n") else _body(redactor, part, "", (*path, "part"))
     head, gap, content, end = sections.groups(b"")
-    name = found[1].decode("utf-8", "replace") if (found := _PART_NAME.search(head)) else "part"
-    steps = tuple(map(snake, re.findall(r"[^\[\]]+", redactor.key(name)))) or ("part",)
-    new_head = redactor.text.prose(head.decode("utf-8", "replace")).encode()
-    return new_head + gap + _body(redactor, content, "", path + steps) + end
+    text, inner = head.decode("utf-8", "replace"), (*path, "part")
+    if named := _PART_NAME.search(text):
+        name, inner = redact_field_name(redactor, named[2], path)
+        text = text[: named.start(2)] + name + text[named.end(2) :]
+    content_type = found[1] if (found := re.search(r"(?im)^content-type:\s*(.*)", text)) else ""
+    new_head = re.sub(r"[^\r\n]+(?:\r?\n[ \t][^\r\n]*)*", lambda line: _part_header(redactor, line[0]), text)
+    return new_head.encode("utf-8", "replace") + gap + _body(redactor, content, content_type, inner) + end
+
+
+def _part_header(redactor: Redactor, line: str) -> str:
+    header = _PART_HEADER.fullmatch(re.sub(r"\r?\n", "", line))
+    if header is None:
+        return redactor.prose(line)
+    new = _header(redactor, header[1].lower(), header[2])
+    return line if new == header[2] else f"{header[1]}: {new}"

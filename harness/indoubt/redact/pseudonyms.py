@@ -19,8 +19,14 @@ _HEX = re.compile(r"[0-9a-f]{16,}")
 _HARMLESS = re.compile(r"REDACTED[\w.+/=-]*|0{8}[0-9a-f]*|<[A-Za-z_ -]+>|\[[A-Z_ ]+\]|[*xX.]*|null|none|true|false")
 # Ours in full, ours where the number is short, and Twilio's test numbers, whose digits choose a behaviour.
 _FICTIONAL_PHONE = re.compile(r"\d*9\d5550\d{3}|\d{0,2}5550\d{3}|1?500555\d{4}")
+_NUMBER_MARK = "99909"  # rare enough that a real number is not taken for a pseudonym
+_NUMBER = rf"{_NUMBER_MARK}\d{{4,}}"
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_OUR_UUID = r"0{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+_REPLACEMENT = re.compile(rf"{_ANON.pattern}[a-z0-9+/=]*|{_NUMBER}|0{{8}}[0-9a-f]{{8,}}|{_OUR_UUID}", re.IGNORECASE)
 _MARKS = re.compile(
-    rf"(?i:{_ANON.pattern})|REDACTED|{_OPAQUE.pattern}|9\d\W{{0,2}}555\W?0\d{{3}}\b|\b0{{8}}[0-9a-f]{{8}}"
+    rf"(?i:{_ANON.pattern})|REDACTED|{_OPAQUE.pattern}|9\d\W{{0,2}}555\W?0\d{{3}}\b|\b0{{8}}[0-9a-fA-F]{{8}}"
+    rf"|(?<![^\W_])(?:{_NUMBER}|{_OUR_UUID})"
 )
 _WHOLE = re.compile(
     rf"(?i:{_ANON.pattern}(?:@redacted\.example|(?:[ '-]{_ANON.pattern})*)|\d{{3}} {_ANON.pattern} St)"
@@ -30,6 +36,16 @@ _WHOLE = re.compile(
 _NUMBER_MARKS = re.compile(
     r"(?<![0-9])(?:0(?:[ -]?0){4}|[0-9]{2}09[ -]?9900[ -]?0)(?:[ -]?[0-9]){0,30}|192\.0\.2\.[0-9]{1,3}|1900-01-01"
 )
+_GAP = r"[ ()./-]{0,2}"
+# The pseudonyms that have a format of their own, as they stand in a sentence.
+IN_TEXT = (
+    rf"(?:{PREFIX})?(?:REDACTED[\w.=-]*|0{{8}}[0-9a-f]{{8,}}(?![^\W_]))|{_OPAQUE.pattern}"
+    rf"|(?i:{_ANON.pattern}{re.escape(_EMAIL_DOMAIN)}|\d{{3}} {_ANON.pattern} St\b)"
+    rf"|(?:{_OUR_UUID}|1900-01-01|192\.0\.2\.\d{{1,3}}|1?500555\d{{4}}"
+    rf"|(?:(?:\d{_GAP}){{0,6}}9{_GAP}\d{_GAP}|(?:\d{_GAP}){{0,2}})(?:5{_GAP}){{3}}0(?:{_GAP}\d){{3}}"
+    r"|(?:[A-Z]{0,2}0(?:[ -]?0){4}|\d\d09[ .-]?9900[ .-]?0)(?:[ .-]?\d){0,30})(?![^\W_])"
+)
+_LONGEST_WORD = 20
 _ALPHANUMERIC = string.ascii_letters + string.digits
 
 
@@ -46,6 +62,15 @@ def number_marks_in(text: str) -> list[str]:
     """The same for accounts, cards, IP addresses and birth dates. Other data can look like these, so only a field's
     name settles it."""
     return [digits_of(mark) for mark in _NUMBER_MARKS.findall(text)]
+
+
+def is_replacement(run: str) -> bool:
+    return _REPLACEMENT.fullmatch(run) is not None
+
+
+def postal_code(value: str) -> str:
+    """The first three characters stay: they name a district, on which shipping and tax depend."""
+    return value[:3] + re.sub(r"[A-Za-z]", "A", re.sub(r"\d", "0", value[3:]))
 
 
 def only_pseudonyms(text: str) -> bool:
@@ -69,7 +94,8 @@ class Pseudonyms:
     def __init__(self, key: bytes) -> None:
         self._key = hashlib.sha256(key).digest()
         self._phones: dict[str, str] = {}
-        self._phones_taken: set[str] = set()
+        self._numbers: dict[str, str] = {}
+        self._taken: set[str] = set()
 
     def _draw(self, subject: str, alphabet: str, count: int) -> str:
         stream = hashlib.shake_256(self._key + subject.encode("utf-8", "replace")).digest(count)
@@ -116,7 +142,7 @@ class Pseudonyms:
     def phone(self, value: str) -> str:
         """The last ten digits name a line however it is written, so they alone are replaced."""
         digits = digits_of(value)
-        if len(digits) < 7 or _FICTIONAL_PHONE.fullmatch(digits):
+        if len(digits) < 7 or _FICTIONAL_PHONE.fullmatch(digits) or digits.startswith(_NUMBER_MARK):
             return value
         line = digits[-10:]
         if line not in self._phones:
@@ -131,9 +157,9 @@ class Pseudonyms:
             subject = f"{line}/{attempt}"
             drawn = self._draw(subject, string.digits, 4)
             new = f"{self._draw(f'+{subject}', '2345678', 1)}9{drawn[0]}5550{drawn[1:]}"
-            if new not in self._phones_taken:
+            if new not in self._taken:
                 break
-        self._phones_taken.add(new)
+        self._taken.add(new)
         return new
 
     def card(self, value: str) -> str:
@@ -163,6 +189,40 @@ class Pseudonyms:
     def custom(self, value: str) -> str:
         return value if _OPAQUE.fullmatch(value) else "redacted-" + self._draw(value, string.ascii_lowercase, 10)
 
+    def unlisted(self, run: str) -> str:
+        """A word, a number, or what may be an id or a secret. The last keeps its length, if the mark fits in it."""
+        if is_replacement(run):
+            return run
+        if run.isdigit():
+            return self._number(run)
+        folded = run.lower()
+        if _HEX.fullmatch(folded) or _UUID.fullmatch(folded):
+            drawn = zip(folded[8:], self._draw(folded, "0123456789abcdef", len(run) - 8), strict=True)
+            new = "0" * 8 + "".join(old if old == "-" else digit for old, digit in drawn)
+            new = f"{new[:14]}{folded[14]}{new[15:19]}{folded[19]}{new[20:]}" if "-" in run else new  # its version
+            return new.upper() if run.isupper() else new
+        is_word = run.isalpha() and (run.islower() or run.isupper() or run.istitle() or not run.isascii())
+        return self._name_word(run) if is_word and len(run) <= _LONGEST_WORD else self._token(run)
+
+    def _token(self, run: str) -> str:
+        body, head = run.rstrip("="), self._word(run.casefold())
+        rest = self._draw(run.casefold(), _ALPHANUMERIC, max(len(body) - len(head) - 1, 0))
+        new = head + self._draw(f"#{run.casefold()}", string.digits, 1) + rest + run[len(body) :]
+        return new.upper() if run.isupper() else new.lower() if run.islower() else new
+
+    def _number(self, digits: str) -> str:
+        """Two numbers must not share one, so it grows when those of its length run short."""
+        attempt = 0
+        while digits not in self._numbers:
+            count = max(len(digits) - len(_NUMBER_MARK), 4) + attempt // 4
+            # As a fraction, it would lose a last 0.
+            new = _NUMBER_MARK + self._draw(f"{digits}/{attempt}", "123456789", count)
+            if new not in self._taken:
+                self._taken.add(new)
+                self._numbers[digits] = new
+            attempt += 1
+        return self._numbers[digits]
+
     def maker(self, kind: str) -> Callable[[str], str]:
-        make: Callable[[str], str] = getattr(self, "custom" if kind == "unlisted" else kind)
+        make: Callable[[str], str] = postal_code if kind == "postal_code" else getattr(self, kind)
         return make

@@ -26,7 +26,7 @@ _KEY_ENV = "INDOUBT_REDACT_KEY"
 
 @dataclass(frozen=True)
 class Rules:
-    strict: bool = False
+    strict: bool = True
     fields: re.Pattern[str] | None = None
     patterns: tuple[re.Pattern[str], ...] = ()
     keep: re.Pattern[str] | None = None
@@ -42,7 +42,7 @@ class Rules:
         _validate(source, table)
         variable = table.get("key_env", _KEY_ENV)
         return cls(
-            strict=table.get("strict", False),
+            strict=table.get("strict", True),
             fields=_paths(table.get("fields", [])),
             patterns=tuple(_pattern(source, text) for text in table.get("patterns", [])),
             keep=_paths(table.get("keep", [])),

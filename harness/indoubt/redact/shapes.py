@@ -21,6 +21,7 @@ CARD = re.compile(
 )
 _ISSUED = re.compile(r"(?:4\d|5[1-5]|2[2-7]|6[0245]|35)\d{14}|3[47]\d{13}|3[068]\d{12}")
 SOCIAL_SECURITY = re.compile(r"(?<![\w-])[0-9]{3}-[0-9]{2}-[0-9]{4}(?![\w-])")
+IP_ADDRESS = re.compile(r"(?<![\w.])(?!127\.0\.0\.1\b)[0-9]{1,3}(?:\.[0-9]{1,3}){3}(?!\w|\.[0-9])")
 IBAN = re.compile(r"\b[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?\b")
 
 _CAPITALISED = r"[A-ZÀ-ÖØ-ÞĀ-ŽА-Я][^\W\d_]{1,30}(?:['’-][^\W\d_]{2,30})?"
@@ -107,6 +108,14 @@ def is_card(text: str) -> bool:
     return _ISSUED.fullmatch(digits) is not None and luhn(digits)
 
 
+def is_whole_card(text: str) -> bool:
+    return CARD.fullmatch(text) is not None and is_card(text)
+
+
 def is_iban(text: str) -> bool:
     packed = text.replace(" ", "")
     return int("".join(str(int(character, 36)) for character in packed[4:] + packed[:4])) % 97 == 1
+
+
+# What a cassette's own filter has left in place of a value.
+FILTERED = re.compile(r"<[A-Z][A-Z0-9]*(?:[_-][A-Z0-9]+)+>")

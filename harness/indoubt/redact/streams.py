@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from indoubt.redact.field_names import Path
@@ -17,28 +17,37 @@ _Slot = tuple[dict[str, Any], str]
 def redact_stream(redactor: Redactor, text: str, path: Path) -> str:
     lines = [found.groups() for line in text.split("\n") if (found := _LINE.fullmatch(line))]
     events = {number: event for number, (_, data, _) in enumerate(lines) if (event := _event(data)) is not None}
-    runs: dict[str, list[_Slot]] = {}
-    for event in events.values():
-        for run, slot in _all_fragments(event):
-            runs.setdefault(run, []).append(slot)
-    # Fragments are taken out while the rest of each event is redacted, and put back afterwards.
-    pieces = {run: [holder[key] for holder, key in slots] for run, slots in runs.items()}
-    for slots in runs.values():
-        for holder, key in slots:
-            holder[key] = ""
-    supply = {run: iter(_redact_run(redactor, pieces[run], (*path, slots[0][1]))) for run, slots in runs.items()}
+    supply = _take_fragments(redactor, events.values(), path)
     out = []
     for number, (field, data, end) in enumerate(lines):
         if number in events:
-            new = redactor.walk(events[number], path)
-            pairs = zip(_all_fragments(events[number]), _all_fragments(new), strict=False)
-            for (run, _), (_, (holder, key)) in pairs:
-                holder[key] = next(supply[run])
+            new = _redact_event(redactor, events[number], path, supply)
             data = data if new == _event(data) else json.dumps(new, separators=(",", ":"))
         elif data != "[DONE]":
-            data = redactor.string(data, (*path, "event" if field.startswith(("event", "id", "retry")) else "data"))
+            data = redactor.string(data, (*path, field.strip(": ") or "data"))
         out.append(field + data + end)
     return "\n".join(out)
+
+
+def _take_fragments(redactor: Redactor, events: Iterable[dict[str, Any]], path: Path) -> dict[str, Iterator[str]]:
+    """Empties the fragments, so that the rest of each event is redacted without them. Returns them redacted, by run."""
+    runs: dict[str, list[_Slot]] = {}
+    for event in events:
+        for run, slot in _all_fragments(event):
+            runs.setdefault(run, []).append(slot)
+    supply = {}
+    for run, slots in runs.items():
+        supply[run] = iter(_redact_run(redactor, [holder[key] for holder, key in slots], (*path, "fragment")))
+        for holder, key in slots:
+            holder[key] = ""
+    return supply
+
+
+def _redact_event(redactor: Redactor, event: dict[str, Any], path: Path, supply: dict[str, Iterator[str]]) -> Any:
+    new = redactor.walk(event, path)
+    for (run, _), (_, (holder, key)) in zip(_all_fragments(event), _all_fragments(new), strict=False):
+        holder[key] = next(supply[run])
+    return new
 
 
 def _event(data: str) -> dict[str, Any] | None:

@@ -230,8 +230,8 @@ def _differing(record: Case, ours: Case, theirs: Case) -> list[str]:
 
 def _redacted(found: list[Discrepancy]) -> list[Discrepancy]:
     """All at once, so that one person has one pseudonym. The search runs on these, so the file shows what it saw."""
-    cleaned = redact_value([[each.case, each.key] for each in found])
+    cleaned = redact_value([[each.case, {"id": each.key}] for each in found])
     return [
-        replace(each, case=case, key=key, redacted=tuple(name for name in case if case[name] != each.case.get(name)))
+        replace(each, case=case, key=key["id"], redacted=tuple(n for n in case if case[n] != each.case.get(n)))
         for each, (case, key) in zip(found, cleaned, strict=True)
     ]

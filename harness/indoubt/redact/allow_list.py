@@ -1,0 +1,250 @@
+"""The default policy: only what is known to be harmless stays.
+
+A field's name can vouch for its value, as an id, an enum, an amount or a time. What has been vouched for once stays
+everywhere, so that one value is never in clear here and a pseudonym there. All else is judged word by word.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from indoubt.redact import keys, shapes
+from indoubt.redact.field_names import Path, is_about_people, is_sensitive, subject_of
+from indoubt.redact.free_text import FreeText
+from indoubt.redact.ledger import Ledger
+from indoubt.redact.pseudonyms import IN_TEXT
+from indoubt.redact.public_fields import PREFIXED_ID, VENDOR_ID, fits, is_name_in_code, is_slack_id, role_of
+from indoubt.redact.vocabulary import is_harmless, is_known, known_share, words_in
+from indoubt.redact.wording import RUN, Wording
+
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?")
+_ID = re.compile(r"(?!.*%40)[^\s@]{1,80}")
+_PART_OF_ID = re.compile(rf"(?:{IN_TEXT})|(?P<run>{RUN.pattern})")
+_SURELY_AN_ID = re.compile(r"(?:(?<!^s)(?<!^app_)id|^ts|idempotency_\w+|tracking_\w+)s?$")
+_LONGEST_REFERENCE = 19  # anything longer may be a secret
+_LIKE_A_NAME = re.compile(r"(?![a-f\d]+$)(?:[A-Z]?[a-z]{4,}|(?:[A-Z][a-z]{2,}){2,})\d{0,4}|.*[^\x00-\x7f].*")
+_SHORT_NAMES = re.compile(r"[A-Za-z]{2,}(?:[._-][A-Za-z]+)+")
+_COORDINATE = re.compile(r"-?\d{1,3}\.\d{5,}")
+_POSTAL = re.compile(r"(?:^|_)(?:zip|zip_?code|post_?code|postal_?code|postal)$")
+_ROUTE_WORDS = re.compile(
+    r"[$_.]?(?:(?:[A-Za-z][a-z]+(?:[A-Z][a-z]+)*[A-Z]{0,4}|[A-Z]{2,}|[a-z])\d{0,2}(?:[_.:-]+|$))++"
+)
+_VERSION = re.compile(r"v?\d{1,2}(?:\.\d{1,2}){0,2}(?:(?:alpha|beta)\d?)?|20\d\d-\d\d(?:-\d\d)?")
+_FILE_NAME = re.compile(
+    r"\.(?:pdf|csv|xlsx?|docx?|pptx?|txt|png|jpe?g|gif|webp|heic|zip|eml|vcf|ics|mp[34]|wav|md)$", re.I
+)
+_BEFORE_A_NAME = re.compile(r"u|in|account|org|team|home|lookup|search|by[-_]?\w+")
+_NUMBERED_IN_PRIVATE = re.compile(r"(?i)phone|number|card|ssn|iban|code|otp|pin|token|verif|passport|licen[cs]e|bank")
+_LONGEST_VALUE_IN_A_ROUTE = 64
+_JOINED_NUMBER = re.compile(r"[.,:/-]\d{1,4}(?![^\W_])|(?<![^\W_])\d{1,4}[.,:/-]\w")
+_MOST_ROUNDS = 4
+_NEARBY_S = 35 * 86_400
+
+
+class AllowList:
+    def __init__(self, ledger: Ledger, text: FreeText) -> None:
+        self._ledger, self._text, self._wording = ledger, text, Wording(ledger)
+        self._values: set[str] = set()  # a job may put one that it has read into a route or a key
+        self._route_words: set[str] = set()
+        self._first_as_link: dict[str, bool] = {}  # by route
+        kept = "|".join(map(re.escape, sorted(ledger.rules.keep_values, key=len, reverse=True)))
+        self._kept_values = re.compile(rf"(?<![\w.@])({kept})(?![\w@])", re.IGNORECASE) if kept else None
+
+    def string(self, value: str, path: Path, siblings: Mapping[str, Any]) -> str | None:
+        """None if neither the field nor the rest of the file says what the value is."""
+        name = (subject_of(path) or ("",))[-1]
+        if is_sensitive(name):
+            return self._wording.hide(self._text.certain(value))
+        if _POSTAL.search(name) and len(value) <= 10:
+            return self._ledger.swap("postal_code", value)
+        role = role_of(path)
+        if is_slack_id(name, value) or (role == "id" and _is_id(value, name)):
+            return self._id(value, name)
+        is_vouched_for = fits(role, value, path, siblings) if role else is_name_in_code(path, value, siblings)
+        if is_vouched_for and not shapes.is_whole_card(value):
+            return self._shown(value, parts=role not in ("measure", "time"))
+        if kind := self._ledger.kind_seen(value):
+            return self._ledger.swap(kind, value)
+        if role == "code" and value.isdigit() and len(value) > 3:
+            return self._ledger.swap("unlisted", value)
+        return self._unnamed(value, siblings)
+
+    def _unnamed(self, value: str, siblings: Mapping[str, Any]) -> str | None:
+        if self._wording.is_shown(value) or (_NUMBER.fullmatch(value) and self._says_little(value, siblings)):
+            return self._shown(value, parts=not _NUMBER.fullmatch(value))
+        if len(value) <= _LONGEST_VALUE_IN_A_ROUTE:
+            self._values.add(value)
+        return None
+
+    def _shown(self, value: str, *, parts: bool = True) -> str:
+        new = self._text.certain(value)
+        if new == value:
+            self._wording.show(value, parts=parts)
+        return new
+
+    def _id(self, value: str, name: str) -> str:
+        """People choose some ids, and put names in them."""
+        if shapes.SOCIAL_SECURITY.fullmatch(value):
+            return self._ledger.swap("identifier", value)
+        if not _SURELY_AN_ID.search(name) and shapes.is_whole_card(value):
+            return self._ledger.swap("card", value)
+        new = self._text.certain(value)
+        is_random = VENDOR_ID.fullmatch(new) or (PREFIXED_ID.fullmatch(new) and len(RUN.findall(new)[-1]) >= 8)
+        if not is_random and _SHORT_NAMES.fullmatch(new) and is_about_people(name.removesuffix("_id")):
+            new = self._wording.scrub(new)
+        elif not is_random and not (_SURELY_AN_ID.search(name) and new.isupper() and new.isalpha()):
+            new = _PART_OF_ID.sub(self._part_of_id, new)
+        if new == value:
+            self._wording.show(value)
+            self._ledger.ids.add(value)
+        return new
+
+    def _part_of_id(self, found: re.Match[str]) -> str:
+        if not (run := found["run"]):
+            return found[0]
+        in_capitals = len(run) > 4 and run.isalpha() and run.isupper()
+        if (in_capitals or _LIKE_A_NAME.fullmatch(run)) and known_share(run) < 1:
+            return self._wording.scrub(run)
+        return run
+
+    def number(self, value: float, path: Path, siblings: Mapping[str, Any]) -> float:
+        text, role = str(value), role_of(path)
+        if isinstance(value, float) and (not math.isfinite(value) or "e" in text):
+            return value
+        if is_sensitive((subject_of(path) or ("",))[-1]):
+            return self._hidden_number(value)
+        may_be_a_place = _COORDINATE.fullmatch(text) and path[-1:] in (("points",), ("start",), ("end",))
+        if role in ("id", "measure", "time", "label") and not may_be_a_place:
+            self._wording.show(text, parts=False)
+            self._ledger.ids.update([text] if role == "id" else [])
+            return value
+        if isinstance(value, float):
+            is_public = self._wording.is_shown(text) or self._says_little(text, siblings)
+            return value if is_public else self._hidden_number(value)
+        new = self.string(text, path, siblings) or self.text(text)
+        return int(new) if new.lstrip("-").isdigit() else self._hidden_number(value)
+
+    def _hidden_number(self, value: float) -> float:
+        """A coordinate keeps its whole degrees, as it does in text."""
+        whole, _, fraction = f"{Decimal(str(value)):f}".partition(".")
+        if fraction and abs(value) < 1000:
+            return float(f"{whole}.{self._wording.hide(fraction)}")
+        return type(value)(self._wording.hide(whole))
+
+    def _says_little(self, number: str, siblings: Mapping[str, Any]) -> bool:
+        """A small or round number, an amount, or a time close to the recording's own."""
+        whole, _, fraction = number.lstrip("-").partition(".")
+        if len(whole) <= 4 and len(fraction) <= 3:
+            return True
+        if len(whole) <= 9 and (0 < len(fraction) <= 2 or (not fraction and len(whole.rstrip("0")) <= 3)):
+            return True
+        if len(whole) <= 7 and not fraction and ("currency" in siblings or "currency_code" in siblings):
+            return True
+        started_at = self._ledger.started_at
+        return started_at is not None and any(
+            abs(Decimal(whole) / by - int(started_at)) < _NEARBY_S for by in (1, 1000)
+        )
+
+    def text(self, text: str) -> str:
+        if self._ledger.learning:
+            return text
+        if self._kept_values is None:
+            return self._scrubbed(text)
+        parts = self._kept_values.split(text)
+        parts[::2] = map(self._scrubbed, parts[::2])
+        return "".join(parts)
+
+    def _scrubbed(self, text: str) -> str:
+        """A number is judged by what it is joined to, which may now be a pseudonym. A check must find no more."""
+        for _ in range(_MOST_ROUNDS):
+            old, text = text, self._wording.scrub(self._text.formatted(text))
+            if text == old or not _JOINED_NUMBER.search(text):
+                break
+        return text
+
+    def keep(self, value: str) -> None:
+        self._wording.show(value)
+
+    def label(self, label: str) -> str:
+        """Text that may be the name of a field: a column's title, or the name in a pair of name and value."""
+        return self._shown(label) if keys.is_code_name(label) else self.text(label)
+
+    def keys(self, members: Mapping[str, Any], path: Path, *, in_list: bool) -> list[str]:
+        is_record = keys.is_record(members)
+        is_map = not is_record and keys.is_map(members, path, in_list=in_list)
+        return [
+            name if keys.is_known_name(name) else self._unknown_key(name, members, is_record, is_map)
+            for name in members
+        ]
+
+    def _unknown_key(self, name: str, members: Mapping[str, Any], is_record: bool, is_map: bool) -> str:
+        if shapes.FILTERED.search(name):
+            return self._text.certain(name)
+        if keys.stands_out(name, members):
+            return self.text(name)
+        if any(self._ledger.is_name(word) and not is_known(word) for word in words_in(name)):
+            return self.text(name)
+        if is_record and not keys.holds_data(name):
+            return self._text.formatted(name)
+        if keys.is_field_name(name) and not is_map and name not in self._values:
+            return self._text.certain(name)
+        return self.text(name)
+
+    def host(self, host: str) -> str:
+        """In a link. The hosts that were called are in the file anyway."""
+        name, colon, port = host.partition(":")
+        new = name if name.lower() in self._ledger.hosts or name == "127.0.0.1" else self.text(name)
+        return new + colon + (port if port.isdigit() else self.text(port))
+
+    def is_link(self, route: str, *, called: bool) -> bool:
+        """A link that the job follows is still a link."""
+        return self._first_as_link.setdefault(route, not called) or not called
+
+    def segment(self, segment: str, before: str, *, in_link: bool) -> str:
+        if kind := self._ledger.kind_seen(segment):
+            return self._ledger.swap(kind, segment)
+        if not in_link and self._is_routing(segment, before):
+            self._route_words.add(segment)
+        is_route_word = segment in self._route_words and not self._is_data(segment)
+        is_filtered = "<" in segment and not any(map(str.isalpha, shapes.FILTERED.sub("", segment)))
+        if is_route_word or is_filtered or _VERSION.fullmatch(segment) or self._wording.is_shown(segment):
+            return self._text.certain(segment)
+        if segment.isdigit() and (len(segment) <= 3 or (not in_link and self._numbers_a_member(segment, before))):
+            return self._id(segment, "")
+        return self.text(segment)
+
+    def _numbers_a_member(self, digits: str, before: str) -> bool:
+        is_private = _NUMBERED_IN_PRIVATE.search(before) or self._ledger.knows_phone(digits)
+        return _is_collection(before) and not is_private
+
+    def _is_routing(self, segment: str, before: str) -> bool:
+        """A word of the API's own, and not one that names a member of a collection."""
+        if before in ("model", "models", "deployments"):
+            return fits("label", segment, ("model",), {})
+        if not _ROUTE_WORDS.fullmatch(segment) or _FILE_NAME.search(segment):
+            return False
+        if known_share(segment) == 1:
+            return not _is_collection(before) or segment.islower() or all(map(is_harmless, RUN.findall(segment)))
+        return not _is_collection(before) and not _may_name_someone(segment, before)
+
+    def _is_data(self, segment: str) -> bool:
+        unknown = [word for word in words_in(segment) if not is_known(word)]
+        return bool(unknown) and (segment in self._values or any(map(self._ledger.is_name, unknown)))
+
+
+def _is_id(value: str, name: str) -> bool:
+    if not _ID.fullmatch(value):
+        return False
+    return len(value) <= _LONGEST_REFERENCE or bool(_SURELY_AN_ID.search(name) or PREFIXED_ID.fullmatch(value))
+
+
+def _may_name_someone(segment: str, before: str) -> bool:
+    if is_about_people(before.lower()) or _BEFORE_A_NAME.fullmatch(before.lower()):
+        return True
+    return segment.istitle() and before.isalpha() and before.islower() and before not in ("api", "rest", "odata")
+
+
+def _is_collection(segment: str) -> bool:
+    return segment.endswith("s") and not segment.endswith("ss")
