@@ -17,9 +17,12 @@ from indoubt.formats.text import from_base64
 from indoubt.recording import fields
 from indoubt.recording.fields import maybe, need
 from indoubt.recording.jsonl import BODY, FORMAT, VERSION
-from indoubt.recording.model import Exchange, Provenance, Recording, ToolCall, Turn, Webhook
+from indoubt.recording.model import Exchange, Gap, Provenance, Recording, ToolCall, Turn, Webhook
+from indoubt.recording.readers.unread import Unread
 
 _BATCH_LINES = 256
+_IN_A_PLAIN_LINE = frozenset({"kind", "call", "at", "model", "method", "url", "status", "headers", "text"})
+_IN_A_LINE = _IN_A_PLAIN_LINE | {"json", "base64", "size", "gaps", "error", "service", "prompt", "calls"}
 _from_iso = datetime.fromisoformat
 _Entry = tuple[dict[str, Any], bytes]
 
@@ -46,6 +49,7 @@ def read(source: Iterable[bytes]) -> tuple[Recording, bool]:
         reader.recording.warnings.append("the recorder did not finish, so free text is withheld")
     elif not reader.ended:
         raise Malformed("the file is cut short: it has no end line", f"line {number}")
+    reader.recording.warnings += reader.unread.warnings()
     return reader.recording, reader.live
 
 
@@ -87,17 +91,14 @@ def _body(entry: dict[str, Any]) -> bytes:
 class _Reader:
     def __init__(self) -> None:
         self.recording = Recording()
+        self.unread = Unread()
         self.live = self.ended = self._begun = False
         self._waiting: dict[int, Exchange] = {}
         self._origins: dict[tuple[str, str], Request] = {}
 
     def take_plain_calls(self, lines: list[bytes]) -> Iterator[int]:
-        """Takes the usual request and reply lines, and yields the place of any other for `take` to read or refuse.
-
-        This is the inner loop of loading, so it calls no helper.
-        """
+        """Takes the usual request and reply lines, and yields the place of any other for `take` to read or refuse."""
         parts = [line.partition(BODY) for line in lines]
-        waiting, origins, exchanges = self._waiting, self._origins, self.recording.exchanges
         for place, entry in enumerate(_heads(parts)):
             try:
                 if tail := parts[place][2]:
@@ -105,50 +106,54 @@ class _Reader:
                     plain = entry["size"] == len(body)
                 else:
                     body = entry["text"].encode() if "text" in entry else b""
-                    plain = "base64" not in entry and "json" not in entry
-                kind, number, headers = entry["kind"], entry["call"], entry["headers"]
-                "".join(headers.values())  # fails unless all are text
-                if not plain or self.ended or type(number) is not int:
-                    pass
-                elif kind == "reply":
-                    if type(status := entry["status"]) is int and 100 <= status <= 999 and "gaps" not in entry:
-                        exchange = waiting.pop(number)
-                        exchange.reply, exchange.error = Reply(status, headers, body), None
-                        continue
-                elif kind == "request" and number not in waiting:
-                    address, _, query = entry["url"].partition("?")
-                    slash = address.index("/", 8)
-                    to = origins[entry["method"], address[:slash]]
-                    at = _from_iso(entry["at"]).timestamp() if "at" in entry else None
-                    if at is None or (at >= 0 and entry["at"][-1] == "Z"):
-                        request = Request(to.method, to.host, address[slash:], query, headers, body, to.scheme, to.port)
-                        waiting[number] = Exchange(request, None, at, "no reply", (), entry.get("model") is True)
-                        exchanges.append(waiting[number])
-                        continue
+                    plain = entry.keys() <= _IN_A_PLAIN_LINE
+                "".join(entry["headers"].values())  # fails unless all are text
+                take = self._take_plain_reply if entry["kind"] == "reply" else self._take_plain_request
+                if plain and not self.ended and type(entry["call"]) is int and take(entry, body):
+                    continue
             except (LookupError, TypeError, AttributeError, ValueError):
                 pass
             yield place
 
+    def _take_plain_reply(self, entry: dict[str, Any], body: bytes) -> bool:
+        if type(status := entry["status"]) is not int or not 100 <= status <= 999 or "gaps" in entry:
+            return False
+        exchange = self._waiting.pop(entry["call"])
+        exchange.reply, exchange.error = Reply(status, entry["headers"], body), None
+        return True
+
+    def _take_plain_request(self, entry: dict[str, Any], body: bytes) -> bool:
+        if entry["kind"] != "request" or entry["call"] in self._waiting:
+            return False
+        address, _, query = entry["url"].partition("?")
+        slash = address.index("/", 8)
+        to = self._origins[entry["method"], address[:slash]]
+        at = _from_iso(entry["at"]).timestamp() if "at" in entry else None
+        if at is not None and (at < 0 or entry["at"][-1] != "Z"):
+            return False
+        request = Request(to.method, to.host, address[slash:], query, entry["headers"], body, to.scheme, to.port)
+        self._waiting[entry["call"]] = exchange = Exchange(
+            request, None, at, "no reply", (), entry.get("model") is True
+        )
+        self.recording.exchanges.append(exchange)
+        return True
+
     def take(self, line: bytes) -> None:
         entry, body = _parse(line)
         kind = entry.get("kind")
+        lacks_body = self._begun and self.unread.note(entry, _IN_A_LINE, "line") and not body
         if not self._begun:
             self._header(entry)
         elif self.ended:
             raise Malformed("more follows the end line; a file holds one recording")
         elif kind == "request":
-            self._begin_call(entry, body)
-        elif kind == "reply" or kind == "unknown":
-            self._end_call(entry, body)
+            self._begin_call(entry, body, ("request-body",) if lacks_body else ())
+        elif kind in ("reply", "unknown"):
+            self._end_call(entry, body, ("reply-body",) if lacks_body and kind == "reply" else ())
         elif kind == "webhook":
-            at, service = fields.time_of(entry.get("at")), maybe(entry, "service", str) or None
-            self.recording.webhooks.append(
-                Webhook(self._request(entry, body), at, len(self.recording.exchanges), service)
-            )
+            self.recording.webhooks.append(self._webhook(entry, body))
         elif kind == "turn":
-            check_nesting(entry)
-            calls = fields.each(maybe(entry, "calls", list), "tool call", _tool_call)
-            self.recording.turns.append(Turn(maybe(entry, "text", str), calls, maybe(entry, "prompt", str) or None))
+            self.recording.turns.append(_turn(entry))
         elif kind == "end":
             self.ended = True
         else:
@@ -168,23 +173,23 @@ class _Reader:
         self.recording.started_at = fields.time_of(entry.get("started_at"))
         self.live, self._begun = entry.get("live") is True, True
 
-    def _begin_call(self, entry: dict[str, Any], body: bytes) -> None:
+    def _begin_call(self, entry: dict[str, Any], body: bytes, gaps: tuple[Gap, ...]) -> None:
         number = need(entry, "call", int)
         if number in self._waiting:
             raise Malformed(f"call {number} begins twice")
         at = fields.time_of(entry.get("at"))
-        exchange = Exchange(self._request(entry, body), None, at, "no reply", (), entry.get("model") is True)
+        exchange = Exchange(self._request(entry, body), None, at, "no reply", gaps, entry.get("model") is True)
         self._waiting[number] = exchange
         self.recording.exchanges.append(exchange)
 
-    def _end_call(self, entry: dict[str, Any], body: bytes) -> None:
+    def _end_call(self, entry: dict[str, Any], body: bytes, gaps: tuple[Gap, ...]) -> None:
         exchange = self._waiting.pop(need(entry, "call", int), None)
         if exchange is None:
             raise Malformed(f"call {entry['call']} has no request before it")
-        if "gaps" in entry:
-            exchange.gaps = tuple(need(entry, "gaps", list))
-            if any(gap not in ("request-body", "reply-body", "document") for gap in exchange.gaps):
-                raise Malformed("'gaps' may hold request-body, reply-body and document")
+        stated = maybe(entry, "gaps", list)
+        if any(gap not in ("request-body", "reply-body", "document") for gap in stated):
+            raise Malformed("'gaps' may hold request-body, reply-body and document")
+        exchange.gaps = tuple(dict.fromkeys((*exchange.gaps, *stated, *gaps)))
         if entry["kind"] == "unknown":
             exchange.error = maybe(entry, "error", str) or None
         else:
@@ -192,6 +197,10 @@ class _Reader:
                 Reply(fields.status_of(entry.get("status")), _headers(entry), body),
                 None,
             )
+
+    def _webhook(self, entry: dict[str, Any], body: bytes) -> Webhook:
+        at, service = fields.time_of(entry.get("at")), maybe(entry, "service", str) or None
+        return Webhook(self._request(entry, body), at, len(self.recording.exchanges), service)
 
     def _request(self, entry: dict[str, Any], body: bytes) -> Request:
         """Parsing a URL costs as much as the rest of a call, so each origin is parsed once."""
@@ -211,6 +220,12 @@ def _headers(entry: dict[str, Any]) -> dict[str, str]:
     except (AttributeError, TypeError):
         raise Malformed("'headers' must map names to text") from None
     return headers  # type: ignore[no-any-return]
+
+
+def _turn(entry: dict[str, Any]) -> Turn:
+    check_nesting(entry)
+    calls = fields.each(maybe(entry, "calls", list), "tool call", _tool_call)
+    return Turn(maybe(entry, "text", str), calls, maybe(entry, "prompt", str) or None)
 
 
 def _tool_call(entry: Any) -> ToolCall:

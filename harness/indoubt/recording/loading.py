@@ -24,7 +24,6 @@ _KNOWN = (
     "HAR, a vcrpy, Ruby VCR or Betamax cassette, OpenTelemetry spans, a message log, "
     "a GraphQL capture or a webhook event"
 )
-_YAML_WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
 _SPACE = re.compile(r"\s*")
 
 
@@ -88,16 +87,10 @@ def _document(data: bytes, path: Path) -> Any:
     if not text.lstrip().startswith(("{", "[")):
         from indoubt.formats import safe_yaml
 
-        return safe_yaml.parse(text, path, "a cassette", unquoted=_cassette_value)
+        return safe_yaml.parse(text, path, "a cassette", unquoted=cassette.unquoted)
     documents = list(_json_documents(text))
     check_nesting(documents)
     return documents[0] if len(documents) == 1 else documents
-
-
-def _cassette_value(text: str) -> Any:
-    """Fractions stay text: a header of `1.10` is not `1.1`."""
-    is_count = text.isascii() and text.isdigit() and len(text) < 19 and (text == "0" or text[0] != "0")
-    return int(text) if is_count else _YAML_WORDS.get(text, text)
 
 
 def _json_documents(text: str) -> Iterator[Any]:

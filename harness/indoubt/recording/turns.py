@@ -96,6 +96,11 @@ def _parts(message: dict[str, Any]) -> list[dict[str, Any]]:
     return parts + [{**call, **_child(call, "function"), "type": "tool_call"} for call in calls]
 
 
+def is_read(part: dict[str, Any]) -> bool:
+    """Whether a part of a message goes into a turn. An image or the model's thinking does not."""
+    return bool(_text([part]) or part.get("text") == "" or _call(part) or _result(part))
+
+
 def _text(parts: list[dict[str, Any]]) -> str:
     spoken = (part for part in parts if part.get("type") in (None, "text", "input_text", "output_text"))
     return "".join(text for part in spoken if isinstance(text := _first(part, "text", "content"), str))

@@ -1,5 +1,7 @@
 """Cassettes of vcrpy (every layout since the first), Ruby VCR and Betamax, which descend from one format."""
 
+import json
+import re
 from typing import Any
 
 from indoubt.core.http import Reply
@@ -7,7 +9,37 @@ from indoubt.formats.limits import Malformed
 from indoubt.formats.text import from_base64
 from indoubt.recording import fields
 from indoubt.recording.fields import need, text_of
-from indoubt.recording.model import Exchange, Provenance, Recording
+from indoubt.recording.model import Exchange, Gap, Provenance, Recording
+from indoubt.recording.readers.unread import Unread
+
+_YAML_WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,40})(?:\.[0-9]+(?:e[-+][0-9]+)?)?")
+_BODIES = ("body", "content", "parsed_body")
+_IN_A_CASSETTE = ("interactions", "http_interactions", "version", "recorded_with")
+_IN_AN_INTERACTION = ("request", "response", "recorded_at")
+_IN_A_REQUEST = (*_BODIES, "method", "uri", "url", "protocol", "host", "port", "path", "headers")
+_IN_A_RESPONSE = (
+    *_BODIES,
+    "status",
+    "status_code",
+    "code",
+    "message",
+    "headers",
+    "url",
+    "http_version",
+    "adapter_metadata",
+)
+
+
+class _Numeral(str):
+    """A fraction or a negative number as it was written: a header of `1.10` is not `1.1`."""
+
+
+def unquoted(text: str) -> Any:
+    """Reads a YAML value that has no quotes."""
+    if text.isascii() and text.isdigit() and len(text) < 19 and (text == "0" or text[0] != "0"):
+        return int(text)
+    return _Numeral(text) if _JSON_NUMBER.fullmatch(text) else _YAML_WORDS.get(text, text)
 
 
 def recognises(document: Any) -> bool:
@@ -29,24 +61,31 @@ def read(document: Any) -> Recording:
         tool = text_of(document.get("recorded_with"))
         interactions = need(document, "http_interactions", list)
         provenance = Provenance("betamax" if tool.startswith("betamax") else "ruby-vcr", tool or None)
-    return Recording(exchanges=fields.each(interactions, "interaction", _exchange), provenance=provenance)
+    unread = Unread()
+    unread.note(document if isinstance(document, dict) else {}, _IN_A_CASSETTE, "cassette")
+    exchanges = fields.each(interactions, "interaction", lambda interaction: _exchange(interaction, unread))
+    return Recording(exchanges=exchanges, provenance=provenance, warnings=unread.warnings())
 
 
-def _exchange(interaction: Any) -> Exchange:
+def _exchange(interaction: Any, unread: Unread) -> Exchange:
     sent, received = need(interaction, "request", dict), need(interaction, "response", dict)
+    beside = unread.note(interaction, _IN_AN_INTERACTION, "interaction")
     method = need(sent, "method", str).lstrip(":")  # Ruby may write a symbol
-    request = fields.request_to(method, _url(sent), fields.headers_of(sent.get("headers")), _body(sent.get("body")))
+    request = fields.request_to(method, _url(sent), fields.headers_of(sent.get("headers")), _body_in(sent))
+    gaps: tuple[Gap, ...] = (
+        ("request-body",) if unread.note(sent, _IN_A_REQUEST, "request") and not request.body else ()
+    )
     status = received.get("status", received.get("status_code", received.get("code")))
     code = fields.status_of(status.get("code") if isinstance(status, dict) else status)
     at = fields.time_of(interaction.get("recorded_at"))
     if not code:
-        return Exchange(request, None, at, "no reply")
-    if "body" not in received and "content" not in received:
+        return Exchange(request, None, at, "no reply", gaps)
+    reply = Reply(code, fields.headers_of(received.get("headers")), _body_in(received))
+    if (unread.note(received, _IN_A_RESPONSE, "response") or beside) and not reply.body:
+        gaps += ("reply-body",)
+    elif received.keys().isdisjoint(_BODIES):
         raise Malformed("the response has no 'body'; the file may be cut short")
-    reply = Reply(
-        code, fields.headers_of(received.get("headers")), _body(received.get("body", received.get("content")))
-    )
-    return Exchange(request, reply, at or fields.time_of(reply.header("date")))
+    return Exchange(request, reply, at or fields.time_of(reply.header("date")), None, gaps)
 
 
 def _url(sent: dict[str, Any]) -> str:
@@ -54,6 +93,20 @@ def _url(sent: dict[str, Any]) -> str:
         return text_of(sent.get("url")) or need(sent, "uri", str)
     port = f":{sent['port']}" if sent.get("port") else ""
     return f"{need(sent, 'protocol', str)}://{need(sent, 'host', str)}{port}{need(sent, 'path', str)}"
+
+
+def _body_in(message: dict[str, Any]) -> bytes:
+    if (parsed := message.get("parsed_body")) is not None:
+        return fields.json_bytes(_with_numbers(parsed))
+    return _body(message.get("body")) or _body(message.get("content"))
+
+
+def _with_numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_numbers(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_numbers, value))
+    return json.loads(value) if isinstance(value, _Numeral) else value
 
 
 def _body(body: Any) -> bytes:
@@ -65,5 +118,5 @@ def _body(body: Any) -> bytes:
     if isinstance(body, bytes):
         return body
     if isinstance(body, dict | list):  # aiohttp's stub keeps the data that it was given
-        return fields.json_bytes(body)
+        return fields.json_bytes(_with_numbers(body))
     return fields.bytes_of(text_of(body))

@@ -9,6 +9,7 @@ from typing import Any
 from indoubt.core.http import Reply
 from indoubt.recording import fields
 from indoubt.recording.model import Exchange, Provenance, Recording
+from indoubt.recording.readers.unread import Unread
 
 # Members that only wrap the reply to their parent's request. Any other name begins a request of its own.
 _SAME_CALL = ("response", "payload", "body", "mutation", "result")
@@ -25,7 +26,19 @@ def read(document: Any) -> Recording:
     url = f"https://{shop}/admin/api/{version}/graphql.json"
     exchanges = fields.each(_calls(document, {}), "reply", lambda call: _exchange(url, *call))
     started_at = fields.time_of(top.get("capturedAt") or top.get("recordedAt"))
-    return Recording(None, started_at, exchanges, provenance=Provenance("graphql-capture"))
+    unread = Unread()
+    _note_unread(document, unread)
+    return Recording(None, started_at, exchanges, provenance=Provenance("graphql-capture"), warnings=unread.warnings())
+
+
+def _note_unread(node: Any, unread: Unread) -> None:
+    """What stands beside a request in place of a reply that we know."""
+    if isinstance(node, dict) and _is_reply(node):
+        return
+    if isinstance(node, dict) and _request_in(node).keys() & {"query", "variables"} and not any(_calls(node, {})):
+        unread.note(node, ("query", "document", "variables", "operationName", "documentPath"), "capture")
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        _note_unread(child, unread)
 
 
 def _calls(node: Any, request: dict[str, Any]) -> Iterator[_Call]:

@@ -8,7 +8,24 @@ from indoubt.formats.text import from_base64
 from indoubt.recording import fields
 from indoubt.recording.fields import maybe, need, text_of
 from indoubt.recording.model import Exchange, Gap, Provenance, Recording
+from indoubt.recording.readers.unread import Unread
 
+_IN_AN_ENTRY = (
+    "request",
+    "response",
+    "pageref",
+    "startedDateTime",
+    "cache",
+    "timings",
+    "serverIPAddress",
+    "connection",
+)
+_IN_A_MESSAGE = ("httpVersion", "cookies", "headers")
+_IN_A_REQUEST = (*_IN_A_MESSAGE, "method", "url", "queryString", "postData")
+_IN_A_RESPONSE = (*_IN_A_MESSAGE, "status", "statusText", "content", "redirectURL")
+_IN_A_BODY = ("mimeType", "text", "params", "encoding", "_encoding", "comment")
+# A tool's own members begin with an underscore. Outside a body, only these hold traffic.
+_OWN_TRAFFIC = ("_webSocketMessages", "_eventSourceMessages")
 _NOT_TRAFFIC = ("data:", "blob:", "about:", "file:", "chrome", "moz-extension:", "safari-")
 
 
@@ -18,19 +35,20 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any) -> Recording:
     log = document["log"]
-    entries = fields.each(need(log, "entries", list), "entry", _exchange)
+    unread = Unread()
+    entries = fields.each(need(log, "entries", list), "entry", lambda entry: _exchange(entry, unread))
     exchanges = [entry for entry in entries if entry]
     if all(exchange.at is not None for exchange in exchanges):
         exchanges.sort(key=lambda exchange: exchange.at or 0)  # the format does not promise an order
     creator = log.get("creator")
     tool = text_of(creator.get("name")) if isinstance(creator, dict) else None
-    recording = Recording(exchanges=exchanges, provenance=Provenance("har", tool))
+    recording = Recording(exchanges=exchanges, provenance=Provenance("har", tool), warnings=unread.warnings())
     if skipped := len(entries) - len(exchanges):
         recording.warnings.append(f"entries left out because they never left the browser: {skipped}")
     return recording
 
 
-def _exchange(entry: Any) -> Exchange | None:
+def _exchange(entry: Any, unread: Unread) -> Exchange | None:
     sent, received = need(entry, "request", dict), maybe(entry, "response", dict)
     url = need(sent, "url", str)
     if url.startswith(_NOT_TRAFFIC):
@@ -38,14 +56,25 @@ def _exchange(entry: Any) -> Exchange | None:
     posted, content = maybe(sent, "postData", dict), maybe(received, "content", dict)
     request = fields.request_to(need(sent, "method", str), url, _headers(sent, posted), _posted(posted))
     at = fields.time_of(entry.get("startedDateTime"))
-    gaps: tuple[Gap, ...] = ("request-body",) if not request.body and _positive(sent.get("bodySize")) else ()
+    elsewhere = unread.note(_without_notes(sent), _IN_A_REQUEST, "request") | unread.note(
+        posted, _IN_A_BODY, "postData"
+    )
+    lacks_body = not request.body and (elsewhere or _positive(sent.get("bodySize")))
+    gaps: tuple[Gap, ...] = ("request-body",) if lacks_body else ()
     status = fields.status_of(received.get("status")) if received else 0
     if not status:
         return Exchange(request, None, at, text_of(received.get("_error")) or "no reply", gaps)
     reply = Reply(status, _headers(received, content), _body(content))
-    if not reply.body and _positive(content.get("size")):
+    places = (entry, _IN_AN_ENTRY, "entry"), (received, _IN_A_RESPONSE, "response")
+    unknown = [unread.note(_without_notes(members), known, where) for members, known, where in places]
+    unknown.append(unread.note(content, _IN_A_BODY, "content"))
+    if not reply.body and (any(unknown) or _positive(content.get("size"))):
         gaps += ("reply-body",)
     return Exchange(request, reply, at, None, gaps)
+
+
+def _without_notes(members: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in members.items() if key in _OWN_TRAFFIC or not key.startswith(("_", "comment"))}
 
 
 def _positive(size: Any) -> bool:

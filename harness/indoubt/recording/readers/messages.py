@@ -3,9 +3,14 @@
 from typing import Any
 
 from indoubt.recording.model import Provenance, Recording
-from indoubt.recording.turns import Conversation, answer_in, objects
+from indoubt.recording.readers.unread import Unread
+from indoubt.recording.turns import Conversation, answer_in, is_read, objects
 
 _TRANSCRIPT_KEYS = ("messages", "traj", "trajectory", "conversation", "history", "input", "items")
+_IN_A_MESSAGE = (
+    *("role", "content", "parts", "tool_calls", "function_call", "tool_call_id", "name", "id", "type", "status"),
+    *("call_id", "arguments", "output", "model", "usage", "stop_reason", "finish_reason"),
+)
 
 
 def recognises(document: Any) -> bool:
@@ -13,12 +18,14 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any) -> Recording:
-    conversation, entries = Conversation(), objects(document)
+    conversation, entries, unread = Conversation(), objects(document), Unread()
     if any(map(_is_message, entries)):
-        conversation.read([_unwrapped(entry) for entry in entries])
+        conversation.read(_noted([_unwrapped(entry) for entry in entries], unread))
         entries = []
     for entry in entries:
-        transcript, answer = _transcript(entry), _answer(entry)
+        transcript, answer = _noted(_transcript(entry), unread), _noted(_answer(entry), unread)
+        if not transcript and not answer:
+            unread.note(entry, (), "entry")
         if answer and conversation.turns:
             conversation.ask(transcript)
         else:
@@ -29,7 +36,17 @@ def read(document: Any) -> Recording:
         conversation.unanswered if not conversation.turns else None,
         turns=conversation.turns,
         provenance=Provenance("messages"),
+        warnings=unread.warnings(),
     )
+
+
+def _noted(messages: list[dict[str, Any]], unread: Unread) -> list[dict[str, Any]]:
+    for message in messages:
+        unread.note(message, _IN_A_MESSAGE, "message")
+        for part in objects(message.get("content") or message.get("parts")):
+            if not is_read(part):
+                unread.note({str(part.get("type") or next(iter(part), "")): part}, (), "content")
+    return messages
 
 
 def _unwrapped(entry: dict[str, Any]) -> dict[str, Any]:
