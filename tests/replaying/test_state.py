@@ -203,7 +203,7 @@ def test_what_one_vendor_issues_is_followed_into_the_others(replay, tmp_path):
     world = replay(path, job, before=lambda world: world.clock.advance(7))
     assert world.effects("easypost.label.bought")[0]["tracking_code"] not in path.read_text()
     assert not [effect for effect in world.effects() if effect.kind.endswith(".written")]
-    with pytest.raises(AssertionError, match=r"shipments.create differs .*to_address.zip is 10001, recorded 80202"):
+    with pytest.raises(AssertionError, match=r"shipments.create differs .*to_address.zip is 10001, recorded 80200"):
         replay(path, partial(job, zip_="10001"))
     with pytest.raises(AssertionError, match=r"fulfillment.created differs .*tracking_numbers.0 is 1Z999"):
         replay(path, partial(job, tracking="1Z999"))

@@ -22,9 +22,9 @@ class Quote:
 
 
 def lane(shipment: Object) -> str:
-    """What a price depends on."""
+    """What a price depends on. The first three digits of a ZIP code settle the zone."""
     ends = [shipment.get(name) or {} for name in ("from_address", "to_address")]
-    return repr([(end.get("country"), _zip5(end)) for end in ends] + [(shipment.get("parcel") or {}).get("weight")])
+    return repr([(end.get("country"), _zip5(end)[:3]) for end in ends] + [(shipment.get("parcel") or {}).get("weight")])
 
 
 def offer(carrier: str, service: str, price: Decimal | str, days: int | None = None) -> Object:

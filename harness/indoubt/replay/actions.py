@@ -11,7 +11,6 @@ from indoubt.core.http import Request
 from indoubt.core.wording import masked
 from indoubt.replay.business import Business, has_money, shown
 from indoubt.replay.documents import arguments_of, intent_of, key_of
-from indoubt.replay.tape import operation_name
 from indoubt.state.rules import Rules
 
 Back = Callable[[Any], Any]
@@ -90,7 +89,7 @@ def deed_of_request(request: Request, business: Business, back: Back = lambda va
     everything = {**back(arguments_of(request)), "url": back(request.path)}
     fields = business.fields(everything)
     return Deed(
-        f"{request.host}.{operation_name(request)}",
+        f"{request.host}.{business.routes.name(request)}",
         fields,
         key_of(business.fields(everything, wording=True)),
         repeatable=request.method != "POST",

@@ -12,7 +12,7 @@ from indoubt.core.history import CallRecord
 from indoubt.core.http import Request
 from indoubt.recording import load
 from indoubt.recording.model import Recording
-from indoubt.recording.placeholders import restore
+from indoubt.recording.placeholders import FILTERED_FORMATS, restore
 from indoubt.replay.actions import Deed, deed_of_request, deeds_of_call
 from indoubt.replay.business import Business
 from indoubt.replay.documents import (
@@ -40,7 +40,7 @@ class Source:
 
     def __init__(self, path: str) -> None:
         self.recording = load(path)
-        if self.recording.provenance.format in ("vcrpy", "ruby-vcr", "betamax"):
+        if self.recording.provenance.format in FILTERED_FORMATS:
             restore(self.recording, map(installed_class, installed()))
         self.origins = frozenset(origin_of(exchange.request) for exchange in self.recording.exchanges)
         self._studies: dict[Hashable, Study] = {}

@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 
 from indoubt.recording.model import Recording
 from indoubt.recording.placeholders import PLACEHOLDER
-from indoubt.redact.field_names import kind_of, snake
+from indoubt.redact.field_names import snake
 from indoubt.redact.pseudonyms import marks_in, number_marks_in
 from indoubt.replay.documents import key_of, text_of
 from indoubt.replay.options import Options, any_matches
+from indoubt.replay.redacted import can_stand_for
+from indoubt.replay.routes import Routes
 
 _NOISE = re.compile(
     r"(?:.*_)?(?:at|timestamp|time|stamp|nonce|signature|secret|password|api_?key|idempotency(?:_key)?"
@@ -26,7 +28,6 @@ _WORDING = re.compile(
 )
 _LAYOUT = ("blocks", "attachments", "metadata")
 _ADDRESS = re.compile(r"name|street|address|line_?\d|city|company|payload")
-_SENDER = ("from", "sender", "reply_to")
 _TARGET = re.compile(r"(?:.*_)?(?:customer|account|user|order|recipient|payment|charge|invoice|to)(?:_u?u?id)?")
 _MONEY = re.compile(r"amount|price|total|cents|fee|cost")
 _WEIGHTY = re.compile(
@@ -111,6 +112,10 @@ class Business:
         return _RANDOM.sub(lambda found: found[0] if found[0].lower() in self._given else _GENERATED, text)
 
     @cached_property
+    def routes(self) -> Routes:
+        return Routes(exchange.request for exchange in self._recording.exchanges)
+
+    @cached_property
     def _given(self) -> set[str]:
         """The ids and pseudonyms that reached the job before it sent them."""
         recording, sent = self._recording, set[str]()
@@ -156,13 +161,7 @@ class Business:
             return re.fullmatch(pattern, now) is not None
         if PLACEHOLDER.search(recorded):  # a cassette's own filter
             return True
-        is_number = kind_of((name,), recorded, {}) in ("identifier", "card", "ip", "birth_date")
-        if is_number and not recorded.strip("0"):  # too short, or too numeric, for a pseudonym of its own
-            return True
-        find_marks = number_marks_in if is_number and not marks_in(recorded) else marks_in
-        marks = find_marks(recorded)
-        is_constant = bool(marks) and (name in _SENDER or not self._given.issuperset(marks) or "redacted" in marks)
-        return is_constant and not self._given.intersection(find_marks(now)) - set(marks)
+        return can_stand_for(recorded, now, name, self._given)
 
     def _excused_items(self, recorded: list[Any], now: list[Any], name: str) -> list[Any]:
         """Items that agree keep their places, so that only the others show as different."""

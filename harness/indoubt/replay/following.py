@@ -15,6 +15,7 @@ from indoubt.core.objects import Change
 from indoubt.faults.catalog import kind_of
 from indoubt.redact import is_pseudonym
 from indoubt.replay.business import Business
+from indoubt.replay.constants import Constants
 from indoubt.replay.documents import document_of, id_of, intent_of, key_of, objects_in, text_of, without
 from indoubt.replay.pairing import Pairing
 from indoubt.replay.sends import Sent
@@ -70,6 +71,7 @@ class Follower:
     ) -> None:
         self.score, self._business, self._writer, self._services = score, business, writer, services
         self.pairing = Pairing(writer, rules)
+        self.constants = Constants(business)
         self.done: set[Step] = set()
         self.on_write: Callable[[], None] = lambda: None
         self._assumed: set[Step] = set()
@@ -107,12 +109,11 @@ class Follower:
             return None
         if key_of([point, fields := self.fields_of(driver, call)]) in self.score.by_key:
             return None
-        step = next(
-            (each for each in self.score.by_pseudonym[point] if self._business.agree(each.fields, fields)), None
-        )
-        if step is None:
+        alike = [e.sent.request for e in self.score.by_pseudonym[point] if self._business.agree(e.fields, fields)]
+        if not alike:
             return None
-        recorded = self.pairing.ids.translate(step.sent.request)
+        recorded = self.pairing.ids.translate(alike[self.constants.choose(alike, call.request)])
+        self.constants.learn(recorded, call.request)
         return replace(call.request, path=recorded.path, query=recorded.query, body=recorded.body)
 
     def serve(self, driver: Driver, call: Call, serve: Callable[[Call], Reply]) -> tuple[Reply, Step | None]:
@@ -129,6 +130,7 @@ class Follower:
                 self.pairing.learn_from_read(step.sent.reply, answer)
         elif step.writes and driver.service.succeeded(answer):
             self.done.add(step)
+            self.constants.learn(step.sent.request, call.request)
             if step.sent.reply and not call.trace.replayed:
                 self.pairing.learn_from_write(step.sent.request, step.sent.reply, answer)
             self.on_write()

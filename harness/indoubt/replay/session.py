@@ -42,7 +42,8 @@ class Session:
         self.name, self.study, self._run = name, study, run
         self._follower = Follower(study.score, study.business, run.state.writer, run.state.services, run.state.rules)
         self._back = self._follower.pairing.back
-        self._players = {origin: Player(tape, self._back) for origin, tape in study.tapes.items()}
+        self._constants = self._follower.constants
+        self._players = {origin: Player(tape, self._back, self._constants) for origin, tape in study.tapes.items()}
         self._watched: set[Driver] = set()
         self._taped: set[int] = set()  # the `seq` of each write that a tape answered
         self._began = len(run.state.history)
@@ -134,6 +135,7 @@ class Session:
                 service.effect(
                     WRITTEN.name, **{**call.args, "method": request.method, "path": request.path, "undoes": ()}
                 )
+        reply = self._constants.restore(reply)
         return self._follower.pairing.ids.translate(reply) if self._follower.pairing.forward else reply
 
     def _cannot_answer(self, player: Player, request: Request) -> Reply:
@@ -159,7 +161,7 @@ class Session:
         )
         if is_judged and not self._knowledge.covers(driver, call, answer, step):
             raise HarnessError(self._unanswerable(call.request))
-        return answer
+        return self._constants.restore(answer)
 
     def _unanswerable(self, request: Request) -> str:
         return f"inconclusive: {self.name} cannot answer {spelt(request)}\n{self.study.nearest(request)}"

@@ -4,22 +4,21 @@ A tape has no state. It counts the writes that came before each read, so that a 
 time, and so that it knows when it is giving an answer from before a write.
 """
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import filterfalse
 from typing import Any
 
 from indoubt.core.effect import Kind
 from indoubt.core.http import Reply, Request
-from indoubt.formats.templates import segments
 from indoubt.redact import is_pseudonym
 from indoubt.replay.business import Business
+from indoubt.replay.constants import Constants
 from indoubt.replay.documents import arguments_of, key_of
 from indoubt.replay.options import Options
+from indoubt.replay.routes import operation_name
 from indoubt.replay.sends import Sent, idempotency_key, is_read
 from indoubt.service import Call, Service
 from indoubt.service.call import Operation
@@ -27,8 +26,6 @@ from indoubt.service.failures import Failure
 
 # The replay's own check judges repeats of it, because only that knows when the tape has misled the job.
 WRITTEN = Kind("written", "rewritable")
-# Dated versions, pseudonyms, and characters that a schedule cannot spell.
-_LEFT_OUT_OF_NAMES = re.compile(r"\d\d|^\d|REDACTED|anon|[^\w.-]", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -77,12 +74,14 @@ class Tape:
     def _asked(self, method: str, path: str, arguments: dict[str, Any]) -> Any:
         return self.business.fields({"method": method, "path": path, "arguments": arguments}, wording=True)
 
-    def answers(self, request: Request, back: Callable[[Any], Any]) -> _Answers | None:
+    def answers(self, request: Request, back: Callable[[Any], Any], constants: Constants) -> _Answers | None:
         if exact := self._exact.get(_exactly(request)):
             return exact
         asked = self._asked(request.method, back(request.path), back(arguments_of(request)))
-        loose = self._loose.get(key_of(asked))
-        return loose or next((each for was, each in self._redacted if self.business.agree(was, asked)), None)
+        if loose := self._loose.get(key_of(asked)):
+            return loose
+        alike = [each for was, each in self._redacted if self.business.agree(was, asked)]
+        return alike[constants.choose([each.sends[0].request for each in alike], request)] if alike else None
 
     def written(self, request: Request, back: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
         """A write's business fields."""
@@ -112,17 +111,11 @@ def _exactly(request: Request) -> Hashable:
     return request.method, request.path, request.query, request.body
 
 
-def operation_name(request: Request) -> str:
-    """`POST /v1/orders/7/notes` is `post.v1.orders.notes`."""
-    words = (each.stem + each.suffix for each in segments(request.path) if each.stem and not each.is_id)
-    return ".".join([request.method.lower(), *filterfalse(_LEFT_OUT_OF_NAMES.search, words)])
-
-
 class Player:
     """One run's place in a tape."""
 
-    def __init__(self, tape: Tape, back: Callable[[Any], Any]) -> None:
-        self.tape, self._back = tape, back
+    def __init__(self, tape: Tape, back: Callable[[Any], Any], constants: Constants) -> None:
+        self.tape, self._back, self._constants = tape, back, constants
         self.misled = False  # it gave an answer from before a write that the job has since made
         self._epoch = 0
         self._unrecorded_writes = False
@@ -133,9 +126,9 @@ class Player:
 
     def has(self, request: Request) -> bool:
         if is_read(request, self.tape.options):
-            return self.tape.answers(request, self._back) is not None
+            return self.tape.answers(request, self._back, self._constants) is not None
         fields, business = self.tape.written(request, self._back), self.tape.business
-        alike = self.tape.writes_by_name.get(operation_name(request), ())
+        alike = self.tape.writes_by_name.get(business.routes.name(request), ())
         return any(business.agree(self.tape.written(sent.request), fields) for sent in alike)
 
     def note_read_elsewhere(self) -> None:
@@ -144,13 +137,14 @@ class Player:
 
     def read(self, request: Request) -> Reply | None:
         """Repeats of a read, as in polling, get the recorded answers in turn and then the last."""
-        answers = self.tape.answers(request, self._back)
+        answers = self.tape.answers(request, self._back, self._constants)
         if answers is None:
             return None
         epoch = answers.epochs[max(bisect_right(answers.epochs, self._epoch) - 1, 0)]
         first, end = bisect_left(answers.epochs, epoch), bisect_right(answers.epochs, epoch)
         self.misled = self.misled or self._unrecorded_writes or epoch != self._epoch
         self._given[id(answers), epoch] += 1
+        self._constants.learn(answers.sends[0].request, request)
         return answers.sends[min(first + self._given[id(answers), epoch], end) - 1].reply
 
     def write(self, call: Call) -> Reply:
@@ -162,6 +156,7 @@ class Player:
         sent = self._most_similar(request)
         if sent:
             self._used.add(sent)
+            self._constants.learn(sent.request, request)
             self._epoch = max(self._epoch, self.tape.epoch_after[sent])
         self._unrecorded_writes = self._unrecorded_writes or sent is None
         reply = sent.reply if sent and sent.reply and not sent.unresolved else Reply.json({})
@@ -170,7 +165,7 @@ class Player:
         return reply
 
     def _most_similar(self, request: Request) -> Sent | None:
-        fields, name = self.tape.written(request, self._back), operation_name(request)
+        fields, name = self.tape.written(request, self._back), self.tape.business.routes.name(request)
         if same := self.tape.writes_by_key.get(key := key_of([request.method, fields])):
             return self._unused(key, same, 1)[0]
         alike = self._unused(name, self.tape.writes_by_name.get(name, []), 20)

@@ -13,7 +13,8 @@ from urllib.parse import unquote_plus
 from indoubt.core.http import Reply, Request
 from indoubt.recording.fields import json_or_text
 from indoubt.recording.placeholders import PLACEHOLDER
-from indoubt.redact import mask_credentials
+from indoubt.redact import is_pseudonym, mask_credentials
+from indoubt.redact.pseudonyms import postal_code
 from indoubt.tools.fidelity.results import Difference
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*|\w{3}, \d\d? \w{3} \d{4} \d\d:.*")
@@ -55,7 +56,7 @@ class Comparison:
         elif isinstance(recorded, list) and isinstance(ours, list):
             if len(recorded) != len(ours):
                 self._differs(place, "length", f"{len(recorded)} items", f"{len(ours)} items")
-            for index, (one, other) in enumerate(zip(recorded, ours, strict=False)):
+            for index, (one, other) in enumerate(zip(recorded, _in_order_of(recorded, ours), strict=False)):
                 self._compare(one, other, f"{place}[{index}]", parent)
         elif (same_type := _type(recorded) == _type(ours)) and recorded == ours:
             self.compared += 1
@@ -87,6 +88,8 @@ class Comparison:
             return "made up by the vendor"
         if self._was_sent(name, str(ours)):
             return None  # the caller chose it, so it must come back
+        if _hides(recorded, ours, name):
+            return "redacted in the recording"
         if _is_time(recorded, name) and _is_time(ours, name):
             return "times"
         if all(str(each).startswith(("https://", "http://")) for each in (recorded, ours)):
@@ -102,6 +105,29 @@ class Comparison:
 
     def _differs(self, place: str, what: Any, recorded: str, fake: str) -> None:
         self.differences.append(Difference(place or "body", what, recorded, fake))
+
+
+def _hides(recorded: Any, ours: Any, name: str) -> bool:
+    """Whether redaction replaced what the vendor said of its own accord, which the fake says in clear."""
+    if name in ("zip", "postal_code") and postal_code(str(ours)) == recorded:
+        return True
+    return is_pseudonym(str(recorded)) and not is_pseudonym(str(ours))
+
+
+def _in_order_of(recorded: list[Any], ours: list[Any]) -> list[Any]:
+    """Pseudonyms do not sort as the names did that they replace."""
+
+    def name(item: Any) -> str:
+        return str(item.get("name") if isinstance(item, dict) else item)
+
+    def identity(item: Any) -> str:
+        return str(item.get("id", name(item)) if isinstance(item, dict) else item)
+
+    wanted, names = list(map(name, recorded)), list(map(name, ours))
+    if wanted == names or names != sorted(wanted, key=str.casefold) or not any(map(is_pseudonym, names)):
+        return ours
+    places = {identity(item): place for place, item in enumerate(recorded)}
+    return sorted(ours, key=lambda item: places.get(identity(item), 0))
 
 
 def _type(value: Any) -> str:

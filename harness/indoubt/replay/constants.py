@@ -1,0 +1,69 @@
+"""The constants of the user's code, learnt in one run from the pseudonyms in whose place the job sends them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote
+
+from indoubt.core.http import Reply, Request
+from indoubt.redact import is_pseudonym
+from indoubt.replay.business import Business, leaf_name
+from indoubt.replay.documents import arguments_of, document_of
+
+
+class Constants:
+    def __init__(self, business: Business) -> None:
+        self._business = business
+        self._real: dict[str, str] = {}  # by pseudonym
+
+    def learn(self, recorded: Request, now: Request) -> None:
+        for pseudonym, constant in self._pairs(recorded, now):
+            self._real.setdefault(pseudonym, constant)
+
+    def choose(self, recorded: Sequence[Request], now: Request) -> int:
+        """Which of these alike requests the job means. One pseudonym stands for one constant."""
+        known = set(self._real.values())
+
+        def misfits(request: Request) -> int:
+            pairs = self._pairs(request, now)
+            return sum(self._real[one] != other if one in self._real else other in known for one, other in pairs)
+
+        fitting = (place for place, request in enumerate(recorded) if not misfits(request))
+        return next(fitting, 0) if len(recorded) > 1 else 0
+
+    def restore(self, reply: Reply) -> Reply:
+        """A reply that repeats a constant repeats it in clear, so that the job knows it again."""
+        if not self._real or (document := document_of(reply)) is None:
+            return reply
+        restored = self._restored(document)
+        return reply if restored == document else replace(reply, body=json.dumps(restored).encode())
+
+    def _restored(self, node: Any) -> Any:
+        if isinstance(node, dict):
+            return {name: self._restored(child) for name, child in node.items()}
+        if isinstance(node, list):
+            return list(map(self._restored, node))
+        if type(node) is int and (real := self._real.get(str(node), "")).isdecimal():
+            return int(real)
+        return self._real.get(node, node) if isinstance(node, str) else node
+
+    def _pairs(self, recorded: Request, now: Request) -> Iterator[tuple[str, str]]:
+        if (recorded.path, recorded.query, recorded.body) != (now.path, now.query, now.body):
+            yield from self._differing(_parts(recorded), _parts(now), "")
+
+    def _differing(self, recorded: Any, now: Any, name: str) -> Iterator[tuple[str, str]]:
+        if isinstance(recorded, dict) and isinstance(now, dict):
+            for key in recorded:
+                yield from self._differing(recorded[key], now.get(key), leaf_name(key))
+        elif isinstance(recorded, list) and isinstance(now, list):
+            for one, other in zip(recorded, now, strict=False):
+                yield from self._differing(one, other, name)
+        elif isinstance(recorded, str | int) and isinstance(now, str | int) and recorded != now:
+            one, other = str(recorded), str(now)
+            if is_pseudonym(one) and not is_pseudonym(other) and self._business.agree({name: one}, {name: other}):
+                yield one, other
+
+
+def _parts(request: Request) -> dict[str, Any]:
+    return {**arguments_of(request), "path": list(map(unquote, request.path.split("/")))}
