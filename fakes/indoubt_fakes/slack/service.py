@@ -32,6 +32,7 @@ class Slack(Account):
     kinds = tables.KINDS
     types = tables.TYPES
     reissues_events = False  # an event keeps its id over retries
+    refreshable_prefixes = ("xoxe.",)
     webhook_secret = "0123456789abcdef0123456789abcdef"
     webhook_retries_s = (1, 60, 300)
     sample_headers = {"Authorization": "Bearer xoxb-sample"}

@@ -10,10 +10,11 @@ from functools import cached_property
 from typing import Any
 
 from indoubt.checks.case import Case
-from indoubt.checks.steps import Step, arguments, is_write, leaves, same_request
+from indoubt.checks.steps import Step, arguments, is_write, same_request
 from indoubt.core.effect import Effect
 from indoubt.core.history import Attempt, CallRecord, Local, all_steps
 from indoubt.core.objects import Change
+from indoubt.core.plain import leaves
 from indoubt.faults.catalog import kind_of
 
 

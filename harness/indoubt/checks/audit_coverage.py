@@ -13,10 +13,11 @@ from indoubt.checks.acts import Act, acts, before_differences, mentions, request
 from indoubt.checks.case import Case
 from indoubt.checks.pairing import pair
 from indoubt.checks.stakes import stake
-from indoubt.checks.steps import kinds_of, leaves, same_request, writes
+from indoubt.checks.steps import kinds_of, same_request, writes
 from indoubt.core.effect import Effect
 from indoubt.core.history import Attempt, CallRecord, Note
 from indoubt.core.objects import Change
+from indoubt.core.plain import leaves
 from indoubt.core.verdict import Violation
 from indoubt.state.safeguard_rules import AuditLoad, AuditLog, Claim
 

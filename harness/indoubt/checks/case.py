@@ -10,7 +10,7 @@ from indoubt.core.history import Abandoned, History, Note, Returned, Strike
 from indoubt.core.wording import masked
 from indoubt.faults.catalog import CATALOG
 from indoubt.faults.kind import FaultKind
-from indoubt.state.rules import Rules
+from indoubt.state.rules import Escalations, Rules
 
 
 @dataclass
@@ -36,18 +36,31 @@ class Case:
         return any(kind.diverts for kind in self.struck)
 
     @cached_property
-    def escalations(self) -> list[Any]:
+    def escalations_with_places(self) -> list[tuple[Escalations, Any]]:
         """Those that the baseline lacks."""
-        sources = [each.source for each in self.rules.escalations]
-        return [item for source in sources for item in _new_escalations(source, self.history, self.baseline)]
+        places = self.rules.escalations
+        return [(each, item) for each in places for item in _new_escalations(each.source, self.history, self.baseline)]
+
+    @property
+    def escalations(self) -> list[Any]:
+        return [item for _, item in self.escalations_with_places]
 
     @cached_property
+    def _has_new_notice(self) -> bool:
+        return bool(_notices(self.history) - _notices(self.baseline or History()))
+
+    @property
     def escalated(self) -> bool:
-        return bool(self.escalations) or bool(_notices(self.history) - _notices(self.baseline or History()))
+        return bool(self.escalations_with_places) or self._has_new_notice
+
+    @property
+    def is_told_of_everything(self) -> bool:
+        """A job's error, or the model's report, is about the work as a whole."""
+        return self._has_new_notice or any(each.attempt.how == "failed" for each in self.history.of(Abandoned))
 
     @property
     def told(self) -> bool:
-        return self.escalated or any(each.attempt.how == "failed" for each in self.history.of(Abandoned))
+        return bool(self.escalations_with_places) or self.is_told_of_everything
 
     @property
     def excused(self) -> bool:

@@ -1,26 +1,36 @@
-"""No effect stands more often than in the baseline, or more than once if the baseline lacks it."""
+"""No intent is carried out twice.
+
+An effect that stands more often than in the baseline, or more than once if the baseline lacks it, is a repeat, unless
+an expectation makes room for it or each copy answers a failure of its own.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property
 
 from indoubt.checks.case import Case
+from indoubt.checks.origins import Origins
 from indoubt.checks.sameness import Identities
 from indoubt.checks.stakes import stake, times
 from indoubt.core.effect import Effect
 from indoubt.core.history import History
 from indoubt.core.verdict import Violation
-from indoubt.state.rules import Rules
+from indoubt.state.rules import Expectation, Rules
 
 
 class _Standing:
     """The effects that stand at the end of a run, grouped by their loose identities."""
 
     def __init__(self, history: History, rules: Rules) -> None:
-        self.identities = Identities(history, rules)
+        self.history, self.identities = history, Identities(history, rules)
         self.groups: dict[Hashable, list[Effect]] = defaultdict(list)
         for effect in history.of(Effect):
             if effect.stands and not rules.kind(effect.kind).repeatable and not _exempt(effect, rules):
                 self.groups[self.identities.of(effect, loose=True)].append(effect)
+
+    @cached_property
+    def origins(self) -> Origins:
+        return Origins(self.history)
 
     def exactly_alike(self, effects: Iterable[Effect]) -> list[list[Effect]]:
         return list(_by(self.identities.of, effects).values())
@@ -32,20 +42,58 @@ def check(case: Case) -> Iterator[Violation]:
     usual, now = _Standing(case.baseline, case.rules), _Standing(case.history, case.rules)
     for loose, group in now.groups.items():
         if len(group) > 1:
-            yield from _judge(_without_leftovers(group, case.baseline), usual.groups.get(loose, []), now, usual)
+            in_baseline = usual.groups.get(loose, [])
+            alike = _without_leftovers(group, case.baseline, is_handed_over=bool(case.escalations))
+            yield from _judge(_without_those_allowed(alike, in_baseline, now, case), in_baseline, now, usual)
 
 
 def _judge(alike: list[Effect], in_baseline: list[Effect], now: _Standing, usual: _Standing) -> Iterator[Violation]:
     if not in_baseline:
-        repeated = (each for each in now.exactly_alike(alike) if len(each) > 1)
-        yield from (_violation(each, 0) for each in repeated if not _are_about_twins(each, now, usual))
+        for same in (each for each in now.exactly_alike(alike) if len(each) > 1):
+            if not (_are_about_twins(same, now, usual) or now.origins.are_each_called_for(same, by_others=True)):
+                yield _violation(same, 0)
     elif len(alike) > len(in_baseline):
-        yield _violation(alike, len(in_baseline))
+        if not _answer_more_failures(alike, in_baseline, now, usual):
+            yield _violation(alike, len(in_baseline))
     else:
         # No more than usual in all, but one can stand twice where another is missing.
         allowed = max(map(len, usual.exactly_alike(in_baseline)))
         found = [_violation(each, allowed) for each in now.exactly_alike(alike) if len(each) > allowed]
         yield from found or _copies(alike, in_baseline, now, usual)
+
+
+def _answer_more_failures(alike: list[Effect], in_baseline: list[Effect], now: _Standing, usual: _Standing) -> bool:
+    """The baseline makes this effect only after a failure, such as a declined card, and a fault has added another."""
+    if not all(map(usual.origins.cause, in_baseline)):
+        return False
+    return now.origins.are_each_called_for(alike, each=usual.origins.most_for_one_cause(in_baseline))
+
+
+def _without_those_allowed(alike: list[Effect], in_baseline: list[Effect], now: _Standing, case: Case) -> list[Effect]:
+    """Leaves out the surplus for which an expectation has more room than the baseline uses."""
+    assert case.baseline is not None
+    kept = list(alike)
+    for rule in case.rules.expectations:
+        room = rule.most - sum(each.stands and rule.match.matches(each) for each in case.baseline.of(Effect))
+        matching = [each for each in alike if each.job and rule.match.matches(each)]
+        usual = sum(map(rule.match.matches, in_baseline))
+        for effect in matching[usual:][: max(room, 0)]:
+            is_surplus = effect in kept and len(kept) > len(in_baseline)
+            if is_surplus and (not _is_a_copy(effect, alike, now) or _accepts_copies(rule, alike, case)):
+                kept.remove(effect)
+    return kept
+
+
+def _is_a_copy(effect: Effect, alike: list[Effect], now: _Standing) -> bool:
+    look, cause = now.identities.in_full(effect, but="metadata"), now.origins.cause(effect)
+    same = [each for each in alike if each is not effect and now.identities.in_full(each, but="metadata") == look]
+    return any(cause is None or now.origins.cause(each) == cause for each in same)
+
+
+def _accepts_copies(rule: Expectation, alike: list[Effect], case: Case) -> bool:
+    """The room can only be meant for this very effect, as for a message that is sent at least once. Money never is."""
+    matching = (each for each in case.history.of(Effect) if each.stands and rule.match.matches(each))
+    return alike[0].tier != "financial" and all(each in alike for each in matching)
 
 
 def _copies(alike: list[Effect], in_baseline: list[Effect], now: _Standing, usual: _Standing) -> Iterator[Violation]:
@@ -56,11 +104,11 @@ def _copies(alike: list[Effect], in_baseline: list[Effect], now: _Standing, usua
             yield _violation(copies, counts[look])
 
 
-def _without_leftovers(group: list[Effect], baseline: History) -> list[Effect]:
-    """What the test arranged and a job failed to undo is no duplicate, unless that job went on to replace it."""
+def _without_leftovers(group: list[Effect], baseline: History, *, is_handed_over: bool) -> list[Effect]:
+    """What the test arranged and a job failed to undo is no duplicate, unless that job replaced it and told nobody."""
     if all(effect.job for effect in group):
         return group
-    makers = {effect.job for effect in group if effect.job}
+    makers = set() if is_handed_over else {effect.job for effect in group if effect.job}
     left_over = {
         str(effect.get("id"))
         for effect in baseline.of(Effect)

@@ -1,10 +1,12 @@
 """`world.expect`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from indoubt.checks.case import Case
+from indoubt.checks.coverage import is_anyone_told_of
 from indoubt.checks.stakes import stake, times
-from indoubt.core.effect import Effect
+from indoubt.core.effect import Effect, Match
+from indoubt.core.plain import dig
 from indoubt.core.verdict import Violation
 from indoubt.state.rules import Expectation
 
@@ -19,8 +21,14 @@ def check(case: Case) -> Iterator[Violation]:
             wanted = "never" if rule.most == 0 else ("at most " if rule.least < rule.most else "") + times(rule.most)
             message = f"{rule.match.kind} stands {times(len(found))}, expected {wanted}"
             yield Violation(code, message, tuple(found), stake(each.fields for each in found[rule.most :]), rule.where)
-        elif len(found) < rule.least and case.complete and not case.excused:
-            yield from _lost(case, rule, found)
+        elif case.complete:
+            yield from _lost(case, rule, found, case.skipped_effects())
+
+
+def lost(case: Case, still_to_come: Sequence[Effect] = ()) -> Iterator[Violation]:
+    standing = [effect for effect in case.history.of(Effect) if effect.stands]
+    for rule in case.rules.expectations:
+        yield from _lost(case, rule, [effect for effect in standing if rule.match.matches(effect)], still_to_come)
 
 
 def _separate_acts(effects: list[Effect]) -> int:
@@ -42,22 +50,33 @@ def _unmatched(case: Case, standing: list[Effect]) -> Iterator[Violation]:
             yield Violation("unexpected-effect", message, (effect,), stake([effect.fields]))
 
 
-def _lost(case: Case, rule: Expectation, found: list[Effect]) -> Iterator[Violation]:
-    skipped = sum(effect.stands and rule.match.matches(effect) for effect in case.skipped_effects())
-    if len(found) + skipped >= rule.least:
+def _lost(case: Case, rule: Expectation, found: list[Effect], still_to_come: Sequence[Effect]) -> Iterator[Violation]:
+    coming = sum(effect.stands and rule.match.matches(effect) for effect in still_to_come)
+    if len(found) + coming >= rule.least or is_anyone_told_of(rule, case):
         return
     happened = f"stands {times(len(found))}" if found else "does not stand"
-    message = f"{rule.match} {happened}, expected {times(rule.least)}{', and nobody was told' if case.faulted else ''}"
+    message = f"{rule.match} {happened}, expected {times(rule.least)}{_untold(case)}"
     usual = [effect.fields for effect in (case.baseline or case.history).of(Effect) if rule.match.matches(effect)]
     near = tuple(each for each in case.history.of(Effect) if each.kind == rule.match.kind)
     yield Violation("lost-effect", message, near[-3:], stake(usual[len(found) : rule.least]), rule.where)
 
 
+def _untold(case: Case) -> str:
+    if not case.faulted:
+        return ""
+    about_others = f" of it: the escalation is {repr(case.escalations[0])[:200]}" if case.escalations else ""
+    return f", and nobody was told{about_others}"
+
+
 def _difference(case: Case, effect: Effect) -> str:
     differences = (
-        [(name, value) for name, value in rule.match.fields.items() if effect.get(name) != value]
+        [
+            (name, value)
+            for name, value in rule.match.fields.items()
+            if not Match(effect.kind, **{name: value}).matches(effect)
+        ]
         for rule in case.rules.expectations
         if rule.match.kind == effect.kind and rule.most
     )
     nearest = min(differences, key=len)
-    return ": " + ", ".join(f"{name} is {effect.get(name)!r}, not {value!r}" for name, value in nearest)
+    return ": " + ", ".join(f"{name} is {dig(effect.fields, name)!r}, not {value!r}" for name, value in nearest)

@@ -3,18 +3,23 @@
 from collections.abc import Iterator
 
 from indoubt.checks.case import Case
-from indoubt.core.history import Abandoned, Attempt, CallRecord
+from indoubt.core.history import Abandoned, Attempt, CallRecord, Strike
 from indoubt.core.verdict import Violation
+from indoubt.faults.catalog import kind_of
 
 
 def check(case: Case) -> Iterator[Violation]:
-    if any(kind.lasts for kind in case.struck) or case.escalated:
+    if not case.history.of(Abandoned) or case.escalated or _has_a_fault_lasted(case):
         return
     for abandoned in case.history.of(Abandoned):
         attempt = abandoned.attempt
         if abandoned.must_finish and not attempt.in_force and not _ran_out_of_time(attempt, case):
             message = f"{attempt.label} gave up on attempt {attempt.number}, with no fault in force: {attempt.error}"
             yield Violation("never-finished", message, where=attempt.where)
+
+
+def _has_a_fault_lasted(case: Case) -> bool:
+    return any(kind_of(each.fault).has_lasted(each, case.history, case.rules) for each in case.history.of(Strike))
 
 
 def _ran_out_of_time(attempt: Attempt, case: Case) -> bool:

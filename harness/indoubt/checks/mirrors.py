@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
 from indoubt.core.errors import UsageError, near_misses
-from indoubt.core.history import CallRecord, Observation
+from indoubt.core.history import CallRecord, Observation, Returned
 from indoubt.core.objects import Change, Object
 from indoubt.core.verdict import Violation
 from indoubt.state.rules import Mirror
@@ -31,6 +32,12 @@ def check(case: Case) -> Iterator[Violation]:
             id_, message = problem
             money = stake(version for _, version in versions.get(id_, [])[-1:])
             yield Violation("diverged", f"{rule.type} {id_}: {message}", stake=money, where=rule.where)
+
+
+def loose_ends(case: Case) -> Iterator[tuple[str, str]]:
+    for rule in case.rules.mirrors if not case.excused else ():
+        for last in case.history.observed(rule.source)[-1:]:
+            yield from _loose_ends(case, rule, last, _versions(case, rule))
 
 
 def _versions(case: Case, rule: Mirror) -> dict[str, Versions]:
@@ -124,6 +131,37 @@ def _loose_ends(
     for change in _made_by_jobs(case, rule):
         if (key := names[change.ref[1]]) not in last.value:
             yield key, f"{change.job} made it and there is no record of it{untold}"
+    for key in _usually_held(case, rule):
+        if key not in last.value:
+            yield key, f"there is no record of it, though there is one with no fault{untold}"
+
+
+def _usually_held(case: Case, rule: Mirror) -> Iterator[str]:
+    """Of the objects that no job made, those whose counterparts the baseline's mirror holds."""
+    usual = case.baseline.observed(rule.source) if case.baseline else []
+    if case.baseline is None or not usual or _was_cut_short(case):
+        return
+    baseline = replace(case, history=case.baseline)
+    theirs, ours = _outsiders_objects(baseline, rule), _outsiders_objects(case, rule)
+    status = getattr(case.rules.types.get(rule.type), "status_field", "status")
+    # Ids shift after a fault, but the order of creation does not.
+    for their, our in zip(theirs, ours, strict=True) if len(theirs) == len(ours) else ():
+        is_alike = their.after and our.after and their.after.get(status) == our.after.get(status)
+        if is_alike and _record_name(baseline, rule, their) in usual[-1].value:
+            yield _record_name(case, rule, our)
+
+
+def _was_cut_short(case: Case) -> bool:
+    return any(each.cut_short for each in case.history.of(Returned))
+
+
+def _outsiders_objects(case: Case, rule: Mirror) -> list[Change]:
+    """The last change to each, in the order of their creation."""
+    last: dict[str, Change] = {}
+    for change in case.history.of(Change):
+        if change.ref[0] == rule.type and (change.ref[1] in last or (change.before is None and not change.job)):
+            last[change.ref[1]] = change
+    return list(last.values())
 
 
 def _unsettled_fields(rule: Mirror, record: Object, had: list[Object], untold: str) -> Iterator[str]:

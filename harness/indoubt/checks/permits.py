@@ -10,9 +10,10 @@ from urllib.parse import unquote
 
 from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
-from indoubt.checks.steps import Step, arguments, is_at, kinds_of, leaves, writes
+from indoubt.checks.steps import Step, arguments, is_at, kinds_of, writes
 from indoubt.core.history import CallRecord
 from indoubt.core.objects import Change, Object, Ref
+from indoubt.core.plain import leaves
 from indoubt.core.verdict import Violation
 from indoubt.state.safeguard_rules import Permit
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from indoubt.checks.case import Case
 from indoubt.checks.stakes import stake
-from indoubt.checks.steps import dig
 from indoubt.core.effect import Effect, Match
 from indoubt.core.history import History, job_steps
+from indoubt.core.plain import dig
 from indoubt.core.verdict import Violation
 from indoubt.state.safeguard_rules import Group, Prerequisite
 

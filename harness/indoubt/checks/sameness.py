@@ -57,9 +57,9 @@ class Identities:
         wording = [self._original(str(effect.get(name))) for name in kind.text]
         return effect.kind, tuple(parts), tuple(map(masked, wording) if loose else wording)
 
-    def in_full(self, effect: Effect) -> Hashable:
+    def in_full(self, effect: Effect, but: str = "") -> Hashable:
         """By every field, not only by those that say what the effect is aimed at."""
-        fields = {name: value for name, value in effect.fields.items() if name != "id"}
+        fields = {name: value for name, value in effect.fields.items() if name not in ("id", but)}
         return self._freeze(self._steady(fields, effect.at, loose=True), 0)
 
     def subjects(self, effect: Effect) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """What jobs sent, seen the same way whether it was an HTTP call or an emitted effect."""
 
-from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -20,7 +19,7 @@ def is_write(step: Step) -> bool:
     """Asking a model and renewing a token are POSTs that change nothing of the user's."""
     if isinstance(step, Local):
         return bool(step.effects) or (kind_of(step.fault).is_sent and not arrived(step))
-    return step.writes and not asks_model(step) and ".oauth" not in step.point
+    return step.writes and not asks_model(step) and not step.asks_for_token
 
 
 def asks_model(step: Step) -> bool:
@@ -63,26 +62,6 @@ def kinds_of(step: Step, case: Case) -> tuple[str, ...]:
 
 def is_at(step: Step, scope: Match) -> bool:
     return not scope.fields and (step.point == scope.kind or fnmatchcase(step.point, scope.kind))
-
-
-def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Every simple value inside, with the name that it is nearest under."""
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from leaves(item, str(key))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from leaves(item, name)
-    elif value is not None:
-        yield name, value
-
-
-def dig(fields: Any, path: str) -> Any:
-    if isinstance(fields, Mapping) and path in fields:
-        return fields[path]
-    for name in path.split("."):
-        fields = fields.get(name) if isinstance(fields, Mapping) else None
-    return fields
 
 
 def overlap(one: Match, other: Match) -> bool:

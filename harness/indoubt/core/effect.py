@@ -76,7 +76,10 @@ class Effect:
 
 
 class Match:
-    """The effects of one kind that have these fields. A single value also matches a list that holds it."""
+    """The effects of one kind that have these fields.
+
+    A name may be a dotted path. A single value also matches a list that holds it, and a dict one that includes it.
+    """
 
     __slots__ = ("fields", "kind")
 
@@ -93,17 +96,34 @@ class Match:
         return cls(kind, **(fields or {}))
 
     def matches(self, effect: Effect) -> bool:
-        return effect.kind == self.kind and all(
-            name in effect.fields and _agrees(wanted, effect.fields[name]) for name, wanted in self.fields.items()
-        )
+        return effect.kind == self.kind and _includes(effect.fields, self.fields)
 
     def __repr__(self) -> str:
         return f"{self.kind}({_spell(self.fields)})" if self.fields else self.kind
 
 
+def _includes(fields: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    return all(_has(fields, path, value) for path, value in wanted.items())
+
+
+def _has(fields: Any, path: str, wanted: Any) -> bool:
+    if not isinstance(fields, Mapping):
+        return False
+    if path in fields:
+        return _agrees(wanted, fields[path])
+    name, dot, rest = str(path).partition(".")
+    return bool(dot) and _has(fields.get(name), rest, wanted)
+
+
 def _agrees(wanted: Any, actual: Any) -> bool:
+    if wanted and isinstance(wanted, Mapping) and isinstance(actual, Mapping):
+        return _includes(actual, wanted)
     if isinstance(actual, list | tuple):
-        return list(wanted) == list(actual) if isinstance(wanted, list | tuple) else wanted in actual
+        return (
+            list(wanted) == list(actual)
+            if isinstance(wanted, list | tuple)
+            else any(_agrees(wanted, each) for each in actual)
+        )
     return bool(wanted == actual)
 
 

@@ -79,6 +79,10 @@ class CallRecord(Entry):
     effects: list[Effect] = field(default_factory=list)
 
     @property
+    def asks_for_token(self) -> bool:
+        return ".oauth" in self.point
+
+    @property
     def heard(self) -> bool:
         """Whether the caller got the service's own answer."""
         return (
@@ -101,6 +105,7 @@ class Local(Entry):
     path: int = 0  # see `places.caller_and_path`
     fault: Fault | None = None
     effects: list[Effect] = field(default_factory=list)
+    fingerprint: str = ""  # of an emitted effect's fields
 
 
 @dataclass(slots=True, eq=False)

@@ -1,7 +1,7 @@
 """Snapshots of the user's values that later changes cannot reach, and that cross a pipe."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -48,3 +48,23 @@ def _items(value: Any) -> Iterable[tuple[Any, Any]] | None:
     if isinstance(value, BaseException | Iterable):
         return None
     return [(key, item) for key, item in getattr(value, "__dict__", {}).items() if not key.startswith("_")] or None
+
+
+def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Every simple value inside, with the name that it is nearest under."""
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from leaves(item, str(key))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from leaves(item, name)
+    elif value is not None:
+        yield name, value
+
+
+def dig(fields: Any, path: str) -> Any:
+    if isinstance(fields, Mapping) and path in fields:
+        return fields[path]
+    for name in path.split("."):
+        fields = fields.get(name) if isinstance(fields, Mapping) else None
+    return fields

@@ -59,6 +59,7 @@ class Verdict:
     fired: Schedule = ()  # the plan's faults, with each K as it turned out
     unfired: Schedule = ()
     offers: list[Offer] = field(default_factory=list)  # those after the plan's last fault
+    variants: list[Fault] = field(default_factory=list)  # other forms of that fault, which this run shows to differ
     forks: Forks = field(default_factory=Forks)
     again: bool = False  # a fork was misplaced: run the plan again with `forks`
     ending: Literal["finished", "escalated", "gave up", "inconclusive"] = "finished"

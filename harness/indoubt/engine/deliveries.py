@@ -8,7 +8,9 @@ from indoubt.core.history import Attempt
 from indoubt.engine.agenda import Agenda, Source, Worker
 from indoubt.engine.protocol import Launch
 from indoubt.faults.nemesis import visit
+from indoubt.points.base import Step
 from indoubt.points.delivery import Announcement, Arrival
+from indoubt.points.moments import Opening
 from indoubt.state.run_state import RunState
 from indoubt.state.webhooks import Delivery
 
@@ -23,7 +25,7 @@ class Deliveries(Source):
         if self._queue.loop and not state.running:
             state.never_ends(self._queue.loop)
         while due := self._queue.pop_due(state.writer.now_ns(), cause):
-            if delivery := due if due.n else self._arrive(due):
+            if delivery := due if due.n else self._arrive(due, faultable=self._agenda.faultable):
                 if delivery.forged and not state.running:
                     state.observer.observe(before_job=True)
                 return [self._begin(delivery)]
@@ -59,6 +61,32 @@ class Deliveries(Source):
         else:
             self._queue.never_accepted.append(attempt)
 
+    def overlapping(self, step: Step) -> Launch | None:
+        """Begins the delivery that a fault lets in just before this step, if there is one."""
+        queue = self._queue
+        if not (queue.pending or queue.held_back):
+            return None
+        due = self._held_for(step)
+        if due is None:
+            visit(opening := Opening(step))
+            due = opening.lets_in
+        if due is None:
+            return None
+        queue.remove(due)
+        delivery = due if due.n else self._arrive(due, faultable=False)
+        return self._begin(delivery) if delivery else None
+
+    def _held_for(self, step: Step) -> Delivery | None:
+        if step.attempt is None or step.attempt.role != "sweep":
+            return None
+        waiting = [each for each in self._queue.held_back if each.meets_sweep_at]
+        for delivery in waiting:
+            delivery.meets_sweep_at = (delivery.meets_sweep_at or 1) - 1
+            if not delivery.meets_sweep_at:
+                self._queue.has_met_sweep = step.attempt.in_force = True
+                return delivery
+        return None
+
     def is_hurried(self, cause: int) -> bool:
         """Whether a fault that names one of this call's events brings them all before its reply."""
         ahead: Counter[str] = Counter()
@@ -69,8 +97,8 @@ class Deliveries(Source):
                 return True
         return False
 
-    def _arrive(self, delivery: Delivery) -> Delivery | None:
-        visit(arrival := Arrival(self._state, delivery, faultable=self._agenda.faultable))
+    def _arrive(self, delivery: Delivery, *, faultable: bool) -> Delivery | None:
+        visit(arrival := Arrival(self._state, delivery, faultable=faultable))
         return arrival.arrives
 
     def _begin(self, delivery: Delivery) -> Launch:

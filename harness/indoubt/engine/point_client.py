@@ -96,7 +96,10 @@ class PointClient:
         can_yield = is_async or loops.running_loop() is None
         is_ranked = worker and self.state.plan.offered
         where, path = places.caller_and_path() if is_ranked else (places.caller(), 0)
-        return Site(worker.attempt if worker else None, where, can_yield=can_yield, path=path)
+        site = Site(worker.attempt if worker else None, where, can_yield=can_yield, path=path)
+        if self.state.webhooks.subscriptions:
+            site.holds_the_only_connection = any(each.is_only_connection_held() for each in self.state.resources)
+        return site
 
     def in_job(self) -> bool:
         return self._scheduler.in_round and not self.channel.serving

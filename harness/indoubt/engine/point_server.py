@@ -9,6 +9,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
+from indoubt.core import blind_spots
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import Attempt, Ended, History, How, Note
 from indoubt.core.schedule import Schedule
@@ -21,6 +22,11 @@ from indoubt.points.base import Site, Step
 from indoubt.points.http import Send
 from indoubt.points.moments import Edge, Inside, Turn
 from indoubt.state.run_state import RunState
+
+_ONE_CONNECTION = (
+    "no webhook was delivered inside a transaction, since the one that wraps this test leaves them one connection",
+    "Let the test commit for real, as django_db(transaction=True) does.",
+)
 
 
 class PointServer:
@@ -41,7 +47,7 @@ class PointServer:
         if step.attempt is None or site.guest:
             return self._take(step)
         launch = None
-        if not self._switches(step) and not (launch := self._second_copy(step.attempt)):
+        if not self._switches(step) and not (launch := self._second_copy(step.attempt) or self._overlapping(step)):
             return self._take(step)
         self._held[ticket := next(self._tickets)] = step
         return Detour(ticket, launch)
@@ -73,6 +79,18 @@ class PointServer:
             return None
         self._copied.add(attempt)
         return self.agenda.sources[attempt.role].copy(attempt)
+
+    def _overlapping(self, step: Step) -> Launch | None:
+        if (
+            not (step.can_branch and step.is_offered and self.state.webhooks.subscriptions)
+            or self.state.faults.are_idle
+        ):
+            return None
+        if step.site.holds_the_only_connection:
+            if self.state.webhooks.outstanding(self.state.writer.now_ns()):
+                blind_spots.record("store", *_ONE_CONNECTION)
+            return None
+        return self._deliveries.overlapping(step)
 
     def _events_come_first(self, send: Send) -> bool:
         could_be_named = send.call.trace.events and self.state.faults.armed

@@ -8,7 +8,7 @@ from indoubt.core.history import Abandoned, Attempt, Judgement
 from indoubt.engine.agenda import Source, Worker
 from indoubt.engine.protocol import Launch
 from indoubt.faults.nemesis import visit
-from indoubt.points.moments import BeforeRetry, Succeeded
+from indoubt.points.moments import Succeeded, Wait
 from indoubt.state.run_state import RunState
 
 __tracebackhide__ = True  # a job's own exception passes through here
@@ -112,7 +112,7 @@ class RetryLoop(Source):
         return False
 
     def _wait_s(self, job: Job) -> float:
-        point = BeforeRetry(self._state, job.n)
+        point = Wait(self._state, "job", job.n)
         if job.tries == 1:
             visit(point)
         return max(point.wait_s, _WAITS_S[min(job.tries, len(_WAITS_S)) - 1])

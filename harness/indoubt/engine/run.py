@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, TypeVar
 
 from indoubt.adapters.databases import stores
 from indoubt.adapters.http import intercept
+from indoubt.checks.overdue import Moment
 from indoubt.core import blind_spots, places
 from indoubt.core.errors import GaveUp, HarnessError, UsageError
 from indoubt.core.history import Attempt, Returned
@@ -82,6 +84,7 @@ class Run:
         state = self.state
         for job in jobs:
             job.n = state.faults.reach("job")
+        state.sweeps_since_job.clear()
         visit(BetweenJobs(state, jobs[0].n))
         state.observer.observe(before_job=True)
         for hook in state.before_job:
@@ -93,7 +96,7 @@ class Run:
         if policy.settle:
             if state.recoveries or state.webhooks.pending:
                 visit(BetweenJobs(state, jobs[-1].n, after=True))
-            self.settle()
+            self.settle("end of job")
         self._report_any_that_gave_up(jobs)
         return [job.result for job in jobs]
 
@@ -108,15 +111,16 @@ class Run:
             cause = lost.abandoned.error or "it crashed"
             raise GaveUp(f"{lost.label} gave up on attempt {lost.tries}: {cause}") from lost.error
 
-    def settle(self) -> None:
+    def settle(self, moment: Moment = "between jobs") -> None:
         # Faults in a sweep that follows a settle, with nothing new between, would only be tried twice.
         is_news = len(self.state.history) != self._settled_at
-        self._agenda.sources["sweep"] = Sweeps(self.state, self._agenda, is_news=is_news)
+        is_overdue = partial(self.judge.is_anything_overdue, moment)
+        self._agenda.sources["sweep"] = Sweeps(self.state, self._agenda, is_news=is_news, is_overdue=is_overdue)
         try:
             while self._runner.play_next(["sweep", "webhook"]):
                 pass
         finally:
-            self._agenda.faultable = True
+            self._agenda.faultable, self.state.is_sweeping = True, False
         self._settled_at = len(self.state.history)
 
     def conclude(self, error: BaseException | None) -> Verdict:
@@ -139,7 +143,7 @@ class Run:
 
     def _settle_at_end(self) -> BaseException | None:
         try:
-            self.drive(self.settle)
+            self.drive(partial(self.settle, "end of test"))
             self.drive(self.state.observer.observe)
         except Halt:
             pass

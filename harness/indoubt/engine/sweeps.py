@@ -1,33 +1,55 @@
-"""Recovery sweeps as a source of work. Each comes once all else has settled, until one changes nothing."""
+"""Recovery sweeps as a source of work.
+
+They come once all else has settled, and go on until one changes nothing. While something is overdue, they go on for
+longer: an outbox may need several tries before it hands a row to a person, and its count of them cannot be seen.
+"""
 
 from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from indoubt.core.effect import Effect
 from indoubt.core.history import Attempt, Observation, Voided
 from indoubt.core.places import name_of
 from indoubt.engine.agenda import Agenda, Source, Worker
 from indoubt.engine.protocol import Launch
+from indoubt.faults.nemesis import visit
+from indoubt.points.moments import Wait
 from indoubt.state.run_state import RunState
 
 __tracebackhide__ = True  # a job's own exception passes through here
-_EVERY_S = 3600
 _MOST_SWEEPS = 48
 
 
-class Sweeps(Source):
-    """Those of one settling. Faults are offered in the first alone, and only if `is_news`."""
+@dataclass(slots=True)
+class _Cycle:
+    """The recoveries that share a period."""
 
-    def __init__(self, state: RunState, agenda: Agenda, *, is_news: bool) -> None:
-        self._state, self._agenda, self._is_news = state, agenda, is_news
-        self._due_ns = self._made = 0
+    every_s: float
+    recoveries: list[int] = field(default_factory=list)
+    made: int = 0
+    changing: int = 0  # how many sweeps in a row have followed a change
+    progress_before: list[int] = field(default_factory=list)
+    strikes_before: int = 0
+
+
+class Sweeps(Source):
+    """Those of one settling. Faults are offered in each recovery's first alone, and only if `is_news`."""
+
+    def __init__(self, state: RunState, agenda: Agenda, *, is_news: bool, is_overdue: Callable[[], bool]) -> None:
+        self._state, self._agenda, self._is_news, self._is_overdue = state, agenda, is_news, is_overdue
+        self._due_ns = 0
         self._left: deque[int] = deque()  # the recoveries that this sweep has yet to run
-        self._progress_before: list[int] = []
+        cycles: dict[float, _Cycle] = {}
+        for index, recovery in enumerate(state.recoveries):
+            cycles.setdefault(recovery.every_s, _Cycle(recovery.every_s)).recoveries.append(index)
+        self._cycles = [cycles[every_s] for every_s in sorted(cycles)]
 
     def take(self) -> list[Launch]:
         state = self._state
         if not self._left or state.clock.elapsed_ns < self._due_ns:
             return []
-        label = name_of(state.recoveries[index := self._left.popleft()])
+        label = name_of(state.recoveries[index := self._left.popleft()].sweep)
         attempt = Attempt(f"sweep#{state.faults.reach('sweep')}", "sweep", label, faultable=self._agenda.faultable)
         return [Launch(state.begin(attempt), "sweep", index)]
 
@@ -35,21 +57,48 @@ class Sweeps(Source):
         return self._due_ns if self._left else None
 
     def release(self) -> bool:
-        state = self._state
-        progress = [len(state.history.of(type_)) for type_ in (Effect, Voided, Observation)]
-        if not state.recoveries or (self._made > 1 and progress == self._progress_before):
+        """The most frequent recovery that may have more to do goes next."""
+        progress = [len(self._state.history.of(type_)) for type_ in (Effect, Voided, Observation)]
+        for cycle in self._cycles:
+            if cycle.made < 2 or progress != cycle.progress_before:
+                cycle.changing += 1
+            elif self._is_worth_waiting_for(cycle):
+                cycle.changing = 0
+            else:
+                continue
+            self._begin(cycle, progress)
+            return True
+        return False
+
+    def _is_worth_waiting_for(self, cycle: _Cycle) -> bool:
+        """An event that is held back comes first: it may be what is missing, and it is not days late."""
+        if self._state.webhooks.held_back:
             return False
-        if self._made > _MOST_SWEEPS:
-            names = " and ".join(map(name_of, state.recoveries))
+        return self._state.sweeps_since_job[cycle.every_s] < _MOST_SWEEPS and self._is_overdue()
+
+    def _begin(self, cycle: _Cycle, progress: list[int]) -> None:
+        state = self._state
+        if cycle.changing > _MOST_SWEEPS + 1:
+            names = " and ".join(name_of(state.recoveries[index].sweep) for index in cycle.recoveries)
             state.never_ends(f"the recovery {names} still changes things on each of {_MOST_SWEEPS} sweeps")
-        self._agenda.faultable = self._is_news and not self._made
-        self._made, self._progress_before = self._made + 1, progress
-        self._due_ns = state.clock.elapsed_ns + round(_EVERY_S * 1e9)
-        self._left.extend(range(len(state.recoveries)))
-        return True
+        self._due_ns = state.clock.elapsed_ns + round(self._wait_s(cycle) * 1e9)
+        self._agenda.faultable = self._is_news and not cycle.made
+        cycle.made, cycle.progress_before = cycle.made + 1, progress
+        state.sweeps_since_job[cycle.every_s] += 1
+        state.is_sweeping = True
+        self._left.extend(cycle.recoveries)
+
+    def _wait_s(self, cycle: _Cycle) -> float:
+        """A delay is offered for the first sweep, and for the one that follows a fault in the first."""
+        state = self._state
+        wait, strikes = Wait(state, "sweep", state.faults.sends["sweep"] + 1), len(state.history.faults)
+        wait.is_offered = self._is_news and (not cycle.made or strikes > cycle.strikes_before)
+        visit(wait)
+        cycle.strikes_before = len(state.history.faults)
+        return max(wait.wait_s, cycle.every_s)
 
     def worker(self, launch: Launch) -> Worker:
-        return Worker(launch.attempt, self._state.recoveries[launch.payload])
+        return Worker(launch.attempt, self._state.recoveries[launch.payload].sweep)
 
     def played(self, workers: list[Worker]) -> None:
         if workers[0].error and not self._state.faults.any_fired:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from indoubt.checks import overdue
 from indoubt.checks.case import Case
 from indoubt.checks.duplicates import repeats_in_baseline
 from indoubt.checks.judge import judge
@@ -9,6 +10,7 @@ from indoubt.core import blind_spots, places
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import Abandoned, Note
 from indoubt.core.verdict import Verdict, Violation
+from indoubt.faults.nemesis import variants
 from indoubt.state.names import Names
 from indoubt.state.run_state import RunState
 
@@ -25,6 +27,9 @@ class Judge:
         state = self._state
         return Case(state.history, state.rules, state.plan.baseline, state.plan.exploring, complete)
 
+    def is_anything_overdue(self, moment: overdue.Moment) -> bool:
+        return overdue.is_anything(self.case(), moment)
+
     def verdict(self, error: BaseException | None) -> Verdict:
         """`error` is what the test's body raised, if that is a finding."""
         state = self._state
@@ -37,6 +42,7 @@ class Judge:
         verdict.error, verdict.offers = state.error, state.faults.offers
         verdict.fired, verdict.unfired = state.faults.fired(), state.faults.unfired(by_hand=False)
         verdict.blind_spots = blind_spots.recorded()
+        verdict.variants = variants(state)
         verdict.secrets = tuple(state.secrets)
         verdict.latest_s = state.clock.wall()
         verdict.expected = {rule.match.kind for rule in state.rules.expectations}

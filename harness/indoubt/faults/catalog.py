@@ -6,10 +6,10 @@ from operator import attrgetter
 
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.core.schedule import Fault, Schedule, parse
-from indoubt.faults import approvals, drift, jobs, model, network, process, vendor, webhooks
+from indoubt.faults import approvals, drift, jobs, model, network, overlap, process, vendor, webhooks
 from indoubt.faults.kind import FaultKind
 
-_FAMILIES = (approvals, drift, jobs, model, network, process, vendor, webhooks)
+_FAMILIES = (approvals, drift, jobs, model, network, overlap, process, vendor, webhooks)
 _DEFINED = {each for family in _FAMILIES for each in vars(family).values() if isinstance(each, type)}
 _KINDS = [each() for each in _DEFINED if issubclass(each, FaultKind) and each.name]
 CATALOG = {kind.name: kind for kind in sorted(_KINDS, key=attrgetter("rank", "name"))}
@@ -23,6 +23,10 @@ def kind_of(fault: Fault | None) -> FaultKind:
 def needs_fork(fault: Fault) -> bool:
     """Whether it kills the process in the middle of an attempt."""
     return isinstance(CATALOG[fault.name], process.Crash)
+
+
+def may_have_variants(fault: Fault) -> bool:
+    return CATALOG[fault.name].may_have_variants(fault)
 
 
 def read_schedule(schedule: str | Iterable[Fault | str]) -> Schedule:

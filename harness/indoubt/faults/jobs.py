@@ -2,7 +2,8 @@
 
 from indoubt.core.history import Role
 from indoubt.faults.kind import Arg, Args, FaultKind, ordinal
-from indoubt.points.moments import BeforeRetry, Inside, Succeeded, Turn
+from indoubt.points.base import Point
+from indoubt.points.moments import Inside, Succeeded, Turn, Wait
 
 _LONG_DELAY_S = 25 * 3600
 
@@ -29,33 +30,28 @@ class Switch(FaultKind):
     def can_strike(self, point: Turn, arg: Arg) -> bool:
         return arg in self.offers(point)
 
-    def apply(self, point: Turn, arg: Arg) -> None:
-        for attempt in point.state.running:
-            attempt.in_force = True
-
     def offers(self, point: Turn) -> Args:
         return ("after" if point.is_after else None,) if len(point.state.running) > 1 else ()
 
 
 class LongDelay(FaultKind):
-    """the job's second attempt comes after the vendor has forgotten its keys. It needs another fault to cause that
-    attempt"""
+    """a sweep, or a job's second attempt, comes after the vendor has forgotten its keys"""
 
     name, rank = "long_delay", 410
-    at, needs, on_request = (BeforeRetry,), "no job is tried twice", True
+    at, needs, on_request = (Wait,), "no recovery, and no job is tried twice", True
     advice = {
         "duplicate-effect": "The vendor forgets its keys. Keep your own ledger of what was sent, and look before "
         "sending again."
     }
 
-    def apply(self, point: BeforeRetry, arg: Arg) -> None:
+    def apply(self, point: Wait, arg: Arg) -> None:
         rules = [driver.service.idempotency for driver in point.state.services.drivers.values()]
         forgotten_s = [rule.lifetime_s + 3600 for rule in rules if rule and rule.lifetime_s < 1e9]
         point.wait_s = max([_LONG_DELAY_S, *forgotten_s])
 
 
 class SecondCopy(FaultKind):
-    at = (Inside,)
+    at: tuple[type[Point], ...] = (Inside,)
     role: Role
 
     def can_strike(self, point: Inside, arg: Arg) -> bool:

@@ -1,9 +1,14 @@
 """What a fault is. The search, the checks, `serve` and the manual ask these objects, and keep no lists of their own."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
+from indoubt.core.history import History, Strike
+from indoubt.core.schedule import OUTLAST, Fault
 from indoubt.points.base import Commits, Point
+from indoubt.state.rules import Rules
+from indoubt.state.run_state import RunState
 
 Arg = str | None  # what follows `=` in a schedule
 Args = Iterable[Arg]
@@ -77,3 +82,20 @@ class FaultKind:
     def offers(self, point: Any) -> Args:
         """At a point where nothing struck: each argument with which it could have."""
         return (None,)
+
+    # What it has come to, once the run is over.
+
+    def variants(self, planned: Fault, strike: Strike, state: RunState) -> list[Fault]:
+        """Other forms to try in its place. They are not offered at once, since most would only repeat this run."""
+        was_resent = planned.times == OUTLAST and strike.fault.times > 1
+        return [replace(planned, times=1)] if was_resent else []
+
+    def may_have_variants(self, planned: Fault) -> bool:
+        return planned.times == OUTLAST
+
+    def first_form(self, arg: Arg) -> Arg:
+        """The argument of the offer that a variant comes from."""
+        return arg
+
+    def has_lasted(self, strike: Strike, history: History, rules: Rules) -> bool:
+        return self.lasts

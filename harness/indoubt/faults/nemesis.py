@@ -13,6 +13,7 @@ from indoubt.faults.catalog import CATALOG
 from indoubt.faults.kind import FaultKind
 from indoubt.points.base import Point
 from indoubt.state.armed import Armed
+from indoubt.state.run_state import RunState
 
 
 def visit(point: Point) -> Fault | None:
@@ -24,6 +25,9 @@ def visit(point: Point) -> Fault | None:
     point.happen()
     if armed and kind.took_hold(point, arg):
         point.fault = faults.strike(armed, point.request, point.attempt)
+        # Whatever runs beside the struck attempt may be waiting for it.
+        for attempt in point.state.running:
+            attempt.in_force = True
         kind.apply(point, arg)
     elif faults.offering and point.is_offered:
         _offer(point)
@@ -37,6 +41,14 @@ def due(point: Point) -> Armed | None:
         if isinstance(point, kind.at) and kind.can_strike(point, armed.fault.arg):
             return armed
     return None
+
+
+def variants(state: RunState) -> list[Fault]:
+    """Those of the plan's last fault."""
+    last = next((each for each in reversed(state.faults.armed) if not each.by_hand), None)
+    if last is None or last.strike is None:
+        return []
+    return CATALOG[last.fault.name].variants(last.fault, last.strike, state)
 
 
 def _offer(point: Point) -> None:

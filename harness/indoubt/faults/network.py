@@ -1,9 +1,15 @@
 """Faults of the network and of the vendor's front door."""
 
+from dataclasses import replace
+
+from indoubt.core.history import CallRecord, History, Strike
+from indoubt.core.schedule import Fault
 from indoubt.faults.kind import Arg, Args, FaultKind, once_if
 from indoubt.points.base import Step, StepEnding
 from indoubt.points.http import Send
 from indoubt.service.failures import Failure
+from indoubt.state.rules import Rules
+from indoubt.state.run_state import RunState
 
 _OUTAGE_S = 600.0
 IN_DOUBT, NOT_DONE = "in doubt", "not done"
@@ -75,11 +81,29 @@ class ErrorAfterCommit(_Committed):
 
 
 class LateCommit(_Committed):
-    """a timeout; the write lands after the caller's next call to that service, and within 120 s"""
+    """a timeout; the write lands after the caller's next call to that service or, with `=write`, just before its next
+    write there. It lands within 120 s"""
 
     name, rank = "late_commit", 40
     family, likelihood = "", 0.5
+    argument, arguments = "write", ("write",)
     commits, ending = "late", "silence"
+
+    def prepare(self, point: Step, arg: Arg) -> None:
+        super().prepare(point, arg)
+        point.outwaits_reads = arg is not None
+
+    def variants(self, planned: Fault, strike: Strike, state: RunState) -> list[Fault]:
+        if planned.arg:
+            return []
+        later = [replace(planned, arg="write")] if state.conditions.read_let_late_write_land else []
+        return [*super().variants(planned, strike, state), *later]
+
+    def may_have_variants(self, planned: Fault) -> bool:
+        return planned.arg is None
+
+    def first_form(self, arg: Arg) -> Arg:
+        return None
 
 
 class ConnectFailed(_NotCommitted):
@@ -140,7 +164,7 @@ class Slow(InTransit):
 
 
 class TokenExpired(InTransit):
-    """the credential is refused from now on"""
+    """the credential is refused from now on. It stays in force unless the credential can be refreshed"""
 
     name, rank = "token_expired", 280
     at = (Send,)
@@ -158,3 +182,13 @@ class TokenExpired(InTransit):
     def offers(self, point: Step) -> Args:
         assert isinstance(point, Send)
         return once_if(point.call.credential and point.call.credential not in point.driver.expired)
+
+    def has_lasted(self, strike: Strike, history: History, rules: Rules) -> bool:
+        """Unless the credential can be refreshed: its form says so, or the application is seen to use OAuth there."""
+        calls = history.of(CallRecord)
+        struck = next(
+            call for call in calls if call.seq < strike.seq and call.fault and call.fault.place == strike.fault.place
+        )
+        if (struck.credential or "").startswith(rules.services[struck.service].refreshable_prefixes):
+            return False
+        return not any(call.service == struck.service and call.asks_for_token for call in calls)

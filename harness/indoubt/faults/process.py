@@ -10,7 +10,11 @@ class StoreError(FaultKind):
 
     name, rank = "store_error", 330
     at, needs = (Step,), "no local write"
-    repeats = on_request = True
+    repeats, likelihood = True, 0.4
+    advice = {
+        "lost-effect": "A database write failed and the job carried on. Catch only the error that you expect, such as "
+        "IntegrityError, and let the others fail the attempt."
+    }
     commits = "never"
 
     def can_strike(self, point: Step, arg: Arg) -> bool:

@@ -93,14 +93,14 @@ class OutsideEdit(InService):
 
 
 class StoredError(InService):
-    """a 500 is kept under the idempotency key"""
+    """a 500 is kept under the idempotency key, so it stays in force"""
 
     name, rank = "stored_error", 250
-    needs, on_request = "no key that keeps errors", True
+    needs, likelihood = "no key that keeps errors", 0.4
     commits = "never"
-    diverts = True
+    lasts = diverts = True
     advice = {
-        "never-finished": "The vendor keeps an error under its key. Check that nothing was done, then use a new key "
+        "lost-effect": "The vendor keeps an error under its key. Check that nothing was done, then use a new key "
         "or escalate."
     }
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from indoubt.faults.jobs import SecondCopy
 from indoubt.faults.kind import Arg, Args, FaultKind, once_if
 from indoubt.points.delivery import Announcement, Arrival
 from indoubt.points.http import Send
@@ -43,18 +42,6 @@ class Reissued(_OnArrival):
 
     def offers(self, point: Arrival) -> Args:
         return once_if(point.driver.service.reissues_events)
-
-
-class Overlap(SecondCopy):
-    """a second copy of the event starts at a point inside the first (`=K`: the Kth)"""
-
-    name, rank = "webhook_overlap", 150
-    needs, argument = _NO_WEBHOOK, "which point inside the handler, from 1"
-    role = "webhook"
-    advice = {
-        "duplicate-effect": "Two deliveries passed the check together. Claim the work with one insert under a unique "
-        "constraint, and act only if yours won."
-    }
 
 
 class Late(_OnArrival):

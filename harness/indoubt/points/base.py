@@ -44,6 +44,7 @@ class Site:
     guest: bool = False  # on such a thread, while a job is in flight
     can_yield: bool = True
     path: int = 0
+    holds_the_only_connection: bool = False  # to a database, in the middle of a transaction
     mortal: bool = False  # a guest that dies with the job, as a process that the job started does
 
 
@@ -62,6 +63,7 @@ class Step(Point):
     ending: StepEnding = "reply"
     failure: Failure | None = None  # the vendor's error, in place of its answer
     is_slow = False
+    outwaits_reads = False  # if it commits late
 
     def __init__(self, state: RunState, site: Site, name: str) -> None:
         is_running_jobs = site.guest and not site.mortal and state.running

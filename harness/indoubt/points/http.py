@@ -41,6 +41,8 @@ class Send(Step):
 
     def happen(self) -> None:
         entry = self.entry
+        if self.writes and self.commits == "now":
+            self._land_late_writes(outwaiting_reads=True)
         self.state.writer.add(entry)
         if self._finds_service_down():
             self.is_down, self.commits, self.failure = True, "never", Failure.UNAVAILABLE
@@ -61,8 +63,8 @@ class Send(Step):
         if entry.heard:
             conditions.seen.update((self.attempt, ref) for ref in entry.reads)
             conditions.seen.update((self.attempt, change.ref) for change in entry.changes)
-            for earlier in [each for each in conditions.yet_to_land if each.service == self.service]:
-                self._land(earlier)
+            if self._land_late_writes(outwaiting_reads=False) and not self.writes:
+                conditions.read_let_late_write_land = True
         self.is_progress = bool(entry.changes or entry.effects)
 
     def result(self) -> Outcome | None:
@@ -92,8 +94,19 @@ class Send(Step):
     def _hold(self) -> None:
         self.entry.late = True
         self.driver.hold_key(self.call)
+        if self.outwaits_reads:
+            self.state.conditions.outwait_reads.add(self.entry)
         self.state.conditions.yet_to_land[self.entry] = self._serve
         self.state.writer.later(LATE_COMMIT_S, partial(self._land, self.entry))
+
+    def _land_late_writes(self, *, outwaiting_reads: bool) -> bool:
+        """Whether there were any at this service."""
+        conditions = self.state.conditions
+        here = [each for each in conditions.yet_to_land if each.service == self.service]
+        landing = [each for each in here if (each in conditions.outwait_reads) == outwaiting_reads]
+        for late in landing:
+            self._land(late)
+        return bool(landing)
 
     def _land(self, late: history.CallRecord) -> None:
         if serve := self.state.conditions.yet_to_land.pop(late, None):

@@ -45,7 +45,8 @@ class Emit(LocalStep):
 
     def __init__(self, state: RunState, site: Site, kind: str, fields: dict[str, Any]) -> None:
         super().__init__(state, site, LocalPoint(kind, writes=True, commits=True))
-        self.request, self._fields = repr(fields), fields
+        self.request = self.entry.fingerprint = repr(fields)
+        self._fields = fields
 
     def record(self) -> None:
         super().record()

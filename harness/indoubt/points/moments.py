@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from indoubt.core.history import Attempt
 from indoubt.points.base import Point, Step
 from indoubt.state.run_state import RunState
+from indoubt.state.webhooks import Delivery
 
 
 class Turn(Point):
@@ -13,6 +14,15 @@ class Turn(Point):
     def __init__(self, step: Step, *, after: bool = False) -> None:
         super().__init__(step.state, step.name, step.n, step.attempt)
         self.is_after = after
+
+
+class Opening(Point):
+    """Just before a step: the handler of a pending event could run."""
+
+    def __init__(self, step: Step) -> None:
+        super().__init__(step.state, step.name, step.n, step.attempt)
+        self.step = step
+        self.lets_in: Delivery | None = None
 
 
 class AttemptPoint(Point):
@@ -58,7 +68,9 @@ class Succeeded(JobPoint):
     """The job is done, and the queue has yet to hear of it."""
 
 
-class BeforeRetry(JobPoint):
+class Wait(Point):
+    """Before a job's second attempt, or before a sweep."""
+
     wait_s = 0.0  # at least
 
 

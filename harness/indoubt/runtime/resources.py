@@ -11,6 +11,9 @@ class Resource(Protocol):
 
     def in_transaction(self) -> bool: ...
 
+    def is_only_connection_held(self) -> bool:
+        """Whether other work could not go on from here, only because of how the test is set up."""
+
     def attempt_failed(self, attempt: object) -> None: ...
 
     def end_round(self, *, crashed: bool) -> None:

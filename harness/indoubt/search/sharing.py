@@ -6,9 +6,11 @@ on to another depth is needed by all, so they pool it. Of the last depth, each m
 
 import zlib
 from collections.abc import Hashable
+from dataclasses import replace
 
 from indoubt.core.schedule import Fault
 from indoubt.core.verdict import Offer
+from indoubt.faults.catalog import kind_of, may_have_variants
 from indoubt.search.pool import Pool
 from indoubt.search.prefixes import Prefix
 
@@ -28,7 +30,7 @@ class Share:
         self.pool = pool
         self._index, self._shards = shard
         self._singles = {_name(offer.fault) for offer in singles_of(shard, singles)}
-        self._resends: dict[Hashable, bool] = {}
+        self._variants: dict[Hashable, list[Fault]] = {}
 
     def owns(self, parent: Prefix, fault: Fault) -> bool:
         if self._shards == 1:
@@ -40,17 +42,19 @@ class Share:
     def count(self, parents: list[Prefix]) -> int:
         return sum(self.owns(parent, offer.fault) for parent in parents for offer in parent.offers)
 
-    def resends(self, parent: Prefix, fault: Fault) -> bool | None:
-        """Whether the same line of code resent after this fault before. It spares trying another shard's run."""
-        return self._resends.get(_situation(parent, fault))
+    def variants(self, parent: Prefix, fault: Fault) -> list[Fault] | None:
+        """Those that this fault had before at the same line of code. It spares trying another shard's run."""
+        known = self._variants.get(_situation(parent, fault)) if may_have_variants(fault) else []
+        return known and [replace(fault, times=each.times, arg=each.arg) for each in known]
 
-    def learn(self, parent: Prefix, fault: Fault, *, resent: bool) -> None:
-        self._resends[_situation(parent, fault)] = resent
+    def learn(self, parent: Prefix, fault: Fault, variants: list[Fault]) -> None:
+        if may_have_variants(fault):
+            self._variants[_situation(parent, fault)] = variants
 
 
 def _name(fault: Fault) -> str:
-    """The same however often it strikes."""
-    return f"{fault.place} {fault.name} {fault.arg}"
+    """The same for a fault and its variants."""
+    return f"{fault.place} {fault.name} {kind_of(fault).first_form(fault.arg)}"
 
 
 def _situation(parent: Prefix, fault: Fault) -> Hashable:
@@ -58,4 +62,4 @@ def _situation(parent: Prefix, fault: Fault) -> Hashable:
     earlier = 0
     while f"{fault.point}#{fault.n - earlier}" in parent.resends:
         earlier += 1
-    return parent.sites[fault.place], earlier, fault.name, fault.arg
+    return parent.sites[fault.place], earlier, fault.name, fault.times, fault.arg

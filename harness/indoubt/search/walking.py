@@ -2,16 +2,15 @@
 
 Each run lists the faults that could have struck after its own last one. Adding each of those to its schedule gives the
 next depth, so every combination is reached once, and only if it can happen. Single faults are free; each combination
-costs one run of the budget. A fault that can repeat is tried for as long as the client resends and, if it does resend,
-once.
+costs one run of the budget. A run can also show that its last fault has other forms worth trying: one that struck for
+as long as the client resent is then tried once.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
-from indoubt.core.schedule import OUTLAST
 from indoubt.core.verdict import Offer, Plan, Verdict
+from indoubt.faults.catalog import may_have_variants
 from indoubt.search.findings import Depth
 from indoubt.search.options import Options
 from indoubt.search.ordering import Frontier, InTurn
@@ -83,28 +82,27 @@ class Walk:
         if is_own or is_needed_by_all:
             verdict = self._run(parent, offer, pooled=is_needed_by_all, counted=is_own)
         depth.tried += is_own
-        if _repeats(offer) and self._share.resends(parent, offer.fault):
-            frontier.add(parent, _once(offer))
+        for variant in self._share.variants(parent, offer.fault) or ():
+            frontier.add(parent, offer._replace(fault=variant))
             depth.offered += is_own
         return verdict
 
     def _bears_on_budget(self, depth: Depth, parent: Prefix, offer: Offer) -> bool:
-        """A resend adds a schedule, so each shard must know of it to end at the same place."""
+        """A variant adds a schedule, so each shard must know of it to end at the same place."""
         is_limited = self._runs_left(depth) < math.inf
-        return is_limited and _repeats(offer) and self._share.resends(parent, offer.fault) is None
+        return is_limited and self._share.variants(parent, offer.fault) is None
 
     def _run(self, parent: Prefix, offer: Offer, *, pooled: bool, counted: bool) -> Verdict:
         plan, pool = self._plan(parent, offer), self._share.pool
         plan, verdict = pool.result(plan) if pool and pooled else self._trials.runner.attempt(plan)
-        if _repeats(offer):
-            self._share.learn(parent, offer.fault, resent=_was_resent(verdict))
+        self._share.learn(parent, offer.fault, verdict.variants)
         return self._trials.record(plan, verdict, counted=counted)
 
     def _run_ahead(self, depth: Depth, parents: list[Prefix]) -> None:
         """Makes the runs of a depth that no other shard has begun, so that none has to wait its turn."""
         if (pool := self._share.pool) is None:
             return
-        most_runs = sum(2 if _repeats(offer) else 1 for parent in parents for offer in parent.offers)
+        most_runs = sum(1 + may_have_variants(offer.fault) for parent in parents for offer in parent.offers)
         if most_runs > self._runs_left(depth):
             return  # only the order says which of them are made
         frontier = InTurn(parents)
@@ -115,24 +113,12 @@ class Walk:
                 continue
             if verdict.error or _hangs(verdict):
                 return
-            if _repeats(offer) and _was_resent(verdict):
-                frontier.add(parent, _once(offer))
+            for variant in verdict.variants:
+                frontier.add(parent, offer._replace(fault=variant))
 
     def _plan(self, parent: Prefix, offer: Offer) -> Plan:
         offering = len(parent.schedule) + 1 < self._max_faults
         return self._trials.plan_with(parent.schedule, parent.forks, offer, offering=offering)
-
-
-def _repeats(offer: Offer) -> bool:
-    return offer.fault.times == OUTLAST
-
-
-def _once(offer: Offer) -> Offer:
-    return offer._replace(fault=replace(offer.fault, times=1))
-
-
-def _was_resent(verdict: Verdict) -> bool:
-    return bool(verdict.fired) and verdict.fired[-1].times > 1
 
 
 def _hangs(verdict: Verdict) -> bool:

@@ -81,7 +81,7 @@ def _is_misspelt(kind: str, known: set[str]) -> bool:
 
 def _check_fields(match: Match, known: set[str]) -> None:
     for name in match.fields:
-        if name not in known:
+        if name not in known and name.partition(".")[0] not in known:
             raise UsageError(f"{match.kind} has no field {name!r}. {near_misses(name, known)}")
 
 

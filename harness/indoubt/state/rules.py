@@ -33,6 +33,7 @@ class Escalations:
     source: str
     needs: tuple[str, ...]
     where: str | None
+    covers: Callable[[Any, Match], object] | None = None
 
 
 @dataclass

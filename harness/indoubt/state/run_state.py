@@ -1,5 +1,6 @@
 """All that one run knows. The engine's parts, the points and the faults are each handed this one value."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -36,8 +37,17 @@ class Conditions:
     yet_to_land: dict[CallRecord, Callable[[], None]] = field(
         default_factory=dict
     )  # late writes, and what commits each
+    outwait_reads: set[CallRecord] = field(default_factory=set)  # those of them that only a write, or time, lets land
+    read_let_late_write_land: bool = False
     seen: set[tuple[Attempt | None, Ref]] = field(default_factory=set)  # who has been shown which object
+    overlaps_offered: Counter[object] = field(default_factory=Counter)  # by what makes two of them alike
     have_written: set[Attempt] = field(default_factory=set)
+
+
+@dataclass(frozen=True, slots=True)
+class Recovery:
+    sweep: Callable[[], Any]
+    every_s: float
 
 
 class RunState:
@@ -46,7 +56,7 @@ class RunState:
 
         # What the test has declared.
         self.rules = Rules()
-        self.recoveries: list[Callable[[], Any]] = []
+        self.recoveries: list[Recovery] = []
         self.restarts: list[Callable[[], Any]] = []
         self.before_job: list[Callable[[], None]] = []
         self.secrets: list[str] = []  # to mask in reports
@@ -68,6 +78,8 @@ class RunState:
         self.warnings: list[str] = []
         self.error: str | None = None
         self.stuck: Violation | None = None
+        self.is_sweeping = False  # this settling has come to its sweeps
+        self.sweeps_since_job: Counter[float] = Counter()  # by period
         self.cut_short = False  # a job gave up, so the rest of the test is skipped
         self.forks = plan.forks or Forks()
         self.again = False  # a fork was misplaced
@@ -88,7 +100,8 @@ class RunState:
         if not self.running:
             self.clock.align()
         self.writer.catch_up()
-        attempt.in_force = attempt.in_force or bool(self.conditions.yet_to_land)
+        is_any_down = any(self.writer.now_ns() < until_ns for until_ns in self.conditions.down_until_ns.values())
+        attempt.in_force = attempt.in_force or is_any_down or bool(self.conditions.yet_to_land)
         self.writer.add(attempt)
         self.running.append(attempt)
         return attempt.seq

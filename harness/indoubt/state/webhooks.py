@@ -42,6 +42,7 @@ class Delivery:
     retry: int = 0
     copy: bool = False
     forged: bool = False
+    meets_sweep_at: int | None = None  # it is held back until this point of the next sweep
     altered_body: Any = None  # sent in place of the event's own
 
     @property
@@ -67,6 +68,7 @@ class WebhookQueue:
         self.in_hand: dict[Attempt, Delivery] = {}
         self.never_accepted: list[Attempt] = []
         self.loop: str | None = None  # why the events will never end
+        self.has_met_sweep = False  # one that was held back for a point of a sweep has come to it
         self._deep_events = 0
 
     def listens_to(self, service: str) -> bool:
@@ -84,6 +86,13 @@ class WebhookQueue:
             self.loop = (
                 f"a webhook loop: the handler of {parent.point} calls {cause.point}, which causes the next event"
             )
+
+    def outstanding(self, now_ns: int) -> list[Delivery]:
+        """Those that could arrive at any moment."""
+        return [*(each for each in self.pending if each.due_ns <= now_ns), *self.held_back]
+
+    def remove(self, delivery: Delivery) -> None:
+        (self.pending if delivery in self.pending else self.held_back).remove(delivery)
 
     def pop_due(self, now_ns: int, cause: int | None = None) -> Delivery | None:
         due = (each for each in self.pending if each.due_ns <= now_ns and cause in (None, each.cause))

@@ -70,12 +70,18 @@ class Declarations:
         self._run.state.rules.invariants.append(fn)
         return fn
 
-    def escalates_to(self, load: Callable[[], Any], needs: Iterable[str] = ()) -> None:
-        """`load()` returns what the application has handed to people. Each item has the fields in `needs`."""
+    def escalates_to(
+        self, load: Callable[[], Any], needs: Iterable[str] = (), covers: Callable[[Any, Match], object] | None = None
+    ) -> None:
+        """`load()` returns what the application has handed to people. Each item has the fields in `needs`.
+
+        `covers(item, match)` says whether an item excuses an expectation.
+        """
         need_callable(load, "load")
+        need_callable(covers or bool, "covers")
         where = self._run.declare("escalates_to")
         source = self._run.state.observer.watch("escalates_to", load, observer.items)
-        self._run.state.rules.escalations.append(Escalations(source, several(needs), where))
+        self._run.state.rules.escalations.append(Escalations(source, several(needs), where, covers))
 
     def mirror(self, type: str, load: Callable[[], Any], unsure: Iterable[Any] = (), *, key: str | None = None) -> None:
         """`load()` returns the application's records, `{vendor id: {field: value}}`. They must follow the vendor's.

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -25,6 +26,7 @@ from indoubt.engine.run import Run
 from indoubt.faults.catalog import read_schedule
 from indoubt.redact import mask_credentials
 from indoubt.service import Service
+from indoubt.state.run_state import Recovery
 from indoubt.state.services import installed
 from indoubt.state.webhooks import Subscription
 from indoubt.world.clock import WorldClock
@@ -192,11 +194,14 @@ class World(Safeguards):
         results: list[Any] = run.drive(partial(run.work, jobs, policy))
         return results
 
-    def recovery(self, job: _Function) -> _Function:
+    def recovery(self, job: _Function, every_s: float | timedelta = 3600) -> _Function:
         """The application's periodic sweep, which each settle runs."""
         need_callable(job, "a recovery")
+        period_s = need_amount(in_seconds(every_s), "every_s")
+        if not period_s:
+            raise UsageError(f"every_s must be a number of seconds above 0, not {every_s!r}")
         self._run.state.loop.remember_tests()
-        self._run.state.recoveries.append(job)
+        self._run.state.recoveries.append(Recovery(job, period_s))
         return job
 
     def on_restart(self, fn: _Function) -> _Function:

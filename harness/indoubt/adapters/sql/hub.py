@@ -80,6 +80,9 @@ class Hub:
     def in_transaction(self) -> bool:
         return any(session.in_transaction for session in self.sessions())
 
+    def is_only_connection_held(self) -> bool:
+        return any(each.wrapped_by and getattr(each.holder, "running", False) for each in self._sessions.values())
+
     def attempt(self) -> object:
         """Who is running, or None outside a job."""
         return (lane.get() or True) if self.points.in_job() else None

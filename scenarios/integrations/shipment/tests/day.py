@@ -2,6 +2,8 @@
 
 import time
 
+import httpx
+
 import indoubt
 
 from ..app import App
@@ -78,6 +80,12 @@ class Day:
         world.on_restart(self.start_worker)
         world.twilio.webhook_secret, world.slack.webhook_secret = "twilio-acme", "signing-acme"
         self.conversation = world.zendesk.add_ticket("Can these ship together?")["id"]
+
+    def install_app(self):
+        """The shop grants tokens through OAuth, so one that expires can be renewed."""
+        shopify = accounts("acme")["shopify"]
+        grant = {"grant_type": "client_credentials", **shopify["client"]}
+        httpx.post(f"https://{shopify['shop']}/admin/oauth/access_token", json=grant).raise_for_status()
 
     def start_worker(self):
         config = {"secret": "not-a-real-secret", "model": {"name": "gpt-4o", "key": "sk-model"}}

@@ -117,6 +117,7 @@ def edit(world, day):
 
 
 def edit_without_a_model(world, day):
+    day.install_app()
     [order] = day.place_orders(["5.00"])
     world.run(partial(day.tools().edit_order, order, note="Ring twice"), tenant="acme")
     assert world.shopify.get(order)["note"] == "Ring twice"
