@@ -27,8 +27,6 @@ SIDES = {
     "crash": pytest.mark.explore(only=["crash_*"], max_faults=1),
     "any": pytest.mark.explore(max_faults=1),
 }
-starts = []
-run_numbers = count(1)
 
 
 def refund(client, payment):
@@ -73,8 +71,8 @@ def time_bare():
 @pytest.fixture(scope="module")
 def side(request):
     """From one run's start to the next is a whole schedule: fixtures, verdict and the search's own work."""
-    starts.clear()
-    yield
+    starts = []
+    yield starts
     with_faults = starts[2:]  # two baselines come first, and the start of pytest's own run closes the last
     note(request.param[0], (with_faults[-1] - with_faults[0]) / (len(with_faults) - 1))
     time_bare()
@@ -86,12 +84,17 @@ def side(request):
     indirect=True,
 )
 def test_schedules(world, side):
-    starts.append(cpu_s())
+    side.append(cpu_s())
     refund_once(world)
 
 
+@pytest.fixture(scope="module")
+def run_numbers():
+    return count(1)
+
+
 @pytest.mark.explore(max_faults=3, max_runs=None)
-def test_memory(world):
+def test_memory(world, run_numbers):
     if (number := next(run_numbers)) % (SCHEDULES // 20) == 0:
         note("peak", peak_bytes())
     if number == SCHEDULES:

@@ -65,7 +65,7 @@ def test_mistakes_never_pass_and_name_their_cause(tmp_path):
         "test_late_declaration": "after the test's last job",
         "test_swallowed_unknown_host": "no fake answers vendor.invalid",
         "test_unknown_route": "Nearest routes: POST /v1/refunds",
-        "test_global_state": "isolate=True",
+        "test_file_that_outlives_a_run": "two baselines differ",
         "test_broken_loader": "the loader of escalates_to failed",
         "test_broken_invariant": "the invariant <lambda> raised",
         "test_own_exception": "KeyError: 'order'",
@@ -98,12 +98,6 @@ def test_pytest_exits_after_a_job_used_anyios_worker_threads(tmp_path):
     program = "import anyio\ndef test_it(world):\n    assert world.run(anyio.to_thread.run_sync, int) == 0\n"
     (tmp_path / "test_it.py").write_text(program)
     assert run_pytest(tmp_path).returncode == 0
-
-
-def test_a_failure_in_code_that_reads_file_times_says_so(refund):
-    assert "times of files" not in run_pytest(refund).stdout
-    (refund / "test_refund.py").write_text(REFUND + "\ndef age(lock):\n    return lock.stat().st_mtime\n")
-    assert "note:     this code reads the times of files" in run_pytest(refund).stdout
 
 
 def test_credentials_are_masked(refund):

@@ -65,6 +65,7 @@ class Verdict:
     ending: Literal["finished", "escalated", "gave up", "inconclusive"] = "finished"
     warnings: list[str] = field(default_factory=list)
     blind_spots: list[BlindSpot] = field(default_factory=list)
+    forgotten: list[str] = field(default_factory=list)  # of a run that fails: what a crash took from earlier jobs
     secrets: tuple[str, ...] = ()  # to mask in reports
     latest_s: float = 0.0
     expected: set[str] = field(default_factory=set)  # the kinds of effect that the test names

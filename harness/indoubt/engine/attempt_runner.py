@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
-from indoubt.core import blind_spots
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import Attempt, Role
 from indoubt.core.places import describe, raised_at
@@ -21,6 +20,7 @@ from indoubt.engine.workers import Workers
 from indoubt.faults.catalog import kind_of, needs_fork
 from indoubt.faults.nemesis import due
 from indoubt.process import children, fork
+from indoubt.process.told import Told
 from indoubt.runtime import entropy, foreign_threads, loops, watchdog
 from indoubt.runtime.scheduler import Abort, Stuck
 from indoubt.state.run_state import Halt, RunState
@@ -40,7 +40,7 @@ class _Ending:
     results: dict[int, tuple[Any, BaseException | None]] = field(default_factory=dict)  # from a child, by attempt
     kept: list[Any] = field(default_factory=list)  # by each resource
     strays: list[int] = field(default_factory=list)
-    spots: list[blind_spots.BlindSpot] = field(default_factory=blind_spots.recorded)
+    told: Any = None
 
 
 class AttemptRunner:
@@ -52,6 +52,7 @@ class AttemptRunner:
         self._plan, self._scheduler = state.plan, channel.scheduler
         self._at_crash: list[tuple[Callable[[], None], ...]] = []
         self._all_outside = False
+        self._told: Told | None = None  # of the latest fork
 
     def play_next(self, roles: Sequence[Role]) -> bool:
         """Plays the next work of these sources. False if they have none."""
@@ -169,6 +170,7 @@ class AttemptRunner:
         others = foreign_threads.strangers([scheduler.main.thread])
         for resource in self._state.resources:
             resource.before_fork()
+        told = self._told = Told(self._state.memory.outside.sinks if self._state.memory else ())
         scheduler.serving_child = True
         try:
             ending: _Ending = fork.in_child(
@@ -177,8 +179,7 @@ class AttemptRunner:
         finally:
             scheduler.serving_child = False
         children.kill_all(ending.strays)
-        for spot in ending.spots:
-            blind_spots.record(spot.kind, spot.what, spot.remedy)
+        told.keep(ending.told)
         for resource, kept in zip(self._state.resources, ending.kept, strict=True):
             resource.restore(kept)
         for worker in workers:
@@ -198,6 +199,8 @@ class AttemptRunner:
             state.forks, state.again = replace(state.forks, spared=state.forks.spared | {number}), True
 
     def _be_child(self, parent: fork.Parent, workers: list[Worker], others: list[Any]) -> _Ending:
+        assert self._told is not None
+        self._told.listen()
         self._channel.become_child(parent)
         self._scheduler.reset()
         self._scheduler.serving_child = False
@@ -216,7 +219,8 @@ class AttemptRunner:
         return self._last_words(ending)
 
     def _last_words(self, ending: _Ending) -> _Ending:
-        assert self.workers is not None
+        assert self.workers is not None and self._told is not None
+        ending.told = self._told.gather()
         for worker in self.workers.all:
             if not worker.running:
                 ending.results[worker.attempt] = (

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from indoubt.adapters.databases import stores
 from indoubt.adapters.http import intercept
+from indoubt.adapters.unseen import Unseen
 from indoubt.checks.overdue import Moment
 from indoubt.core import blind_spots, places
 from indoubt.core.errors import GaveUp, HarnessError, UsageError
@@ -19,9 +20,11 @@ from indoubt.engine.point_server import PointServer
 from indoubt.engine.retries import Job, Policy, RetryLoop
 from indoubt.engine.sweeps import Sweeps
 from indoubt.engine.verdict import Judge
+from indoubt.faults.catalog import kind_of
 from indoubt.faults.nemesis import visit
 from indoubt.llm.telemetry import muted
 from indoubt.points.moments import BetweenJobs
+from indoubt.process.memory import Memory, drawn
 from indoubt.runtime.clock import Clock
 from indoubt.runtime.virtual import virtual
 from indoubt.state.run_state import Halt, RunState
@@ -31,20 +34,24 @@ _Result = TypeVar("_Result")
 
 
 class Run:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, memory: Memory | None = None) -> None:
         self.state = state = RunState(plan, Clock(plan.start_s or plan.settings.start_time))
+        self.memory = state.memory = memory or Memory()
         self.judge = Judge(state)
         self._last_declaration: tuple[str, str | None, int] | None = None
         self._assertion: BaseException | None = None
         self._settled_at = -1
         with ExitStack() as undo:
             undo.enter_context(blind_spots.collected())
+            undo.enter_context(self.memory.installed())
             scheduler = undo.enter_context(virtual(state.clock, plan.seed, plan.settings.stuck_after_s))
             server = PointServer(state)
             self._agenda, self.channel = server.agenda, Channel(server, scheduler)
             self._runner = AttemptRunner(state, self._agenda, self.channel, server)
             self.client = PointClient(state, self._agenda, self.channel, self._runner)
             state.resources.extend(stores(scheduler, self.client))
+            self._unseen = Unseen(scheduler, lambda: scheduler.in_round and not self.channel.serving)
+            undo.enter_context(self._unseen.watching())
             undo.enter_context(muted())
             undo.enter_context(intercept(self.client))
             for resource in state.resources:
@@ -70,8 +77,10 @@ class Run:
         """Runs jobs for the test. What must fail the run is kept, in case the test catches it."""
         if self.state.halted:
             raise Halt
+        may_crash = any(kind_of(each.fault).kills for each in self.state.faults.armed) or not self.state.plan.exploring
         try:
-            return action()
+            with self.memory.jobs_at_work(may_crash=may_crash):
+                return action()
         except HarnessError as error:
             self.state.error = self.state.error or str(error)
             raise Halt from None
@@ -134,7 +143,14 @@ class Run:
             error = self._settle_at_end()
         if error is not None and not self._is_finding(error):
             raise error
-        return self.judge.verdict(error)
+        if not (self.state.halted or self.state.faults.any_fired):
+            self.state.error = self._unseen.never_ran(each.label for each in self.state.history.of(Attempt))
+        if not self.state.plan.schedule:
+            keys = [call.key for call in self.state.history.calls if call.attempt and call.key]
+            drawn.record_any_in(keys, self.memory.start)
+        verdict = self.judge.verdict(error)
+        verdict.forgotten = self.memory.lost() if verdict.violations else []
+        return verdict
 
     def _is_finding(self, error: BaseException) -> bool:
         if isinstance(error, UsageError):

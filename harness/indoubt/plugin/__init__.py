@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE: `indoubt scenario add` imports this before pytest could, wh
 
 import sys
 from collections.abc import Generator, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -148,6 +149,14 @@ def pytest_time_past_own_worlds(request: pytest.FixtureRequest) -> Generator[Non
             from indoubt.plugin.internals import keep_durations_real
 
             keep_durations_real(request.config)
+
+
+@pytest.hookimpl(wrapper=True, specname="pytest_fixture_setup")
+def pytest_adopt_wider_fixture(request: pytest.FixtureRequest) -> Generator[None, object, object]:
+    """One that is first asked for inside a run is set up only once, so what it does to globals must stay."""
+    keeper = sys.modules.get("indoubt.process.memory.keeper")
+    with keeper.done_once() if keeper and request.scope != "function" else nullcontext():
+        return (yield)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)

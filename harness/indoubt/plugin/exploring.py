@@ -4,6 +4,7 @@ That gives one result, one JUnit case and one `--pdb` prompt, and it is one more
 """
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +26,7 @@ from indoubt.report.data import search_data
 from indoubt.report.page_data import search_page
 from indoubt.report.summary import coverage
 from indoubt.report.terminal import Repeat, error_text, failures_text
-from indoubt.search.explorer import Search, difference
+from indoubt.search.explorer import Search, difference, does_not_repeat
 from indoubt.search.findings import Failure, Findings
 from indoubt.search.sharing import WHOLE
 
@@ -42,6 +43,21 @@ def id_from_root(item: pytest.Item) -> str:
     """How a regression file names a test. pytest's own id has no folder for a file outside its root."""
     file = os.path.relpath(item.path, item.config.rootpath).replace(os.sep, "/")
     return f"{file}::{without_shard(item.nodeid).partition('::')[2]}"
+
+
+def _until_it_repeats(searched: Callable[[], tuple[Search, Findings]], reruns: Reruns) -> tuple[Search, Findings]:
+    search, findings = searched()
+    while does_not_repeat(findings) and findings.baseline and reruns.fall_back():
+        try:
+            other, again = searched()
+        except HarnessError:
+            continue
+        # Runs that agree only with each other have found what the first left in a file or a database.
+        if again.baseline and not difference(findings.baseline, again.baseline):
+            search, findings = other, again
+    if reruns.note and not findings.error:
+        findings.notes.append(reruns.note)
+    return search, findings
 
 
 class Exploration:
@@ -66,7 +82,9 @@ class Exploration:
 
     def prepare(self) -> None:
         item, options, plan = self._item, self._options, self.plan()
-        reruns, progress = Reruns(item, isolate=options.isolate), Progress(item.config)
+        # A spare process would not know the arguments that Hypothesis draws later.
+        may_fork = plan.crash == "kill" and not getattr(item.obj, "is_hypothesis_test", False)
+        reruns, progress = Reruns(item, isolate=options.isolate, may_fork=may_fork), Progress(item.config)
         shard: Any = getattr(getattr(item, "callspec", None), "params", {}).get(SHARD_FIXTURE, WHOLE)
 
         def run(each: Plan) -> Verdict:
@@ -74,12 +92,17 @@ class Exploration:
             raise_lost_timeout()
             return verdict
 
-        search = Search(run, plan, options, shard=shard, progress=progress.show)
-        search.ledger, search.name = line_to_ledger(item.config), without_shard(item.nodeid)
+        def searched() -> tuple[Search, Findings]:
+            search = Search(run, plan, options, shard=shard, progress=progress.show)
+            search.ledger, search.name = line_to_ledger(item.config), without_shard(item.nodeid)
+            return search, self._look(search)
+
         try:
             with alarms.remembered() as raise_lost_timeout:
-                findings = self._findings = self._look(search)
+                search, findings = _until_it_repeats(searched, reruns)
+                self._findings = findings
         finally:
+            reruns.close()
             progress.clear()
         if plan.crash == "raise":
             findings.notes.append(_RAISE_NOTE)
@@ -87,10 +110,12 @@ class Exploration:
             self._ordered()[0].plan if findings.failures and not findings.error else findings.error_plan or search.plan
         )
         shown = self._for_one_run(shown)
-        item.stash[ASSIGNMENT] = Assignment(replace(search.runner.timed(shown), offered=frozenset()), self._judge_final)
+        item.stash[ASSIGNMENT] = Assignment(
+            replace(search.runner.timed(shown), offered=frozenset()), self._judge_final, reruns.memory
+        )
         # The body runs once more for pytest to see, unless that would tell nothing new or spoil a module's globals.
         shows_own_error = reruns.raised and findings.baseline is None
-        if not (shows_own_error or item.config.option.usepdb) and (findings.error or options.isolate):
+        if not (shows_own_error or item.config.option.usepdb) and (findings.error or reruns.are_forked):
             vars(item)["runtest"] = lambda: None
             item.stash[ASSIGNMENT] = Assignment(
                 replace(self._for_one_run(plan), offered=frozenset()), lambda verdict: self._report()

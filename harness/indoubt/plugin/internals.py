@@ -12,7 +12,7 @@ from indoubt.runtime import real
 from indoubt.runtime.patching import SetAttribute
 
 require(pytest, "Function._fixtureinfo", "Function._initrequest", "Function._report_sections", "Function._obj")
-require(pytest, "Metafunc._calls", "Session._setupstate")
+require(pytest, "Metafunc._calls", "Session._setupstate", "FixtureRequest._fixture_defs", "FixtureDef.cached_result")
 
 _HAS_REAL_TIMING = pytest.StashKey[bool]()
 
@@ -77,6 +77,12 @@ def run_body_afresh(item: Any) -> None:
     item.session._setupstate.setup(item)
     item.ihook.pytest_runtest_makereport(item=item, call=pytest.CallInfo.from_call(lambda: None, "setup"))
     item.runtest()
+
+
+def fixture_values(item: Any) -> list[tuple[str, Any]]:
+    """The scope and the value of each fixture that is set up, those asked for by name included."""
+    definitions = getattr(item._request, "_fixture_defs", {}).values()
+    return [(each.scope, each.cached_result[0]) for each in definitions if each.cached_result]
 
 
 def take_unittest_error(item: Any) -> BaseException | None:

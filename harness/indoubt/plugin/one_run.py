@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NoReturn
 
 import pytest
@@ -17,6 +18,7 @@ from indoubt.engine.run import Run
 from indoubt.plugin import contracts, internals, subtests
 from indoubt.plugin.names import IN_USE
 from indoubt.plugin.options import settings_of
+from indoubt.process.memory import Memory
 from indoubt.report.data import blind_spots_data
 from indoubt.report.masking import Mask
 from indoubt.report.page_data import run_page
@@ -33,6 +35,7 @@ class Assignment:
 
     plan: Plan
     judge: Callable[[Verdict], None] | None = None
+    memory: Callable[[], AbstractContextManager[Memory]] = lambda: nullcontext(Memory())
     run: Run | None = None
     data: dict[str, Any] | None = None  # for the summary and the report files
     page: dict[str, Any] | None = None  # for --indoubt-html
@@ -59,14 +62,18 @@ def opened_world(item: pytest.Item) -> Iterator[World]:
         raise pytest.fail.Exception(f"error: {error}", pytrace=False) from None
     item.stash[ASSIGNMENT], item.stash[IN_USE] = assignment, True
     internals.keep_durations_real(item.config)
-    with subtests.adapted(item, exploring=assignment.plan.exploring):
-        run = assignment.run = Run(assignment.plan)
+    with assignment.memory() as memory, subtests.adapted(item, exploring=assignment.plan.exploring):
+        memory.outside.fixtures = partial(internals.fixture_values, item)
+        memory.outside.plugins = item.config.pluginmanager.get_plugins
+        run = assignment.run = Run(assignment.plan, memory)
         try:
             contracts.attach(item.config, run)
             yield World._of(run)
         finally:
             assignment.run = None
             run.close()
+            if run.state.again and assignment.judge is None:
+                memory.rewind()
 
 
 def conclude(item: pytest.Item, error: BaseException | None) -> None:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Any, BinaryIO, NoReturn
 
 from indoubt.core.errors import HarnessError
+from indoubt.process import buffers
 from indoubt.runtime import borrowing, inboxes
 from indoubt.runtime.scheduler import Scheduler, unscheduled
 
@@ -52,6 +53,7 @@ def in_child(work: Callable[[Parent], Any], answer: Callable[[Any], Any]) -> Any
     for stream in (sys.stdout, sys.stderr):
         with suppress(AttributeError, OSError, ValueError):
             stream.flush()
+    buffers.flush_all()
     collecting = gc.isenabled()
     gc.disable()  # a collection in the child copies every page, and could close what the parent still uses
     # A thread that a library starts in its fork handler is no part of the job.

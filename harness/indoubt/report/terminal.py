@@ -20,6 +20,7 @@ from indoubt.search.findings import Failure
 _MOST_ROWS = 16
 _WIDTH = 118
 _LABEL = 10
+_FORGOTTEN = "the restart reset {}. If that stands in for a database, make it a fixture."
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +85,10 @@ def _fix(violation: Violation, verdict: Verdict) -> list[str]:
     doubt = in_place_of_fix(violation, verdict)
     text = doubt or (None if violation.endless else usual_fix(violation, verdict.history))
     label = "unsure" if doubt else "fix"
-    return textwrap.wrap(_labelled(label, text), _WIDTH, subsequent_indent=" " * _LABEL) if text else []
+    parts = [_labelled(label, text)] if text else []
+    if verdict.forgotten:
+        parts.append(_labelled("memory", _FORGOTTEN.format(", ".join(verdict.forgotten))))
+    return [line for part in parts for line in textwrap.wrap(part, _WIDTH, subsequent_indent=" " * _LABEL)]
 
 
 def where_of(violation: Violation, history: History) -> str | None:

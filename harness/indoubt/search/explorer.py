@@ -24,8 +24,8 @@ _UNLIKE_NOTE = (
     "order. If the job loops over a set, give all workers one PYTHONHASHSEED"
 )
 _STATE_HINT = (
-    "Something outlives a run or is not seeded: a module global, a wider-scoped fixture, a file or database that is "
-    "not reset. Make it a function-scoped fixture or, for module globals, use explore(isolate=True)."
+    "Something outlives a run or is not seeded: a wider-scoped fixture, or a file or database that is not reset. "
+    "Make it a function-scoped fixture."
 )
 _FORWARD_NOTE = "the code remembers the latest time it saw, so each run started whole weeks after the one before"
 
@@ -165,6 +165,10 @@ class Search(Trials):
             raise Unjudgeable(
                 f"two baselines differ, one before the search and one after: {found}\n{_STATE_HINT}", plan
             )
+
+
+def does_not_repeat(findings: Findings) -> bool:
+    return _STATE_HINT in (findings.error or "")
 
 
 def difference(first: Verdict, second: Verdict) -> str | None:

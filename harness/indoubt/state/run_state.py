@@ -10,6 +10,7 @@ from indoubt.core.errors import HarnessError
 from indoubt.core.history import Attempt, CallRecord
 from indoubt.core.objects import Ref
 from indoubt.core.verdict import Forks, Plan, Violation
+from indoubt.process.memory import Memory
 from indoubt.runtime.clock import Clock
 from indoubt.runtime.resources import Resource
 from indoubt.runtime.scheduler import Abort
@@ -71,6 +72,7 @@ class RunState:
         # The application.
         self.running: list[Attempt] = []
         self.resources: list[Resource] = []
+        self.memory: Memory | None = None
         self.loop = JobLoop()
         self.observer = Observer(self.writer, self.loop)
 
@@ -116,9 +118,17 @@ class RunState:
         return bool(self.recoveries or self.rules.escalations) or not any(each.last for each in self.running)
 
     def restart(self) -> None:
+        if self.memory and self.plan.crash == "kill":
+            services = (driver.service for driver in self.services.drivers.values())
+            self.memory.outside.services = [each for each in services if not _is_shipped(each)]
+            self.memory.reset(is_rebuilt=bool(self.restarts))
         for rebuild in self.restarts:
             try:
                 self.observer.call(rebuild)
             except Exception as error:
                 where = places.raised_at(error)
                 raise HarnessError(f"the on_restart function failed at {where}: {places.describe(error)}") from error
+
+
+def _is_shipped(service: object) -> bool:
+    return type(service).__module__.startswith("indoubt_fakes.")

@@ -80,6 +80,7 @@ class Declarations:
         need_callable(load, "load")
         need_callable(covers or bool, "covers")
         where = self._run.declare("escalates_to")
+        self._run.memory.outside.sinks.append(load)
         source = self._run.state.observer.watch("escalates_to", load, observer.items)
         self._run.state.rules.escalations.append(Escalations(source, several(needs), where, covers))
 
@@ -92,5 +93,6 @@ class Declarations:
         if key is not None and not (isinstance(key, str) and key):
             raise UsageError(f"world.mirror: key is the name of a field, such as 'metadata.bill_id', not {key!r}")
         where = self._run.declare("mirror")
+        self._run.memory.outside.stores.append(load)
         source = self._run.state.observer.watch(f"mirror({self._run.judge.names.type(type)!r})", load, observer.records)
         self._run.state.rules.mirrors.append(Mirror(source, type, tuple(plain(several(unsure))), where, key))

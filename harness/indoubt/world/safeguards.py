@@ -185,6 +185,7 @@ class Safeguards(Declarations):
         declared, where = self._declare("audit")
         log = rules.AuditLog(None if chain is False else chain or AuditChain(), covers is not None, where)
         declared.logs.append(log)
+        self._run.memory.outside.stores += [load, anchors]
         self._run.state.observer.watch(
             "audit", LogReader(self._run, log, load, covers, anchors).read, lambda nothing: None
         )

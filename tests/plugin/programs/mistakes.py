@@ -1,7 +1,7 @@
 """Tests that cannot be judged. None may pass, and each message must name the cause."""
 
 import contextlib
-import itertools
+import pathlib
 import threading
 from concurrent.futures import Future
 from queue import SimpleQueue
@@ -99,12 +99,10 @@ def test_unknown_route(world):
         httpx.post("https://api.stripe.com/v1/refund", headers={"Authorization": "Bearer sk_test_example"})
 
 
-COUNTER = itertools.count()
-
-
 @explore
-def test_global_state(world):
-    world.run(lambda: next(COUNTER) or customer())
+def test_file_that_outlives_a_run(world):
+    done = pathlib.Path("done")
+    world.run(lambda: done.exists() or done.write_text(str(customer())))
 
 
 @explore

@@ -1,0 +1,45 @@
+"""Notices a job's use of what the world cannot follow: a store with no hooks, a mock above the wire, a task queue."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from types import ModuleType
+
+from indoubt.adapters.unseen import mocks, queues, stores
+from indoubt.adapters.unseen.watching import Watcher, watchers
+from indoubt.runtime.imports import after_import
+from indoubt.runtime.patching import Patch, applied
+from indoubt.runtime.scheduler import Scheduler
+
+_LIBRARIES = {name: kind.patches for kind in (mocks, queues, stores) for name in kind.LIBRARIES}
+
+
+class Unseen:
+    def __init__(self, scheduler: Scheduler, is_in_job: Callable[[], bool]) -> None:
+        self._watcher = Watcher(is_in_job, lambda: scheduler.beat)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        with ExitStack() as undo:
+
+            def hook(name: str) -> None:
+                if isinstance(library := sys.modules.get(name), ModuleType):
+                    undo.enter_context(applied(_patches_for(name, library)))
+
+            watchers.append(self._watcher)
+            undo.callback(watchers.pop)
+            for name in _LIBRARIES.keys() & sys.modules.keys():
+                hook(name)
+            undo.enter_context(after_import(_LIBRARIES, hook))
+            mocks.note_those_in_place()
+            yield
+
+    def never_ran(self, jobs: Iterable[str]) -> str | None:
+        """The error for work that a job published and nothing ran. `jobs` are the names of those that did run."""
+        return queues.never_ran(self._watcher, jobs) if self._watcher.published else None
+
+
+@cache
+def _patches_for(name: str, library: ModuleType) -> list[Patch]:
+    return _LIBRARIES[name](name, library)

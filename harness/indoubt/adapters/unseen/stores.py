@@ -1,0 +1,51 @@
+"""Stores whose calls are not points, so that no crash or race is tried between two of them."""
+
+import sys
+from types import FrameType, ModuleType
+from typing import Any
+
+from indoubt.adapters import methods
+from indoubt.adapters.unseen.watching import Watcher, watch
+from indoubt.core import blind_spots
+from indoubt.runtime.patching import Patch
+
+_DOCUMENTS = "insert_one insert_many update_one update_many replace_one delete_one delete_many find_one_and_update"
+_COLLECTION = " ".join(f"Collection.{name}" for name in (*_DOCUMENTS.split(), "bulk_write"))
+# A driver written in C is noticed when it connects.
+LIBRARIES = {
+    "redis.client": "Redis.execute_command Pipeline.execute",
+    "redis.asyncio.client": "Redis.execute_command Pipeline.execute",
+    "valkey.client": "Valkey.execute_command Pipeline.execute",
+    "pymongo.collection": _COLLECTION,
+    "pymongo.asynchronous.collection": _COLLECTION.replace("Collection", "AsyncCollection"),
+    "mongomock.collection": _COLLECTION,
+    "pymemcache.client.base": "Client.set Client.add Client.cas Client.incr Client.delete",
+    "cassandra.cluster": "Session.execute_async",
+    "aiomysql.cursors": "Cursor.execute",
+    "mysql.connector.cursor": "MySQLCursor.execute",
+    "mysql.connector.cursor_cext": "CMySQLCursor.execute",
+    "pg8000.core": "CoreConnection.execute_simple CoreConnection.execute_unnamed CoreConnection.execute_named",
+    "oracledb.cursor": "Cursor.execute AsyncCursor.execute",
+    "tinydb.table": "Table.insert Table.update Table.upsert Table.remove",
+    "shelve": "Shelf.__setitem__ Shelf.__delitem__",
+    "duckdb": "connect",
+    "pyodbc": "connect",
+    "pymssql": "connect",
+}
+_REMEDY = "No crash or race was tried at those calls. Mark the functions that make them with world.point."
+
+
+def patches(name: str, library: ModuleType) -> list[Patch]:
+    what = f"a job used {name.partition('.')[0]}, a store whose calls the world cannot see"
+
+    def note(watcher: Watcher, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        if watcher.is_in_job() and not _is_inside_a_point(sys._getframe()):
+            blind_spots.record("store", what, _REMEDY)
+
+    return watch(library, LIBRARIES[name], note)
+
+
+def _is_inside_a_point(frame: FrameType | None) -> bool:
+    while frame and frame.f_globals is not vars(methods):
+        frame = frame.f_back
+    return frame is not None

@@ -1,0 +1,9 @@
+"""Puts the application's memory back in place: before each run, and after each crash.
+
+`owners` says whose a class or module is, `shapes` how one object is read and written, and `nodes` what it leads to.
+A `snapshot` holds all that the application's modules lead to. `sparing` takes out what is the test's or a vendor's.
+"""
+
+from indoubt.process.memory.keeper import Memory
+
+__all__ = ["Memory"]

@@ -1,0 +1,192 @@
+"""The application's memory during one run."""
+
+import gc
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
+from typing import Any
+
+from indoubt.core.errors import HarnessError
+from indoubt.process.memory import owners, sparing
+from indoubt.process.memory.nodes import Node
+from indoubt.process.memory.shapes import Namespace, Unrestorable
+from indoubt.process.memory.snapshot import Snapshot, application_modules
+from indoubt.process.memory.sparing import Outside, Spared
+from indoubt.runtime.patching import Wrap, applied
+
+_MOST_STRAY_FILES = 16
+_MOST_NAMES = 3
+
+
+class _Process:
+    """What lasts from one run to the next. A whole snapshot is slow to take, so each is made from the last."""
+
+    def __init__(self) -> None:
+        self.start = Snapshot({}, [])
+        self.rewound_for: object = None  # the series whose next run can begin with no look at the memory
+        self.open: Memory | None = None
+        self._modules: list[dict[str, Any]] = []
+        self._modules_seen: tuple[int, Any] = 0, None
+        self._open_files = 0
+
+    def modules(self) -> list[dict[str, Any]]:
+        count, last = len(sys.modules), next(reversed(sys.modules.values()))
+        if count != self._modules_seen[0] or last is not self._modules_seen[1]:
+            self._modules, self._modules_seen = application_modules(), (count, last)
+        return self._modules
+
+    def refresh(self) -> None:
+        if (now := self.start.updated(self.modules())) is not self.start:
+            self.start = now.pruned(self.modules())
+
+    def close_stray_files(self) -> None:
+        """An engine or a pool that was dropped is a cycle, and keeps its connections until the collector runs."""
+        if os.path.isdir("/dev/fd") and len(os.listdir("/dev/fd")) > self._open_files + _MOST_STRAY_FILES:
+            gc.collect()
+            self._open_files = len(os.listdir("/dev/fd"))
+
+
+_process = _Process()
+
+
+class Memory:
+    """The runs of one search are a `series`: any object that they share."""
+
+    def __init__(self, series: object = None) -> None:
+        if series is None or series is not _process.rewound_for:
+            _process.refresh()
+        _process.rewound_for, self._series = None, series
+        self.start = _process.start
+        self.outside = Outside()
+        self.unrestored: str | None = None  # the name of something that `rewind` had to leave
+        self._arranged: Snapshot | None = None  # what a crash goes back to
+        self._left_by_jobs: Snapshot | None = None
+        self._locals: list[Any] = []
+        self._lost: list[tuple[Node, list[str]]] = []
+        self._is_adopting = False
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        _process.open = self
+        try:
+            with applied(_IMPORTS):
+                yield
+        finally:
+            _process.open = None
+
+    @contextmanager
+    def adopting(self, *modules: dict[str, Any]) -> Iterator[None]:
+        """For what happens once in a process, such as an import. It counts as done before the run."""
+        if self._is_adopting:
+            yield
+            return
+        before, self._is_adopting = (self._arranged or self.start).updated(), True
+        try:
+            yield
+        finally:
+            self._is_adopting = False
+        after = before.updated([*_process.modules(), *modules])
+        self.start = _process.start = self.start.amended(before, after)
+        self._arranged = self._arranged and self._arranged.amended(before, after)
+        self._left_by_jobs = self._left_by_jobs and self._left_by_jobs.amended(before, after)
+
+    @contextmanager
+    def jobs_at_work(self, *, may_crash: bool) -> Iterator[None]:
+        """What changes outside these blocks is the test's arranging, which a crash leaves in place."""
+        self._locals = sparing.locals_of_test() or self._locals
+        if self._arranged is None:
+            self._arranged = self.start.updated()
+        elif left := self._left_by_jobs:
+            self._arranged = self._arranged.amended(left, left.updated())
+        self._left_by_jobs = None
+        try:
+            yield
+        finally:
+            self._left_by_jobs = self._arranged.updated() if may_crash else None
+
+    def reset(self, *, is_rebuilt: bool) -> None:
+        """After a crash or a restart. `is_rebuilt` says that an `on_restart` can replace what cannot be restored."""
+        if self._arranged is None or not (changed := self._arranged.changed()):
+            return
+        spared = sparing.in_a_crash(self.outside, self._locals, self.start, self._arranged)
+        if (failed := _restore(changed, spared, self._lost)) and not is_rebuilt:
+            raise HarnessError(
+                f"a crash loses the application's memory, and {self._arranged.name_of(failed[0])} cannot be put back "
+                "as it was. Make it anew in a function given to world.on_restart, or keep it in a fixture."
+            )
+
+    def lost(self) -> list[str]:
+        """The names of the first few things that a reset took from earlier jobs."""
+        snapshot = self._arranged or self.start
+        lost = [(node, name) for node, names in self._lost for name in names or [""]][:_MOST_NAMES]
+        return list(dict.fromkeys(snapshot.name_of(node, name) for node, name in lost))
+
+    def rewind(self) -> Callable[[], object]:
+        """Puts back what the run started from, and returns what undoes that."""
+        self._arranged, self._left_by_jobs, self._locals, self._lost = None, None, [], []
+        changed = self.start.changed()
+        left = [Node.of(node.subject) for node in changed]
+        if changed:
+            if failed := _restore(changed, sparing.between_runs(self.outside), []):
+                self.unrestored = self.start.name_of(failed[0])
+            self.start.set_apart(changed)
+            with _quiet_finalizers():
+                _process.close_stray_files()
+        _process.rewound_for = self._series
+        return lambda: _restore(left, Spared(), [])
+
+
+def done_once() -> AbstractContextManager[None]:
+    return _process.open.adopting() if _process.open else nullcontext()
+
+
+def _restore(nodes: list[Node], spared: Spared, written: list[tuple[Node, list[str]]]) -> list[Node]:
+    """Returns those that could not be restored."""
+    failed = []
+    with _quiet_finalizers():
+        for node in nodes:
+            try:
+                if not spared.covers(node.subject):
+                    written += [(node, names) for names in _write(node, spared)]
+            except (Unrestorable, TypeError):  # the second from a metaclass written in C
+                failed.append(node)
+    return failed
+
+
+def _write(node: Node, spared: Spared) -> Iterator[list[str]]:
+    """Yields for each state that it writes, with the names that differed if it has names."""
+    for shape, state in node.states:
+        now = shape.read(node.subject)
+        if isinstance(shape, Namespace):
+            names = [name for name in shape.differing(state, now) if (id(node.subject), name) not in spared.bindings]
+            shape.write_names(node.subject, state, names)
+            yield from [names] if names else []
+        elif not shape.same(state, now):
+            shape.write(node.subject, state)
+            yield []
+
+
+@contextmanager
+def _quiet_finalizers() -> Iterator[None]:
+    """A process that ends does not close its files either."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ResourceWarning)
+        yield
+
+
+def _adopting_imports(original: Callable[..., None]) -> Callable[..., None]:
+    def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
+        memory, namespace = _process.open, owners.attributes_of(module)
+        if memory is None or id(namespace) in memory.start.nodes or not owners.is_application_namespace(namespace):
+            return original(loader, module)
+        with memory.adopting(namespace):
+            return original(loader, module)
+
+    return exec_module
+
+
+_IMPORTS = [Wrap(SourceFileLoader, "exec_module", _adopting_imports)]

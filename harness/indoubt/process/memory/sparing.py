@@ -1,0 +1,135 @@
+"""What the application's modules lead to, and yet is not its memory: the test's own objects, and the outside's."""
+
+import logging
+import random
+import sys
+import threading
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from types import FrameType
+from typing import Any
+
+from indoubt.core.places import is_users
+from indoubt.process.memory import owners, shapes
+from indoubt.process.memory.nodes import Node, changeable, is_atom, is_code, is_globals
+from indoubt.process.memory.reach import Reach
+from indoubt.process.memory.snapshot import Snapshot
+
+_SERVERS = ("socketserver.BaseServer.", "uvicorn.server.Server.")
+
+
+@dataclass
+class Outside:
+    """The test's code that stands for something beyond the application's process."""
+
+    services: list[Any] = field(default_factory=list)  # its own fakes, mounted apps and scripted models
+    sinks: list[Any] = field(default_factory=list)  # loaders of what people were told
+    stores: list[Any] = field(default_factory=list)  # loaders of the application's records
+    fixtures: Callable[[], Iterable[tuple[str, Any]]] = tuple  # the scope and the value of each
+    plugins: Callable[[], Iterable[Any]] = tuple
+
+
+@dataclass
+class Spared:
+    objects: dict[int, Any] = field(default_factory=dict)  # by id
+    bindings: set[tuple[int, str]] = field(default_factory=set)  # the id of a namespace's owner, and a name
+
+    def add_data(self, values: Iterable[Any], *, but: Container[int] = ()) -> None:
+        """These objects and all that they hold, short of code and of the ids in `but`."""
+        pending = changeable(value for value in values if not is_code(value))
+        while pending:
+            value = pending.pop()
+            if not (id(value) in self.objects or id(value) in but or is_code(value)):
+                self.objects[id(value)] = value
+                pending += Node.of(value).children
+
+    def add(self, reach: Reach) -> None:
+        self.objects |= reach.objects
+        self.bindings |= reach.bindings
+
+    def covers(self, subject: Any) -> bool:
+        return id(subject) in self.objects or id(subject) in _globals_of_libraries(len(sys.modules))
+
+
+def between_runs(outside: Outside) -> Spared:
+    """The globals in which the hooks of a conftest.py keep what they hear."""
+    spared = Spared()
+    namespaces = filter(owners.is_application_namespace, map(owners.attributes_of, outside.plugins()))
+    spared.add(Reach(hook for each in namespaces for name, hook in each.items() if name.startswith("pytest_runtest_")))
+    return spared
+
+
+def in_a_crash(outside: Outside, locals_: list[Any], start: Snapshot, arranged: Snapshot) -> Spared:
+    spared, fixtures = between_runs(outside), list(outside.fixtures())
+    # A wider fixture is older than the run, so only its class can tell whether it merely points at the application.
+    spared.add_data(value for scope, value in fixtures if scope != "function" and _is_tests_own(value))
+    spared.add_data([*locals_, *(value for _, value in fixtures), *_doubles(start, arranged)], but=start.nodes)
+    # A mock holds the arguments that it was called with, and they do not become the outside's by that.
+    subjects = [node.subject for node in arranged.nodes.values()]
+    if mocks := [each for each in subjects if owners.dotted_name(type(each)).startswith("unittest.mock.")]:
+        spared.add_data(mocks, but={id(each) for each in subjects if owners.is_application_class(type(each))})
+    spared.add(Reach([*outside.services, *_servers()], through_libraries=True))
+    spared.add(Reach([*outside.sinks, *log_sinks()]))
+    # In a test's module, what a loader reads stands in for a database. In the application's, it really is memory.
+    spared.add(Reach(outside.stores, within=owners.is_test_namespace))
+    return spared
+
+
+@lru_cache(maxsize=1)
+def _globals_of_libraries(module_count: int) -> dict[int, Any]:
+    """After `from sys import path`, the list is still not the application's."""
+    theirs = (each for each in owners.module_namespaces() if not owners.is_application_namespace(each))
+    values = (value for namespace in theirs for value in list(namespace.values()))
+    return {id(value): value for value in values if type(value) in (dict, list, set, random.Random)}
+
+
+def _frames(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def locals_of_test() -> list[Any]:
+    """Call it on the test's thread, outside any job."""
+    ours = (frame for frame in _frames(sys._getframe()) if is_users(frame.f_code.co_filename))
+    return [value for frame in ours if frame.f_locals is not frame.f_globals for value in frame.f_locals.values()]
+
+
+def _servers() -> list[Any]:
+    """Those that serve on a thread of this process. No crash reaches them."""
+    others = (frame for thread, frame in sys._current_frames().items() if thread != threading.get_ident())
+    serving = (frame for top in others for frame in _frames(top) if frame.f_code.co_name in ("serve_forever", "run"))
+    found = (frame.f_locals.get("self") for frame in serving)
+    return [each for each in found if any(owners.dotted_name(base) in _SERVERS for base in type(each).__mro__)]
+
+
+def log_sinks() -> list[Any]:
+    """What the handlers of logging and loguru, and structlog's processors, write to."""
+    loggers = (logging.root, *logging.root.manager.loggerDict.values())
+    handlers: list[Any] = [handler for logger in loggers for handler in getattr(logger, "handlers", ())]
+    core = getattr(getattr(sys.modules.get("loguru"), "logger", None), "_core", None)
+    handlers += [getattr(each, "_sink", None) for each in getattr(core, "handlers", {}).values()]
+    if get_config := getattr(sys.modules.get("structlog"), "get_config", None):
+        handlers += get_config()["processors"]
+    held = [value for handler in handlers for value in owners.attributes_of(handler).values()]
+    nested = [each for each in held if issubclass(type(each), logging.Handler)]
+    return [*handlers, *held, *(value for handler in nested for value in vars(handler).values())]
+
+
+def _is_tests_own(value: Any) -> bool:
+    cls = type(value)
+    return owners.is_test_class(cls) if owners.is_application_class(cls) else bool(shapes.shapes_of(cls))
+
+
+def _doubles(start: Snapshot, arranged: Snapshot) -> Iterator[Any]:
+    """What the test has put in place of something of another kind, such as a dict in place of a database."""
+    for key, node in () if start is arranged else start.nodes.items():
+        if (now := arranged.nodes.get(key, node)) is node:
+            continue
+        before, is_applications = node.names(), is_globals(node.subject) and not owners.is_test_namespace(node.subject)
+        for name, new in now.names().items():
+            old = before.get(name)
+            was_real = not is_atom(old) and (owners.is_application_class(type(old)) or not shapes.shapes_of(type(old)))
+            if type(old) is not type(new) and (was_real or (is_applications and owners.is_test_class(type(new)))):
+                yield new

@@ -1,0 +1,67 @@
+import shelve
+from unittest import mock
+
+import pytest
+import requests
+import responses
+import stripe
+
+explore = pytest.mark.explore(only=["reply_lost"], max_faults=1)
+
+
+def run(world, first):
+    world.run(lambda: (first(), stripe.Customer.create(idempotency_key="c", api_key="sk_test_example")))
+
+
+class Notes:
+    def __init__(self, path):
+        self.path = str(path)
+
+    def save(self):
+        with shelve.open(self.path) as shelf:
+            shelf["o1"] = "done"
+
+
+@explore
+def test_store__store(world, tmp_path):
+    run(world, Notes(tmp_path / "notes").save)
+
+
+@explore
+def test_store_behind_a_point__none(world, tmp_path):
+    world.point(Notes, "save")
+    run(world, Notes(tmp_path / "notes").save)
+
+
+@explore
+def test_store_that_only_the_test_uses__none(world, tmp_path):
+    Notes(tmp_path / "notes").save()
+    run(world, int)
+
+
+@explore
+@mock.patch("stripe.Refund.create")
+def test_patched_sdk__mock(create, world):
+    run(world, lambda: stripe.Refund.create(amount=5))
+
+
+@explore
+def test_function_in_place_of_a_client__mock(world, monkeypatch):
+    monkeypatch.setattr(requests, "post", lambda url: None)
+    run(world, lambda: requests.post("https://hooks.example"))
+
+
+@explore
+def test_responses__mock(world):
+    with responses.RequestsMock() as mocked:
+        mocked.add_passthru("https://api.stripe.com")
+        mocked.post("https://hooks.example")
+        run(world, lambda: requests.post("https://hooks.example"))
+
+
+@explore
+def test_unused_mock_spy_and_pager__none(world, monkeypatch):
+    real = stripe.Customer.create
+    monkeypatch.setattr(stripe.Customer, "create", lambda **options: real(**options))
+    with mock.patch("stripe.Refund.create"):
+        run(world, mock.Mock())
