@@ -81,7 +81,7 @@ def _note(target: Any, name: str, old: Any, *, wraps_functions: bool = True) -> 
     mock = vars(new).get("mock", new) if type(new) is FunctionType else new  # autospec makes a function with a mock
     if type(mock) is not FunctionType:
         watchers[-1].doubles[id(mock)] = mock, who
-    elif wraps_functions:
+    elif wraps_functions and owners.is_application_function(mock):
         setattr(target, name, watched(mock, lambda watcher, *_: _answered_by(watcher, who)))
 
 
