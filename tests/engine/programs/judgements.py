@@ -171,16 +171,18 @@ def test_a_forbidden_effect(world):
     world.run(job)
 
 
-LATEST = [0.0]
+@pytest.fixture(scope="module")
+def latest():
+    return [0.0]
 
 
 @pytest.mark.explore(max_faults=1, only=["reply_lost", "crash_after"])
-def test_code_that_remembers_the_latest_time(world):
+def test_code_that_remembers_the_latest_time(world, latest):
     def job():
-        if time.time() < LATEST[0]:
+        if time.time() < latest[0]:
             raise RuntimeError("the clock went back")
         charge("k")
-        LATEST[0] = time.time()
+        latest[0] = time.time()
 
     world.run(job)
 
