@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from indoubt.core.blind_spots import strict_error
-from indoubt.core.errors import UsageError
+from indoubt.core.errors import HarnessError, UsageError
 from indoubt.core.verdict import Plan, Verdict
 from indoubt.faults.catalog import read_schedule, select
 from indoubt.plugin import alarms
