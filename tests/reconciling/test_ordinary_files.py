@@ -385,6 +385,13 @@ FILES = {
         "--key id --money cents",
         {"A3": "missing-ours"},
     ),
+    "a dated payment with no reference that equals the sum": (
+        USD,
+        "date,ref,amount\n2026-03-04,A1,1234.50\n2026-03-14,A2,70.00\n2026-03-15,,1304.50\n2026-03-31,Total,2609.00\n",
+        by("ref", "amount"),
+        {"": "missing-ours"},
+    ),
+    "a no-break space and one decimal": (EUR, "Ref;Betrag\nA1;1\u00a0234,5\nA2;70\n", by("Ref", "Betrag"), {}),
     "a trailer record": (USD, "Record,Ref,Amount\nD,A1,1234.50\nD,A2,70.00\nT,,1304.50\n", by("Ref", "Amount"), {}),
     "a sum, a count and an average": (
         USD,

@@ -98,7 +98,7 @@ class Amounts:
         thousands = f"[{_GROUPS}{'.,'.replace(mark, '') if mark else ''}]"
         fraction = rf"(?:[{mark}][0-9]{{1,3}})?" if mark else ""
         usual = number.str.contains(rf"^(?:[0-9]{{1,12}}|[1-9][0-9]{{0,2}}(?:{thousands}[0-9]{{3}}){{1,3}}){fraction}$")
-        places = (number.str.len_bytes() - number.str.find(mark or ".", literal=True) - 1).fill_null(0).cast(pl.Int64)
+        places = number.str.split_exact(mark or ".", 1).struct[1].str.len_bytes().fill_null(0).cast(pl.Int64)
         whole = number.str.replace_all("[^0-9]", "").cast(pl.Int64, strict=False)
         scale = pl.lit(10, pl.Int64).pow((digits - places).clip(0))
         return pl.when(usual & (places <= digits) & self._in_own_currency(cells)).then(whole * scale)

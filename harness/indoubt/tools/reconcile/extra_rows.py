@@ -64,7 +64,7 @@ class _Sorter:
         amounts = {f"m{number}": ledger.rough(amount) for number, amount in enumerate(ledger.layout.money)}
         currency = pl.coalesce("currency", "sign")
         frame = ledger.frame.select("row", "key", currency=currency, label=str(ledger.layout.keys[0]), **amounts)
-        frame = frame.join(self._table.doubtful, on="row", how="left", maintain_order="left")
+        frame = frame.join(_still_doubtful(frame, self._table.doubtful), on="row", how="left", maintain_order="left")
         # A stretch is a doubtful row and the sure records below it.
         frame = frame.with_columns(stretch=pl.col("cells").is_not_null().cum_sum())
         self._money, self._doubtful = list(amounts), frame.drop_nulls("cells")
@@ -72,7 +72,8 @@ class _Sorter:
         self._stretches = [_stretches(sure, name) for name in amounts]
         self._sums = [Sums(part for parts in each.values() for part in parts) for each in self._stretches]
         keyed = frame.filter(~pl.col("key").str.starts_with(NO_KEY))
-        records = sure if sure.height else keyed.drop_nulls(self._money[:1])
+        cleared = keyed.filter(pl.col("cells").is_null())
+        records = cleared if cleared.height else keyed.drop_nulls(self._money[:1])
         self._first: int = records["row"][0] if records.height else 0
         self._last: int = records["row"][-1] if records.height else 0
         self._keys_have_digits, self._keys_have_spaces = (
@@ -181,7 +182,7 @@ class _Sorter:
         details = row.details
         if details in ([], [row.key]):
             return True
-        return len(details) == 1 and not _DATE.match(details[0]) and (self._is_sparse(row) or row.number > self._last)
+        return len(details) == 1 and not _DATE.search(details[0]) and (self._is_sparse(row) or row.number > self._last)
 
     def _is_balance(self, row: _Row) -> bool:
         """Some banks write a balance's date where records have their key."""
@@ -195,6 +196,18 @@ class _Sorter:
     def _is_average(self, row: _Row) -> bool:
         is_labelled = self._lacks_a_key(row) and any(re.search(labels.AVERAGE, cell) for cell in row.cells)
         return is_labelled and self._sums[0].is_average(row.amounts[0] or 0)
+
+
+def _still_doubtful(frame: pl.DataFrame, doubtful: pl.DataFrame) -> pl.DataFrame:
+    """A statement may have many payments with no key. One with a date, an amount and no label needs no closer look."""
+    if "m0" not in frame.columns:
+        return doubtful
+    keyless = frame.filter(pl.col("key").str.starts_with(NO_KEY) & pl.col("m0").is_not_null())
+    label = "|".join(f"(?:{each})" for each in (labels.TOTAL, labels.BALANCE, labels.COUNT, labels.AVERAGE))
+    cells = pl.col("cells")
+    is_labelled = cells.str.split(CELL_JOINER).list.eval(pl.element().str.strip_chars().str.contains(label)).list.any()
+    is_payment = pl.col("row").is_in(keyless["row"].implode()) & cells.str.contains(_DATE.pattern) & ~is_labelled
+    return doubtful.filter(~is_payment)
 
 
 def _is_comment(row: _Row) -> bool:

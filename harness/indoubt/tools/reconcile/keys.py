@@ -12,6 +12,8 @@ NO_KEY = JOINER * 9
 BLANK_KEYS = ("", "null", "NULL", "None")
 # How an export stops a spreadsheet from reading a key as a number.
 _KEPT_AS_TEXT = r'^="([^"]*)"$'
+# Only a spreadsheet puts no-break spaces in a key.
+_SPACED_NUMBER = "^[1-9][0-9]{0,2}(?:[\u00a0\u202f][0-9]{3})+$"
 _EXPONENTIAL = r"^[1-9](?:[.,][0-9]+)?[Ee]\+[0-9]{1,2}$"
 # Excel shows a number of twelve digits or more with an exponent, and saves it as shown.
 _SHOWN_WHOLE = 11
@@ -24,6 +26,8 @@ _CAUSES = {
 def key_part(cells: pl.DataFrame, complain: Complain) -> pl.Series:
     """`cells` has `row` and `text`."""
     texts = cells["text"].str.normalize("NFC").str.replace(_KEPT_AS_TEXT, "$1")
+    if (is_spaced := texts.str.contains(_SPACED_NUMBER)).any():
+        texts = texts.str.replace_all(r"\D", "").zip_with(is_spaced, texts)
     whole = {}
     for row, text in cells.filter(texts.str.contains(_EXPONENTIAL)).iter_rows():
         number = Decimal(text.replace(",", "."))
