@@ -155,3 +155,16 @@ def test_memory_does_not_grow_with_the_log(tmp_path, form):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < peaks[0] * 1.2
+
+
+@pytest.mark.parametrize("count", [3, 1200])
+def test_an_intact_log_stored_newest_first_is_said_to_be_so_once(tmp_path, count):
+    log, path = chained(refunds(count))[::-1], tmp_path / "log.jsonl"
+    path.write_text(json_lines(log))
+
+    result = run(path, "--anchor", log[0]["hash"])
+
+    assert result.exit_code == 1 and "1 finding\n" in result.output
+    assert "stored newest first" in result.output and "tail verified" in result.output
+    path.write_text(json_lines([log[0], *log[2:]]))
+    assert "newest first" not in run(path).output

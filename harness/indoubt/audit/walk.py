@@ -47,6 +47,11 @@ class _Head:
     anchored: bool
 
 
+def _follows(later: _Link, earlier: _Link) -> bool:
+    counts_on = later.seq is None or earlier.seq is None or later.seq == earlier.seq + 1
+    return later.previous == earlier.hash and counts_on
+
+
 class Walk:
     def __init__(self, matcher: Matcher, *, per: str, seq: str, first: str | None, anchors: list[Anchor]) -> None:
         self.matcher, self.per, self.seq = matcher, per, seq
@@ -67,7 +72,9 @@ class Walk:
                 self._keep(Finding("edit", self.records, entry.damage, entry.place))
             else:
                 self._step(self._link(self.records, entry.place, entry.record), entry.record)
-        if self._breaks:
+        if self._breaks and not self.findings and (newest := self._newest_if_reversed(source)):
+            self._report_reversal(newest)
+        elif self._breaks:
             self._explain_breaks(source)
         for anchor in self.anchors:
             if anchor.hash in self._unmet:
@@ -118,6 +125,24 @@ class Walk:
         for position, entry in zip(range(1, self.records + 1), source(), strict=False):
             if entry.record is not None:
                 yield self._link(position, entry.place, entry.record)
+
+    def _newest_if_reversed(self, source: Source) -> dict[str | None, _Link]:
+        """Each chain's newest record, if every chain is whole when it is read from the end. Otherwise nothing."""
+        newest: dict[str | None, _Link] = {}
+        oldest: dict[str | None, _Link] = {}
+        for link in self._links(source):
+            if (later := oldest.get(link.tenant)) and not _follows(later, link):
+                return {}
+            newest.setdefault(link.tenant, link)
+            oldest[link.tenant] = link
+        return newest if all(self._is_start(link.previous) for link in oldest.values()) else {}
+
+    def _report_reversal(self, newest: dict[str | None, _Link]) -> None:
+        anchored = {anchor.hash for anchor in self.anchors}
+        for tenant, link in newest.items():
+            self.heads[tenant] = _Head(link, link.hash, self.heads[tenant].count, link.hash in anchored)
+        self.problems = 0
+        self._keep(Finding("reordering", 1, "the log is stored newest first; read from its end, the chain is intact"))
 
     def _relatives(self, source: Source) -> tuple[dict[_Hash, _Link], dict[_Hash, _Link]]:
         """For each hash that a break names: the first record that has it, and the first that names it."""
