@@ -68,3 +68,21 @@ def test_stripes_paid_is_succeeded(books):
     )
     for status in ("succeeded", "paid"):
         assert books.found(f"charge,state\nch_1,{status}\n", theirs, "--key", "charge", "--field", "state") == {}
+
+
+DEEP = {
+    "lists.toml": "key = " + "[" * 5000 + "]" * 5000,
+    "tables.toml": "key = " + "{a=" * 300 + "1" + "}" * 300,
+    "dotted.toml": "key" + ".a" * 100_000 + " = 1",
+    "lists.yaml": "key: " + "[" * 5000 + "]" * 5000,
+    "objects.json": '{"key":' * 5000 + "1" + "}" * 5000,
+}
+
+
+@pytest.mark.parametrize("name", DEEP)
+def test_a_deeply_nested_mapping_is_refused_in_one_line(books, name):
+    (books.folder / name).write_text(DEEP[name])
+
+    (line,) = books.error("id\n1\n", "id\n1\n", "--mapping", name).splitlines()
+
+    assert line.startswith(f"error: {name}") and " nest" in line

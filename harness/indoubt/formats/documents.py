@@ -7,15 +7,13 @@ from typing import Any
 from indoubt.core.errors import BadInput
 from indoubt.formats import limits, safe_yaml
 from indoubt.formats.compression import GZIP, gunzip
-from indoubt.formats.text import decode
-
-_LARGEST_SPEC = 256 * limits.MIB
+from indoubt.formats.text import decode, read_bytes
 
 
 def read_maybe_gzipped(path: Path) -> str:
     try:
-        data = path.read_bytes()
-        return decode(gunzip(data, _LARGEST_SPEC) if data.startswith(GZIP) else data)
+        data = read_bytes(path, limits.LARGEST_DOCUMENT)
+        return decode(gunzip(data, limits.LARGEST_DOCUMENT) if data.startswith(GZIP) else data)
     except OSError as error:
         raise BadInput(path, error.strerror or "cannot be read") from None
     except limits.Malformed as error:

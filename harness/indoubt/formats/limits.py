@@ -1,6 +1,7 @@
-"""How deep and how repetitive a document may be, and the refusal of one that cannot be read."""
+"""How large, how deep and how repetitive a document may be, and the refusal of one that cannot be read."""
 
 MIB = 1 << 20
+LARGEST_DOCUMENT = 256 * MIB  # of those that are read whole
 NESTING = 200
 ALIAS_GROWTH = 100  # how many times larger YAML aliases may make a document
 

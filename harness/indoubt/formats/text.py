@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, TextIO
 
 from indoubt.core.errors import BadInput
-from indoubt.formats.limits import Malformed
+from indoubt.formats.limits import LARGEST_DOCUMENT, MIB, Malformed
 
 _STRAYS = "indoubt-strays"
 
@@ -37,10 +37,17 @@ def open_text(file: IO[bytes], encoding: str | None = None) -> TextIO:
     return io.TextIOWrapper(file, encoding or encoding_of(head), "strict" if encoding else _STRAYS, newline="")
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path, most: int) -> bytes:
+    """A file that is too large is refused unread."""
+    if path.stat().st_size > most:
+        raise Malformed(f"is larger than the limit of {most // MIB:,} MiB")
+    return path.read_bytes()
+
+
+def read_text(path: Path, most: int = LARGEST_DOCUMENT) -> str:
     """A whole file, with any line ending."""
     try:
-        return decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+        return decode(read_bytes(path, most)).replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
         raise BadInput(path, error.strerror or "cannot be read") from None
     except Malformed as error:

@@ -10,6 +10,7 @@ import pytest
 from indoubt.core.config import project_table
 from indoubt.core.errors import BadInput, HarnessError, UsageError
 from indoubt.core.wording import printable
+from indoubt.formats.limits import LARGEST_DOCUMENT
 
 if TYPE_CHECKING:
     from indoubt.engine.run import Run
@@ -48,6 +49,7 @@ def _is_contract(path: Path) -> bool:
     return (
         path.suffix.lower() in _SUFFIXES
         and path.is_file()
+        and path.stat().st_size <= LARGEST_DOCUMENT
         and bool(_MARK.search(path.read_bytes().replace(b"\0", b"")))
     )
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput, HarnessError
+from indoubt.formats.limits import LARGEST_DOCUMENT
 from indoubt.recording import load
 from indoubt.tools.contract import live, recorded, specs, transports
 from indoubt.tools.contract.findings import Finding, Report
@@ -66,7 +67,9 @@ def _check_live(contract: Contract, target: str, options: Options, report: Repor
 def _check_files(contract: Contract, path: Path, report: Report) -> None:
     if not path.exists():
         raise BadInput(path, "no such file. A target is a URL with its scheme, a recording, a spec, or `fake`")
-    if not path.is_dir() and (spec := specs.read(path)) is not None:
+    # A recording may be larger than a spec, and has a limit of its own.
+    may_be_spec = not path.is_dir() and path.stat().st_size <= LARGEST_DOCUMENT
+    if may_be_spec and (spec := specs.read(path)) is not None:
         specs.check(contract, spec, path, report)
         return
     recordings = [load(each) for each in files_at(path)]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput, near_misses
+from indoubt.formats import limits
 from indoubt.formats.text import read_text
 from indoubt.tools.reconcile.mapping import OPTIONS, SIDE_OPTIONS, repeats
 
@@ -65,13 +66,24 @@ def _texts(value: Any) -> list[str]:
     return texts
 
 
+def _toml(path: Path, text: str) -> Any:
+    try:
+        # tomllib's time and memory grow with the square of a dotted key's length.
+        if any(line.partition("=")[0].count(".") > limits.NESTING for line in text.splitlines()):
+            raise limits.too_deep()
+        document = tomllib.loads(text)
+        limits.check_nesting(document)
+    except (RecursionError, limits.Malformed):
+        raise BadInput(path, limits.too_deep().cause) from None
+    except ValueError as error:
+        raise BadInput(path, f"not valid TOML: {error}") from None
+    return document
+
+
 def _document(path: Path) -> Any:
-    text = read_text(path).replace("\xa0", " ")
+    text = read_text(path, most=limits.MIB).replace("\xa0", " ")
     if path.suffix.lower() == ".toml":
-        try:
-            return tomllib.loads(text)
-        except tomllib.TOMLDecodeError as error:
-            raise BadInput(path, f"not valid TOML: {error}") from None
+        return _toml(path, text)
     from indoubt.formats import safe_yaml
 
     # Every value stays text, so a status of `null` or a key of `1.10` is as it was typed.
