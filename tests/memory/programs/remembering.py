@@ -33,6 +33,7 @@ def test_handler_registered_by_a_late_import__clean(world, payment):
 def test_key_of_an_earlier_job__duplicate_effect(world, payment, place):
     """The first job draws the key and is never crashed, so only a reset can lose it."""
     key = shop.KEPT_IN[place]
+    world.escalates_to(shop.desk.open_alerts)
     first = world.run(key)
     world.run(lambda: shop.refund(payment, first if world.faults == [] else key()))
 

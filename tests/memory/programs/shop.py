@@ -10,6 +10,7 @@ import threading
 import uuid
 
 import cachetools
+import fastapi
 import pydantic
 import sqlalchemy
 import stripe
@@ -30,15 +31,22 @@ def refund(payment, key=None):
     return client.v1.refunds.create({"payment_intent": payment, "amount": 500}, {"idempotency_key": key} if key else {})
 
 
-def seen_in_closure():
-    seen = set()
+def create_app():
+    app, keys = fastapi.FastAPI(), {}
+    app.get("/key")(lambda: keys.setdefault("o1", uuid.uuid4().hex))
+    return app
 
-    def is_new(order):
-        was_seen = order in seen
-        seen.add(order)
-        return not was_seen
 
-    return is_new
+@dataclasses.dataclass
+class Desk:
+    by_order: dict = dataclasses.field(default_factory=dict)
+    alerts: list = dataclasses.field(default_factory=list)
+
+    def open_alerts(self):
+        return self.alerts
+
+
+app, desk = create_app(), Desk()
 
 
 class Keys:
@@ -129,6 +137,8 @@ KEPT_IN = {
     "singleton": lambda: Session().id,
     "local": lambda: vars(_local).setdefault("key", uuid.uuid4().hex),
     "defaultdict": lambda: _defaults["o1"],
+    "route": lambda: app.routes[-1].endpoint(),
+    "beside_alerts": lambda: desk.by_order.setdefault("o1", uuid.uuid4().hex),
     "lazy": _in_lazy_module,
 }
 

@@ -32,7 +32,7 @@ def record_any_in(keys: list[str], memory: Snapshot) -> None:
 
 
 def _was_drawn(node: Node, name: str, text: str) -> bool:
-    assignment = re.compile(rf"^\s*(\w+\.)?{re.escape(name)}\s*(:[^=\n]+)?=[^#\n]*{_DRAW}", re.MULTILINE)
+    assignment = re.compile(rf"\b{re.escape(name)}\s*(:[^=\n]+)?=[^#\n]*{_DRAW}")
     source = "".join(_source_of(node.subject))
     is_given = text in source or text in os.environ.values()
     return not is_given and bool(assignment.search(source) or _RANDOM_UUID.search(text))

@@ -1,5 +1,6 @@
 """One object of the application's that can change: its state at one moment, and the others that it leads to."""
 
+import gc
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -120,7 +121,11 @@ def fixed_parts(subject: Any) -> Iterable[Any]:
         return [cls, *tuple.__iter__(subject)]
     if shapes.shapes_of(cls):
         return [cls]
-    return [each for each in owners.attributes_of(subject).values() if _is_lent(each)]
+    held = list(owners.attributes_of(subject).values())
+    if owners.holds_handlers(cls):
+        held += [item for each in held if type(each) in (list, dict) for item in gc.get_referents(each)]
+        return [each for each in held if _is_lent(each) or owners.holds_handlers(type(each))]
+    return list(filter(_is_lent, held))
 
 
 def _is_lent(value: object) -> bool:

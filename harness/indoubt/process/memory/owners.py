@@ -29,6 +29,8 @@ _DATA = (
     *("asyncio.queues.", "asyncio.locks."),
     *("cachetools.", "async_lru.", "expiringdict.", "sortedcontainers.", "pybreaker.", "circuitbreaker."),
 )
+# These hold the application's handlers, whose closures nothing else may lead to after a `create_app()`.
+_ROUTERS = ("fastapi.", "starlette.applications.", "starlette.routing.", "flask.app.", "slack_bolt.")
 # Bases that keep nothing of their own in an instance.
 _NEUTRAL = ("builtins.", "abc.", "typing.", "contextlib.", "_thread._local.", "pydantic.", "pydantic_settings.")
 
@@ -104,6 +106,10 @@ def namespace_of(cls: type) -> dict[str, Any]:
 
 def is_data(cls: type) -> bool:
     return dotted_name(cls).startswith(_DATA)
+
+
+def holds_handlers(cls: type) -> bool:
+    return dotted_name(cls).startswith(_ROUTERS)
 
 
 def holds_application_data(cls: type) -> bool:

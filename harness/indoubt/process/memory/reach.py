@@ -22,6 +22,12 @@ _DEAD_ENDS = (
     *("indoubt.plugin.", "indoubt.replay.", "indoubt.core.", "indoubt.world.", "indoubt.service.driver."),
 )
 
+# Not `__init__`, `__repr__` or `__eq__`, which name every field.
+_CALLED_UNNAMED = (
+    *("__call__", "__get__", "__getattr__", "__getitem__", "__setitem__", "__contains__", "__len__", "__iter__"),
+    *("__next__", "__enter__", "__exit__", "__aenter__", "__aexit__"),
+)
+
 
 class Reach:
     """With `through_libraries`, a library's object leads to all that it holds, as a web app does to its views."""
@@ -90,9 +96,8 @@ class Reach:
             return
         self._owners.append((cls, vars(cls)))
         self._pending += [*cls.__bases__, type(cls)]
-        # Python calls the special methods, and a library's base class may call any.
-        special = [name for name in vars(cls) if name.endswith("__") and name not in ("__init__", "__post_init__")]
-        self._bind(cls, vars(cls), vars(cls) if owners.library_bases(cls) else special)
+        # A library's base class may call any method.
+        self._bind(cls, vars(cls), vars(cls) if owners.library_bases(cls) else _CALLED_UNNAMED)
 
     def _bind(self, owner: Any, namespace: Any, names: Iterable[str]) -> None:
         for name in names:
