@@ -62,6 +62,9 @@ def opened_world(item: pytest.Item) -> Iterator[World]:
         raise pytest.fail.Exception(f"error: {error}", pytrace=False) from None
     item.stash[ASSIGNMENT], item.stash[IN_USE] = assignment, True
     internals.keep_durations_real(item.config)
+    if factory := getattr(item, "funcargs", {}).get("tmp_path_factory"):
+        # Made in a fork it would be made each time. On the world's clock it would take other sessions' for stale.
+        factory.getbasetemp()
     with assignment.memory() as memory, subtests.adapted(item, exploring=assignment.plan.exploring):
         memory.outside.fixtures = partial(internals.fixture_values, item)
         memory.outside.plugins = item.config.pluginmanager.get_plugins

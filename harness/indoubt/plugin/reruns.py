@@ -87,8 +87,6 @@ class Reruns:
                     self.fall_back(f"{memory.unrestored} cannot be put back as it was")
 
     def _put_spare_aside(self) -> None:
-        if factory := getattr(self._item, "funcargs", {}).get("tmp_path_factory"):
-            factory.getbasetemp()  # or each fork would make it anew, and empty it
         self._wants_spare, self._modules_told = False, len(sys.modules)
         self._spare = Spare()
         if self._spare.is_copy:

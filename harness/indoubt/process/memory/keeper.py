@@ -97,7 +97,8 @@ class Memory:
     @contextmanager
     def jobs_at_work(self, *, may_crash: bool) -> Iterator[None]:
         """What changes outside these blocks is the test's arranging, which a crash leaves in place."""
-        self._locals = sparing.locals_of_test() or self._locals
+        if may_crash or self._arranged is None:
+            self._locals = sparing.locals_of_test() or self._locals
         if self._arranged is None:
             self._arranged = self.start.updated()
         elif left := self._left_by_jobs:
