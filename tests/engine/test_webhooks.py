@@ -64,9 +64,11 @@ def fastapi_app(secret):
 
 
 @pytest.fixture
-def served(world):
+def served(world, kind):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(fastapi_app(world.stripe.webhook_secret), log_level="critical"))
+        loop = "uvloop" if kind == "url on uvloop" else "asyncio"
+        app = fastapi_app(world.stripe.webhook_secret)
+        server = uvicorn.Server(uvicorn.Config(app, loop=loop, log_level="critical"))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         while not server.started:
@@ -76,11 +78,11 @@ def served(world):
         thread.join()
 
 
-@pytest.mark.parametrize("kind", ["wsgi", "asgi", "url"])
+@pytest.mark.parametrize("kind", ["wsgi", "asgi", "url", "url on uvloop"])
 def test_an_app_verifies_deliveries_and_its_calls_get_faults(world, request, kind):
     secret = world.stripe.webhook_secret
     target = (
-        request.getfixturevalue("served") if kind == "url" else {"wsgi": flask_app, "asgi": fastapi_app}[kind](secret)
+        request.getfixturevalue("served") if "url" in kind else {"wsgi": flask_app, "asgi": fastapi_app}[kind](secret)
     )
     world.webhooks(world.stripe, target)
     world.inject("stripe.customers.update#1:request_lost*3")

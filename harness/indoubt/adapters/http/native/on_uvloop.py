@@ -1,10 +1,12 @@
 """uvloop looks up names and connects through libuv. The HTTP clients that run on it are intercepted above this."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 from indoubt.adapters.http import guard
 from indoubt.runtime.patching import Patch, SetMethod, Wrap
+from indoubt.runtime.scheduler import lane, local
 
 _LIBRARY = "uvloop"
 
@@ -37,6 +39,19 @@ def _guard_getaddrinfo(original: Callable[..., Any]) -> Callable[..., Any]:
     return getaddrinfo
 
 
+def _skipping_sleeps(original: Callable[..., Any]) -> Callable[..., Any]:
+    """uvicorn picks uvloop if it is installed. A handler served there must not wait out a lost reply in real time."""
+
+    def call_later(loop: Any, delay: float, callback: Any, *args: Any, **kwargs: Any) -> Any:
+        is_sleep = getattr(callback, "__name__", "").startswith("_set_result")
+        if is_sleep and 0 < delay < math.inf and local.guest and local.guest.in_round and lane.get():
+            local.guest.clock.advance(delay)
+            delay = 0
+        return original(loop, delay, callback, *args, **kwargs)
+
+    return call_later
+
+
 # Each takes its method's arguments, and gives the address among them.
 _ADDRESSES: dict[str, Callable[..., Any]] = {
     "create_connection": lambda protocol_factory, host=None, port=None, **rest: (host, port),
@@ -55,6 +70,7 @@ def patches(uvloop: Any) -> list[Patch]:
 
     return [
         Wrap(uvloop.Loop, "getaddrinfo", _guard_getaddrinfo),
+        Wrap(uvloop.Loop, "call_later", _skipping_sleeps),
         *(Wrap(uvloop.Loop, name, _guarded(address_of)) for name, address_of in _ADDRESSES.items()),
         SetMethod(uvloop.loop.UDPTransport, sendto=sendto),
     ]
