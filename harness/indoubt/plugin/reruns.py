@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
@@ -36,7 +36,7 @@ class _Woken(Exception):
 
 
 class Reruns:
-    def __init__(self, item: pytest.Item, *, isolate: bool, may_fork: bool) -> None:
+    def __init__(self, item: pytest.Item, *, isolate: bool, may_fork: bool = False) -> None:
         self.raised = False  # the last run ended in an error of the test's own, which pytest can show better
         self._item, self._isolate = item, isolate and fork.CAN_FORK
         self._properties = list(item.user_properties)
@@ -110,7 +110,6 @@ class Reruns:
         return verdict
 
     def _run_forked(self, plan: Plan) -> _Outcome:
-        outcome: _Outcome
         if self._spare:
             new = list(sys.modules.items())[self._modules_told :]
             self._modules_told = len(sys.modules)
@@ -118,7 +117,7 @@ class Reruns:
         else:
             outcome, lines = self._answer((plan, []))
         covered.keep(lines)
-        return outcome
+        return cast(_Outcome, outcome)
 
     def _answer(self, question: tuple[Plan, list[str]]) -> Any:
         plan, libraries = question

@@ -12,7 +12,9 @@ from indoubt.runtime.imports import after_import
 from indoubt.runtime.patching import Patch, applied
 from indoubt.runtime.scheduler import Scheduler
 
-_LIBRARIES = {name: kind.patches for kind in (mocks, queues, stores) for name in kind.LIBRARIES}
+_LIBRARIES: dict[str, Callable[[str, ModuleType], list[Patch]]] = {
+    name: kind.patches for kind in (mocks, queues, stores) for name in kind.LIBRARIES
+}
 
 
 class Unseen:

@@ -52,7 +52,8 @@ def refill_cache(cached: Any, entries: Mapping[Any, Any]) -> None:
     """Calls the cache once for each entry, with a function in place of its own that returns the old result."""
     _, function, mark, _ = cache_parts(cached)
     words = (ctypes.c_size_t * (type(cached).__basicsize__ // _WORD)).from_address(id(cached))
-    slot, results = list(words).index(id(function)), []
+    slot = list(words).index(id(function))
+    results: list[Any] = []
 
     def old_result(*args: Any, **kwargs: Any) -> Any:
         return results[-1]

@@ -137,7 +137,7 @@ def _dict_reader(cls: type) -> Callable[[Any], Any] | None:
     for base in cls.__mro__:
         if dotted_name(base) == "_thread._local.":
             return lambda local: vars(base)["__getattribute__"](local, "__dict__")
-    found = (vars(base).get("__dict__") for base in cls.__mro__)
+    found: Iterator[Any] = (vars(base).get("__dict__") for base in cls.__mro__)
     return next((each.__get__ for each in found if type(each) in (GetSetDescriptorType, MemberDescriptorType)), None)
 
 

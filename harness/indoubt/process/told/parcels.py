@@ -1,6 +1,7 @@
 """Carries a value from a forked child to its parent, as nearly as it can: the same object, a copy, or its text."""
 
 import gc
+import inspect
 import logging
 import pickle
 from contextlib import suppress
@@ -68,7 +69,9 @@ def _fields_of(record: logging.LogRecord) -> dict[str, Any]:
 
 
 def _equals_only_itself(value: Any) -> bool:
-    return bool(type(value).__eq__ is object.__eq__) and not isinstance(value, BaseException)
+    return inspect.getattr_static(type(value), "__eq__") is vars(object)["__eq__"] and not isinstance(
+        value, BaseException
+    )
 
 
 def _is_made_of_attributes(value: Any) -> bool:
