@@ -40,3 +40,27 @@ def test_each_program_gets_its_verdict(results, program):
             assert result.data["runs"] > 2, f"{name} met no fault"
         else:
             assert code in result.found, f"{name}: {result.text}"
+
+
+@pytest.mark.parametrize("program", ["pools", "bystanders", "web"])
+def test_each_verdict_is_the_one_in_its_name(results, program):
+    for name, result in results(program).items():
+        code = name.partition("[")[0].rpartition("__")[2].replace("_", "-")
+        if code == "clean":
+            assert result.outcome == "passed", f"{name}: {result.text}"
+            assert result.data["runs"] > 1, f"{name} met no fault"
+        else:
+            assert result.found.get(code), f"{name}: {result.text}"
+
+
+def test_what_cannot_be_judged_says_why(results):
+    causes = {
+        "test_a_thread_that_never_ends[polls]": "the thread 'poller', which a job started, never ends",
+        "test_a_thread_that_never_ends[wait]": "give it daemon=True",
+        "test_a_pool_that_never_ends": "the thread 'mailer_0'",
+        "test_a_wrong_secret": "handle refused every delivery",
+        "test_a_lifespan_that_fails": "KeyError: 'DATABASE_URL'",
+        "test_an_app_on_a_servers_thread": 'explore(exclude=["crash_after"])',
+    }
+    for name, cause in causes.items():
+        assert cause in results("unjudgeable")[name].text, name

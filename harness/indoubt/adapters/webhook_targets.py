@@ -4,16 +4,18 @@ import http.client
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 from indoubt.adapters.http import is_loopback
+from indoubt.adapters.web_apps import WebApps
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.core.history import Judgement
 from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Event
 from indoubt.core.places import name_of
-from indoubt.service.apps import call_asgi, call_wsgi, protocol_of
+from indoubt.service.apps import call_wsgi, protocol_of
 
 
 class Headers(dict[str, str]):
@@ -42,7 +44,7 @@ class Delivery:
 
 
 class Target:
-    def __init__(self, service: str, target: Any, path: str | None) -> None:
+    def __init__(self, service: str, target: Any, path: str | None, web_apps: WebApps) -> None:
         self._protocol = protocol_of(target) if callable(target) else None
         self._deliver: Callable[[Request], Any]
         self._fixed = isinstance(target, str) or path is not None
@@ -56,7 +58,7 @@ class Target:
         elif self._protocol:
             origin = "https://testserver" if _is_django(target) else "https://localhost"
             self._url = _join(origin, path or _guess_path(target, service))
-            self._deliver = lambda request: (call_wsgi if self._protocol == "wsgi" else call_asgi)(target, request)
+            self._deliver = partial(call_wsgi, target) if self._protocol == "wsgi" else web_apps.add(target)
         else:
             self._url = _join("https://app.example", path or f"/webhooks/{service}")
             self._deliver = lambda request: target(Delivery(request.body, Headers(request.headers), request.url))

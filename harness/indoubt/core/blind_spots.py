@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["store", "clock", "mock", "import", "network", "inconclusive"]
+Kind = Literal["store", "clock", "mock", "import", "network", "inconclusive", "crash"]
 _SOMETHING_IS_MISSING = ("lost-effect", "never-finished", "diverged", "uncompensated", "missing-prerequisite")
 
 
@@ -30,7 +30,7 @@ class BlindSpot:
             return is_missing or was_killed
         if self.kind == "import":
             return was_killed
-        return True
+        return self.kind != "crash"
 
 
 _open: list[list[BlindSpot]] = []

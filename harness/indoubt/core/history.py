@@ -10,7 +10,7 @@ from indoubt.core.http import Ending, Reply, Request
 from indoubt.core.objects import Change, Ref
 from indoubt.core.schedule import Fault
 
-Role = Literal["job", "webhook", "sweep"]
+Role = Literal["job", "webhook", "sweep", "startup"]
 How = Literal["ok", "failed", "crashed", "stopped"]
 Judgement = tuple[str | None, int | None]  # why a result is a failure, if it is; a handler's status
 

@@ -60,6 +60,7 @@ class Verdict:
     unfired: Schedule = ()
     offers: list[Offer] = field(default_factory=list)  # those after the plan's last fault
     variants: list[Fault] = field(default_factory=list)  # other forms of that fault, which this run shows to differ
+    dropped: dict[str, str] = field(default_factory=dict)  # by fault: why it was not, through no choice of the user's
     forks: Forks = field(default_factory=Forks)
     again: bool = False  # a fork was misplaced: run the plan again with `forks`
     ending: Literal["finished", "escalated", "gave up", "inconclusive"] = "finished"

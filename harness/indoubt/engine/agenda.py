@@ -16,7 +16,7 @@ _MOST_STEPS = 100_000
 class Worker:
     """One attempt, as the process that runs it holds it."""
 
-    attempt: int
+    attempt: int | None  # None for what is no attempt, such as a first startup
     call: Callable[[], Any]
     judge: Callable[[Any], Judgement] = lambda result: (None, None)
     running: bool = True

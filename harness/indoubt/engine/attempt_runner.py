@@ -1,12 +1,12 @@
 """Plays rounds. A round is one attempt of each job in flight; a crash ends it, so a round is what forks."""
 
-import asyncio
 import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any, Literal, NoReturn
 
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import Attempt, Role
@@ -21,15 +21,14 @@ from indoubt.faults.catalog import kind_of, needs_fork
 from indoubt.faults.nemesis import due
 from indoubt.process import children, fork
 from indoubt.process.told import Told
-from indoubt.runtime import entropy, foreign_threads, loops, watchdog
-from indoubt.runtime.scheduler import Abort, Stuck
+from indoubt.runtime import borrowing, entropy, foreign_threads, loops, watchdog
+from indoubt.runtime.aborts import Crash, Stuck
+from indoubt.runtime.background import Background
 from indoubt.state.run_state import Halt, RunState
 
 __tracebackhide__ = True  # a job's own exception passes through here
-
-
-class Crash(Abort):
-    """What `crash="raise"` raises in place of a kill."""
+# What a round waits for after its attempts: short waits with the webhooks that fall in them, or alone, or every wait.
+Landing = Literal["usual", "undisturbed", "long", "none"]
 
 
 @dataclass
@@ -37,7 +36,7 @@ class _Ending:
     crashed: bool = False
     stuck: Violation | None = None
     fatal: BaseException | None = None
-    results: dict[int, tuple[Any, BaseException | None]] = field(default_factory=dict)  # from a child, by attempt
+    results: dict[int | None, tuple[Any, BaseException | None]] = field(default_factory=dict)  # from a child
     kept: list[Any] = field(default_factory=list)  # by each resource
     strays: list[int] = field(default_factory=list)
     told: Any = None
@@ -47,12 +46,14 @@ class AttemptRunner:
     def __init__(self, state: RunState, agenda: Agenda, channel: Channel, server: PointServer) -> None:
         self.workers: Workers | None = None
         self.awaited = Awaited(state, agenda, channel)
+        self.background = Background(channel.scheduler)
+        self.is_dead = False  # the application has been killed, so nothing that it does may have an effect
         self.strays: list[int] = []  # processes that a dying child has stopped, for its parent to kill
         self._state, self._agenda, self._channel, self._server = state, agenda, channel, server
         self._plan, self._scheduler = state.plan, channel.scheduler
         self._at_crash: list[tuple[Callable[[], None], ...]] = []
-        self._all_outside = False
         self._told: Told | None = None  # of the latest fork
+        self._stays_here = False  # this round is not forked, even for a crash
 
     def play_next(self, roles: Sequence[Role]) -> bool:
         """Plays the next work of these sources. False if they have none."""
@@ -64,24 +65,46 @@ class AttemptRunner:
 
     def _play(self, workers: list[Worker]) -> None:
         """Returns when every worker has ended. The history has how; the workers have the results."""
+        state = self._state
+        # When every job is a process of its own and no handler can start in this one, a crash needs no fork.
+        all_outside = all(map(_is_outside, workers)) and not state.webhooks.subscriptions
+        ending = self._round(workers, "usual", stays_here=all_outside or not self.background.outlasts_a_fork())
+        state.writer.left_the_job(*(worker.result for worker in workers if _succeeded(state.attempt(worker.attempt))))
+        self._end_round(ending)
+        state.observer.observe()
+
+    def play_aside(self, worker: Worker, landing: Landing = "undisturbed") -> None:
+        """Plays what is no source's work, such as a startup."""
+        self._end_round(self._round([worker], landing, stays_here=True))
+
+    def play_unheard(self, call: Callable[[], object]) -> None:
+        """Plays code of an application that is dead. Its calls and writes fail, and how it ends is of no interest."""
+        self.is_dead = True
+        try:
+            ending = self._round([Worker(None, call)], "none", stays_here=True)
+        finally:
+            self.is_dead = False
+        for resource in self._state.resources:
+            resource.end_round(crashed=ending.crashed)
+        if isinstance(ending.fatal, KeyboardInterrupt):
+            raise ending.fatal
+
+    def _round(self, workers: list[Worker], landing: Landing, *, stays_here: bool) -> _Ending:
         state, scheduler = self._state, self._scheduler
         state.loop.remember_tests()
+        borrowing.restart_fallen()
         scheduler.begin_round(lambda nearest: self.awaited.start(self.workers, nearest))
-        state.faults.round = scheduler.rounds
+        state.faults.round, self._stays_here = scheduler.rounds, stays_here
         for worker in workers:
             self._crash_at_edge(worker)
-        # When every job is a process of its own and no handler can start in this one, a crash needs no fork.
-        self._all_outside = all(map(_is_outside, workers)) and not state.webhooks.subscriptions
         try:
             for resource in state.resources:
                 resource.begin_round()
             with entropy.seeded(f"{self._plan.seed}/{scheduler.rounds}"):
-                ending = self._play_forked(workers) if self._is_doomed() else self._play_here(workers)
+                return self._play_forked(workers) if self._is_doomed() else self._play_here(workers, landing)
         finally:
             self.workers = None
             scheduler.end_round()
-        state.writer.left_the_job(*(worker.result for worker in workers if _succeeded(state.attempt(worker.attempt))))
-        self._end_round(ending)
 
     def _end_round(self, ending: _Ending) -> None:
         state = self._state
@@ -91,13 +114,14 @@ class AttemptRunner:
         state.stuck = state.stuck or ending.stuck
         if isinstance(ending.fatal, KeyboardInterrupt):
             raise ending.fatal
+        if state.halted or ending.fatal:
+            state.web_apps.mend_clients()
         if state.halted:
             raise Halt
         if ending.fatal:
             raise ending.fatal
         if ending.crashed:
             state.restart()
-        state.observer.observe()
 
     @contextmanager
     def at_crash(self, *actions: Callable[[], None]) -> Iterator[None]:
@@ -112,7 +136,7 @@ class AttemptRunner:
         if self._channel.parent:
             self._end_processes()
             self._channel.parent.die(self._last_words(_Ending(crashed=True, strays=self.strays)))
-        if self._plan.crash == "kill" and fork.CAN_FORK and self._plan.forks is not None and not self._all_outside:
+        if self._plan.crash == "kill" and fork.CAN_FORK and self._plan.forks is not None and not self._stays_here:
             state = self._state
             state.forks, state.again = replace(state.forks, doomed=state.forks.doomed | {self._scheduler.rounds}), True
         self._scheduler.abort(crash := Crash())
@@ -130,7 +154,7 @@ class AttemptRunner:
             self._channel.ask(PointServer.strike_edge, worker.attempt)
             self.crash()
 
-        if armed := self._state.faults.armed and due(self._server.edge(worker.attempt)):
+        if armed := worker.attempt is not None and self._state.faults.armed and due(self._server.edge(worker.attempt)):
             if kind_of(armed.fault).commits == "never":
                 worker.call = die
             else:
@@ -138,19 +162,28 @@ class AttemptRunner:
 
     def _is_doomed(self) -> bool:
         number, forks = self._scheduler.rounds, self._state.forks
-        if self._plan.crash != "kill" or not fork.CAN_FORK or number in forks.spared or self._all_outside:
+        if self._plan.crash != "kill" or not fork.CAN_FORK or number in forks.spared or self._stays_here:
             return False
         return number in forks.doomed or any(map(needs_fork, self._state.faults.unfired(by_hand=True)))
 
-    def _play_here(self, workers: list[Worker], prepare: Callable[[Any], None] = lambda loop: None) -> _Ending:
+    def _play_here(
+        self, workers: list[Worker], landing: Landing, prepare: Callable[[Any], None] = lambda loop: None
+    ) -> _Ending:
         loop = self._state.loop.get()
-        self.workers = playing = Workers(self._channel, loop, self._attempt_ended)
+        self.workers = playing = Workers(self._channel, loop, self.background, self._attempt_ended)
         watchdog.watch()
         prepare(loop)
         playing.play(workers)
+        have_ended = self._scheduler.aborting is None
+        if landing != "none":
+            deliver_before = partial(self.awaited.start_before, playing)
+            playing.land(deliver_before if landing != "undisturbed" else lambda due_ns: False, long=landing == "long")
+        playing.wind_up()
         reason = self._scheduler.aborting
         ending = _Ending(crashed=isinstance(reason, Crash), fatal=playing.fatal)
-        if isinstance(reason, Stuck):
+        if isinstance(reason, Stuck) and reason.thread and have_ended and not self._state.faults.any_fired:
+            ending.fatal = endless_thread(reason.thread, reason.where)
+        elif isinstance(reason, Stuck):
             running = self._state.running
             message = f"{' and '.join(dict.fromkeys(each.label for each in running)) or 'a job'} never ends: {reason}"
             ending.stuck = Violation("never-finished", message, where=reason.where, endless=True, slow=reason.slow)
@@ -211,9 +244,10 @@ class AttemptRunner:
                 loops.after_fork(loop)
             for resource in self._state.resources:
                 resource.after_fork()
+            self._state.web_apps.after_fork()
             lost.extend(fork.revive_workers(others))
 
-        ending = self._play_here(workers, prepare)
+        ending = self._play_here(workers, "usual", prepare)
         if ending.stuck and lost:
             ending.stuck, ending.fatal = None, _lost_threads(lost)
         return self._last_words(ending)
@@ -231,10 +265,6 @@ class AttemptRunner:
         ending.kept = [resource.at_death() for resource in self._state.resources]
         return ending
 
-    def close(self) -> None:
-        if self._scheduler.rounds and self._channel.parent is None and (left := asyncio.all_tasks(loops.own_loop())):
-            loops.cancel(loops.own_loop(), left)
-
 
 def _succeeded(attempt: Attempt | None) -> bool:
     return attempt is not None and attempt.how == "ok"
@@ -242,6 +272,14 @@ def _succeeded(attempt: Attempt | None) -> bool:
 
 def _is_outside(worker: Worker) -> bool:
     return getattr(getattr(worker.call, "func", worker.call), "_is_own_process", None) is True
+
+
+def endless_thread(name: str, place: str | None) -> HarnessError:
+    at = f" It is at {os.path.relpath(place)}." if place else ""
+    return HarnessError(
+        f"the thread {name!r}, which a job started, never ends, and so neither would the process.{at} Stop it before "
+        "the test ends. If it is meant to go on, give it daemon=True and let it sleep or wait between its turns."
+    )
 
 
 def _lost_threads(names: list[str]) -> HarnessError:

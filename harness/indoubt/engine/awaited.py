@@ -25,7 +25,14 @@ class Awaited:
         self._sleeps_since_call += 1
         if nearest and nearest.sleeping and self._sleeps_since_call <= _SLEEPS_OF_A_BACK_OFF:
             return False
-        launches = self._channel.ask(PointServer.next_awaited, nearest.deadline_ns if nearest else None)
+        return self._deliver(workers, nearest.deadline_ns if nearest else None, in_background=False)
+
+    def start_before(self, workers: Workers, due_ns: int) -> bool:
+        """The same, while only background work is left, which sleeps until `due_ns`."""
+        return bool(self._state.webhooks.subscriptions) and self._deliver(workers, due_ns, in_background=True)
+
+    def _deliver(self, workers: Workers, before_ns: int | None, *, in_background: bool) -> bool:
+        launches = self._channel.ask(PointServer.next_awaited, before_ns, in_background=in_background)
         for launch in launches:
-            workers.start(self._agenda.worker(launch), shares_loop=workers.has_tasks)
+            workers.start(self._agenda.worker(launch), shares_loop=workers.has_tasks or in_background)
         return bool(launches)

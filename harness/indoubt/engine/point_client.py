@@ -1,6 +1,7 @@
 """The job's side of each step: it asks the server, then pauses, starts other work, or dies."""
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 
 from indoubt.adapters.http import is_loopback
 from indoubt.core import places
-from indoubt.core.http import Outcome, Request
+from indoubt.core.http import Outcome, Request, port_of
 from indoubt.engine.agenda import Agenda, Worker
 from indoubt.engine.attempt_runner import AttemptRunner
 from indoubt.engine.channel import Channel
@@ -17,7 +18,7 @@ from indoubt.engine.protocol import Answer, Detour, Launch
 from indoubt.points.base import Site, Step
 from indoubt.points.http import Send
 from indoubt.points.local import Emit, LocalStep
-from indoubt.runtime import loops
+from indoubt.runtime import loops, thread_kinds
 from indoubt.runtime.points import LocalPoint
 from indoubt.runtime.scheduler import lane as current_worker
 from indoubt.runtime.scheduler import local
@@ -56,6 +57,8 @@ class PointClient:
 
     def _step(self, kind: type[Step], details: tuple[Any, ...], *, is_async: bool) -> _Pauses[Answer]:
         site = self._site(is_async=is_async)
+        if self.runner.is_dead and self.in_job():
+            raise OSError("this process has been killed")
         if kind.is_remote:
             self._scheduler.breathe()
         answer = self.channel.ask(PointServer.reach, kind, site, *details)
@@ -102,14 +105,22 @@ class PointClient:
         return site
 
     def in_job(self) -> bool:
-        return self._scheduler.in_round and not self.channel.serving
+        return self._scheduler.in_round and not self.channel.serving and self._does_jobs_work()
+
+    def _does_jobs_work(self) -> bool:
+        """A thread that the world does not run does so only if a job has reached it, as through a loopback server."""
+        if local.actor or local.is_unscheduled or local.guest is self._scheduler:
+            return True
+        return isinstance(current_worker.get(), Worker) or thread_kinds.serves_a_request()
 
     def worker(self) -> Worker | None:
         workers = self.runner.workers
         if workers is None or not self.in_job():
             return None
         mine = current_worker.get()
-        return mine if mine in workers.all else workers.foreground()
+        # Where no attempt is at work, a timer's calls belong to the one that set it, long ago.
+        is_only_background = workers.all[0].attempt is None and isinstance(mine, Worker)
+        return mine if mine in workers.all or is_only_background else workers.foreground()
 
     # HTTP.
 
@@ -120,17 +131,30 @@ class PointClient:
         return not (is_loopback(host) or any(_allows(pattern, host, port) for pattern in allowed))
 
     def blocked(self, host: str, port: int | None, library: str) -> None:
+        if _is_telemetry():
+            return
         with suppress(Halt):  # the guard raises its own error
             self.channel.ask(PointServer.refuse_host, host, port, library)
 
     def send(self, request: Request, timeout_s: float | None) -> Outcome:
+        if local.actor is None and self._is_turned_away(request):
+            return Outcome("refused")
         self._note_call()
-        outcome: Outcome = self.step(Send, request, timeout_s).result
-        return outcome
+        return self._note_outcome(request, self.step(Send, request, timeout_s).result)
 
     async def asend(self, request: Request, timeout_s: float | None) -> Outcome:
         self._note_call()
-        outcome: Outcome = (await self.astep(Send, request, timeout_s)).result
+        return self._note_outcome(request, (await self.astep(Send, request, timeout_s)).result)
+
+    def _is_turned_away(self, request: Request) -> bool:
+        """Telemetry goes out when its thread sees fit, so it must neither fail the run nor be ended with it."""
+        has_fake = self.state.services.at(request.host, port_of(request), added_only=True)
+        return _is_telemetry() and (not has_fake or self._scheduler.aborting is not None)
+
+    def _note_outcome(self, request: Request, outcome: Outcome) -> Outcome:
+        if local.actor and self._scheduler.in_round:
+            failed = outcome.ending != "reply" or outcome.reply is None or outcome.reply.status >= 400
+            self.runner.background.note_call(request, failed=failed)
         return outcome
 
     def send_from(self, site: Site, request: Request) -> Outcome:
@@ -174,6 +198,10 @@ class PointClient:
     def _die_if_told(self, answer: Answer) -> None:
         if answer.ending == "crash":
             self.runner.crash()
+
+
+def _is_telemetry() -> bool:
+    return thread_kinds.is_telemetry(threading.current_thread())
 
 
 def _allows(pattern: str, host: str, port: int) -> bool:

@@ -101,22 +101,23 @@ class PointServer:
     def next_early(self, call: int) -> list[Launch]:
         return self._deliveries.take(cause=call)
 
-    def next_awaited(self, before_ns: int | None) -> list[Launch]:
+    def next_awaited(self, before_ns: int | None, *, in_background: bool = False) -> list[Launch]:
         """The next delivery, for a job that is waiting and would wake at `before_ns`. The clock moves on to it."""
-        if self.state.webhooks.loop or not any(attempt.role == "job" for attempt in self.state.running):
+        is_awaited = in_background or any(attempt.role == "job" for attempt in self.state.running)
+        if self.state.webhooks.loop or not is_awaited:
             return []
         return self.agenda.next(["webhook"], before_ns)
 
-    def edge(self, seq: int) -> Edge:
+    def edge(self, seq: int | None) -> Edge:
         attempt = self.state.attempt(seq)
         assert attempt is not None
         return Edge(self.state, attempt)
 
-    def strike_edge(self, seq: int) -> None:
+    def strike_edge(self, seq: int | None) -> None:
         visit(self.edge(seq))
 
     def end(
-        self, seq: int, how: How, error: str | None = None, where: str | None = None, status: int | None = None
+        self, seq: int | None, how: How, error: str | None = None, where: str | None = None, status: int | None = None
     ) -> bool:
         """Returns whether any fault has fired."""
         attempt = self.state.attempt(seq)

@@ -15,6 +15,7 @@ from indoubt.core.history import Attempt, Returned
 from indoubt.core.verdict import Plan, Verdict
 from indoubt.engine.attempt_runner import AttemptRunner
 from indoubt.engine.channel import Channel
+from indoubt.engine.lifecycle import Lifecycle
 from indoubt.engine.point_client import PointClient
 from indoubt.engine.point_server import PointServer
 from indoubt.engine.retries import Job, Policy, RetryLoop
@@ -48,6 +49,7 @@ class Run:
             server = PointServer(state)
             self._agenda, self.channel = server.agenda, Channel(server, scheduler)
             self._runner = AttemptRunner(state, self._agenda, self.channel, server)
+            self._life = Lifecycle(state, self._agenda, self._runner, scheduler)
             self.client = PointClient(state, self._agenda, self.channel, self._runner)
             state.resources.extend(stores(scheduler, self.client))
             self._unseen = Unseen(scheduler, lambda: scheduler.in_round and not self.channel.serving)
@@ -56,7 +58,7 @@ class Run:
             undo.enter_context(intercept(self.client))
             for resource in state.resources:
                 undo.enter_context(resource.installed())
-            undo.callback(self._runner.close)
+            undo.callback(self._life.close)
             self.undo = undo.pop_all()
 
     def close(self) -> None:
@@ -94,6 +96,7 @@ class Run:
         for job in jobs:
             job.n = state.faults.reach("job")
         state.sweeps_since_job.clear()
+        self._life.start()
         visit(BetweenJobs(state, jobs[0].n))
         state.observer.observe(before_job=True)
         for hook in state.before_job:
@@ -121,12 +124,13 @@ class Run:
             raise GaveUp(f"{lost.label} gave up on attempt {lost.tries}: {cause}") from lost.error
 
     def settle(self, moment: Moment = "between jobs") -> None:
+        self._life.start()
         # Faults in a sweep that follows a settle, with nothing new between, would only be tried twice.
         is_news = len(self.state.history) != self._settled_at
         is_overdue = partial(self.judge.is_anything_overdue, moment)
         self._agenda.sources["sweep"] = Sweeps(self.state, self._agenda, is_news=is_news, is_overdue=is_overdue)
         try:
-            while self._runner.play_next(["sweep", "webhook"]):
+            while self._runner.play_next(["sweep", "webhook"]) or self._life.finish_background():
                 pass
         finally:
             self._agenda.faultable, self.state.is_sweeping = True, False
@@ -161,6 +165,7 @@ class Run:
         try:
             self.drive(partial(self.settle, "end of test"))
             self.drive(self.state.observer.observe)
+            self.drive(self._life.shut_down)
         except Halt:
             pass
         except Exception as error:

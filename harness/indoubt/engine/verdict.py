@@ -1,5 +1,6 @@
 """From the state of a finished run to its verdict."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 
 from indoubt.checks import overdue
@@ -43,6 +44,7 @@ class Judge:
         verdict.fired, verdict.unfired = state.faults.fired(), state.faults.unfired(by_hand=False)
         verdict.blind_spots = blind_spots.recorded()
         verdict.variants = variants(state)
+        verdict.dropped = state.faults.dropped
         verdict.secrets = tuple(state.secrets)
         verdict.latest_s = state.clock.wall()
         verdict.expected = {rule.match.kind for rule in state.rules.expectations}
@@ -52,6 +54,8 @@ class Judge:
         case = self.case(complete=error is None and self._state.stuck is None)
         if case.complete and not case.faulted and not case.history.of(Abandoned):
             self.names.at_end(case.history)
+        if case.exploring and not case.faulted and not self._state.stuck:
+            self._must_have_accepted()
         verdict.violations = list(self._violations(case, error))
         self._must_have_fired(case, found=bool(verdict.violations))
         verdict.warnings = list(self._warnings(case))
@@ -71,6 +75,20 @@ class Judge:
         if error is not None:
             message = str(error) if isinstance(error, AssertionError) else f"the test raised {places.describe(error)}"
             yield Violation("assertion", message or "assert failed", where=places.raised_at(error))
+
+    def _must_have_accepted(self) -> None:
+        """A handler that refuses everything, as with a wrong secret, does nothing twice and would pass any search."""
+        queue = self._state.webhooks
+        for subscription in queue.subscriptions:
+            tries = [attempt for attempt, delivery in queue.in_hand.items() if delivery.to is subscription]
+            if tries and all(attempt.how == "failed" for attempt in tries):
+                first, service = tries[0], subscription.driver.service.name
+                place = f" at {os.path.relpath(first.where)}" if first.where else ""
+                raise HarnessError(
+                    f"{first.label} refused every delivery with no fault in force, so none of its work was tested. "
+                    f"The first was {first.job}{place}: {first.error}. Check its route, and that it verifies "
+                    f"with this fake's secret, world.{service}.webhook_secret."
+                )
 
     def _must_have_fired(self, case: Case, *, found: bool) -> None:
         faults = self._state.faults

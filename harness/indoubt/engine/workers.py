@@ -18,27 +18,34 @@ from indoubt.core.places import describe, raised_at
 from indoubt.engine.agenda import Worker
 from indoubt.engine.channel import Channel
 from indoubt.engine.point_server import PointServer
-from indoubt.runtime import loops, threads
+from indoubt.runtime import loops, stacks, threads
+from indoubt.runtime.background import Background
 from indoubt.runtime.scheduler import Abort, Stuck
 from indoubt.runtime.scheduler import lane as current_worker
+from indoubt.service.apps import REQUEST_TASK
+from indoubt.service.lifespan import LIFESPAN_TASK
 from indoubt.state.run_state import Halt
 
 __tracebackhide__ = True  # a job's own exception passes through here
-_BACKGROUND_S = 600.0
 
 
 class Workers:
-    def __init__(self, channel: Channel, loop: Any, on_end: Callable[[Worker, bool], None]) -> None:
+    def __init__(
+        self, channel: Channel, loop: Any, background: Background, on_end: Callable[[Worker, bool], None]
+    ) -> None:
         self.all: list[Worker] = []
         self.fatal: BaseException | None = None  # an exception that is never a failed attempt
         self._channel, self._scheduler = channel, channel.scheduler
         self._loop, self._on_end = loop, on_end
+        self._background = background
+        background.tasks = {task for task in background.tasks if task.get_loop() is loop}
         self._is_race = False
         self._trio = loops.in_trio()
         self._tasks: list[asyncio.Task[None]] = []
         self._tasks_before: set[asyncio.Task[Any]] | None = None
 
     def play(self, workers: list[Worker]) -> None:
+        """Returns when the attempts have ended. `land` and `wind_up` see to what they leave behind."""
         self._is_race = len(workers) > 1
         if len(workers) == 1:
             self.all.append(workers[0])
@@ -51,7 +58,7 @@ class Workers:
         else:
             for worker in workers:
                 self.start(worker, shares_loop=True, turn=self._scheduler.pause() if worker is not workers[0] else None)
-        self._supervise()
+        self._await_attempts()
 
     def start(self, worker: Worker, *, shares_loop: bool, turn: Callable[[], None] | None = None) -> None:
         def run() -> None:
@@ -86,8 +93,7 @@ class Workers:
         if not inspect.isawaitable(result):
             self._finish(worker, result, None)
         elif shares_loop and self._loop is not None:
-            if self._tasks_before is None:
-                self._tasks_before = asyncio.all_tasks(self._loop)
+            self._note_tasks()
             debug, self._loop._debug = self._loop._debug, False  # the baton makes this safe from any thread
             self._tasks.append(self._loop.create_task(self._await(worker, result)))
             self._loop._debug = debug
@@ -96,9 +102,17 @@ class Workers:
 
     def _await_alone(self, worker: Worker, awaitable: Awaitable[Any]) -> None:
         try:
-            loops.run_alone(self._await(worker, awaitable), trio=self._trio)
+            loops.run_alone(self._await_and_linger(worker, awaitable), trio=self._trio)
         except BaseException as error:
             self._finish(worker, None, error)
+
+    async def _await_and_linger(self, worker: Worker, awaitable: Awaitable[Any]) -> None:
+        """The end of a loop would cancel the work that the attempt has left on it."""
+        await self._await(worker, awaitable)
+        while not self._trio and (
+            left := list(filter(_is_applications, asyncio.all_tasks() - {asyncio.current_task()}))
+        ):
+            await asyncio.wait(left)
 
     async def _await(self, worker: Worker, awaitable: Awaitable[Any]) -> None:
         try:
@@ -124,7 +138,7 @@ class Workers:
             self._stop(broken)
         finally:
             worker.running = False
-            if self._tasks:
+            if self._uses_loop():
                 self._loop._write_to_self()
 
     def _report(self, worker: Worker, result: Any, error: BaseException | None) -> None:
@@ -150,41 +164,70 @@ class Workers:
     def _all_done(self) -> bool:
         return not any(worker.running for worker in self.all)
 
-    def _supervise(self) -> None:
+    def _uses_loop(self) -> bool:
+        return bool(self._tasks or self._background.tasks)
+
+    def _await_attempts(self) -> None:
+        if not self._all_done() and not self._uses_loop():
+            self._scheduler.wait(lambda: self._all_done() or self._tasks, None, "", abortable=False)
+        if self._uses_loop():
+            self._turn(self._all_done)
+
+    def _turn(self, until: Callable[[], bool]) -> None:
+        self._note_tasks()
+        try:
+            loops.turn(self._loop, lambda: until() or self._scheduler.aborting is not None)
+        except Stuck as stuck:
+            stuck.where = stuck.where or next(filter(None, map(loops.suspended_at, self._tasks)), None)
+        except Abort:
+            pass
+        self._background.tasks |= asyncio.all_tasks(self._loop) - (self._tasks_before or set())
+
+    def _note_tasks(self) -> None:
+        if self._tasks_before is None:
+            self._tasks_before = asyncio.all_tasks(self._loop)
+
+    def land(self, deliver_before: Callable[[int], bool], *, long: bool = False) -> None:
+        """What the attempts have started and not waited for goes on, as it would in a process that lives on."""
+        background = self._background
+        background.begin_waiting(long=long)
+        with suppress(Abort):
+            while background.is_any() and not self._scheduler.aborting:
+                self._let_others_block()
+                if self._scheduler.aborting or background.needs_real_time(self._loop):
+                    continue
+                if (wait := background.next_wait(self._loop)) is None:
+                    return
+                if wait.nature != "service" and deliver_before(wait.due_ns):
+                    self._await_attempts()
+                else:
+                    background.sit_out(wait)
+
+    def _let_others_block(self) -> None:
+        if not self._uses_loop():
+            self._scheduler.pause()()
+            return
+        blocked: list[bool] = []
+        self._scheduler.enqueue(lambda: self._loop.call_soon_threadsafe(blocked.append, True))
+        self._turn(lambda: bool(blocked))
+
+    def wind_up(self) -> None:
         scheduler = self._scheduler
-        if not self._all_done() and not self._tasks:
-            scheduler.wait(lambda: self._all_done() or self._tasks, None, "", abortable=False)
-        if self._tasks:
-            try:
-                loops.turn(self._loop, lambda: self._all_done() or scheduler.aborting is not None)
-                self._land_tasks()
-            except Stuck as stuck:
-                stuck.where = stuck.where or next(filter(None, map(loops.suspended_at, self._tasks)), None)
-            except Abort:
-                pass
-            if scheduler.aborting:
-                loops.cancel(self._loop, self._new_tasks())
+        if self._uses_loop():
+            if scheduler.aborting:  # a lifespan is left for its shutdown to end
+                loops.cancel(self._loop, {each for each in self._background.tasks if each.get_name() != LIFESPAN_TASK})
             loops.run_callbacks(self._loop)
         if scheduler.aborting and len(scheduler.actors) > 1:
             scheduler.wait(self._all_done, None, "", abortable=False)
-        with suppress(Abort):
-            threads.drain(scheduler)
+        threads.retire_stand_ins(cancel=scheduler.aborting is not None)
+        # The threads see the abort, or that their pool has shut down. Each that ends hands the baton back.
+        others = 0
+        while others != (others := len(scheduler.actors) - 1):
+            scheduler.breathe()
 
-    def _new_tasks(self) -> set[asyncio.Task[Any]]:
-        return asyncio.all_tasks(self._loop) - (self._tasks_before or set())
 
-    def _land_tasks(self) -> None:
-        """A task that the job started and did not wait for goes on, as it would in a process that lives on."""
-        if self._scheduler.aborting or not (left := self._new_tasks()):
-            return
-        loop, end_ns = self._loop, self._scheduler.clock.elapsed_ns + _BACKGROUND_S * 1e9
-
-        def landed() -> bool:
-            horizon = loop.time() + (end_ns - self._scheduler.clock.elapsed_ns) / 1e9
-            timed = any(not timer.cancelled() and timer.when() < horizon for timer in loop._scheduled)
-            return all(task.done() for task in left) or not (loop._ready or timed)
-
-        loops.turn(loop, landed)
+def _is_applications(task: asyncio.Task[Any]) -> bool:
+    return task.get_name() in (LIFESPAN_TASK, REQUEST_TASK) or bool(stacks.users(stacks.task_stack(task)))
 
 
 def _fatal(error: BaseException) -> BaseException | None:

@@ -1,5 +1,6 @@
 """Faults of the application's own process and storage."""
 
+from indoubt.core import blind_spots
 from indoubt.faults.kind import Arg, Args, FaultKind, once_if
 from indoubt.points.base import Step
 from indoubt.points.moments import BetweenJobs, Edge
@@ -29,7 +30,7 @@ class StoreError(FaultKind):
 
 class Crash(FaultKind):
     at = (Step, Edge)
-    needs = "attempts=1 with no recovery or escalations"
+    needs = "attempts=1 with no recovery or escalations, or a handler behind a URL"
     kills = True
 
     def can_strike(self, point: Step | Edge, arg: Arg) -> bool:
@@ -40,7 +41,20 @@ class Crash(FaultKind):
             point.commits, point.ending = self.commits, "crash"
 
     def offers(self, point: Step) -> Args:
+        if point.is_remote and point.is_out_of_reach and point.state.could_survive_crash():
+            self._cannot_reach(point)
         return once_if(point.is_worth_a_crash(before=self.commits == "never"))
+
+    def _cannot_reach(self, point: Step) -> None:
+        if point.attempt and point.attempt.role == "webhook":
+            what = "a webhook handler behind a URL is never crashed"
+            blind_spots.record("crash", what, "Give world.webhooks the app itself.")
+            return
+        point.state.faults.dropped.setdefault(
+            self.name,
+            f"{point.name} is called on a thread that no crash can end, such as a loopback server's. Call the app "
+            "through its test client, or run its server with indoubt.command.",
+        )
 
 
 class CrashBefore(Crash):

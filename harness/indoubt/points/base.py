@@ -73,8 +73,13 @@ class Step(Point):
         self.is_offered = attempt is not None and attempt.faultable
         self.can_branch = attempt is not None and site.can_yield and not site.guest  # other work can go on from here
 
+    @property
+    def is_out_of_reach(self) -> bool:
+        """Whether it is on a thread that no crash can end."""
+        return self.site.guest and not self.site.mortal
+
     def is_worth_a_crash(self, *, before: bool) -> bool:
-        return (self.site.mortal or not self.site.guest) and self.state.could_survive_crash()
+        return not self.is_out_of_reach and self.state.could_survive_crash()
 
     def result(self) -> Any:
         """What the adapter gets back. It crosses a pipe when the job is forked."""

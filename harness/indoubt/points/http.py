@@ -50,6 +50,8 @@ class Send(Step):
             self._serve()
         elif self.commits == "late":
             self._hold()
+        if self.ending != "crash" and self._timeout_s and self.call.trace.took_s >= self._timeout_s:
+            self.ending = "silence"
         entry.reply = self.driver.service.failure(self.failure, self.call) if self.failure else entry.answer
         self.has_body = entry.reply is not None and len(entry.reply.body) > 1
 
@@ -71,7 +73,8 @@ class Send(Step):
         if self.ending == "crash":
             return None
         timeout_s = self._timeout_s or DEFAULT_TIMEOUT_S
-        return Outcome(self.ending, self.entry.reply, max(timeout_s * 0.95, timeout_s - 1) if self.is_slow else 0.0)
+        delay_s = max(timeout_s * 0.95, timeout_s - 1) if self.is_slow else 0.0
+        return Outcome(self.ending, self.entry.reply, max(delay_s, self.call.trace.took_s))
 
     def _finds_service_down(self) -> bool:
         conditions = self.state.conditions

@@ -14,11 +14,10 @@ from typing import Any, BinaryIO, NoReturn
 
 from indoubt.core.errors import HarnessError
 from indoubt.process import buffers
-from indoubt.runtime import borrowing, inboxes
+from indoubt.runtime import borrowing, inboxes, thread_kinds
 from indoubt.runtime.scheduler import Scheduler, unscheduled
 
 CAN_FORK = hasattr(os, "fork")
-_REPLACED = ("anyio.", "concurrent.futures.")  # they start new workers
 _idle_at_fork: list[inboxes.Idler] = []
 
 
@@ -112,5 +111,6 @@ def revive_workers(threads: list[threading.Thread]) -> list[str]:
     """Starts again, in the child, the threads that were waiting for work. Returns the names of the others."""
     assert Scheduler.current is not None
     borrowing.after_fork(Scheduler.current, _idle_at_fork)
-    lost = [thread for thread in threads if not thread.is_alive()]
-    return [thread.name for thread in lost if not inboxes.module_of(thread).startswith(_REPLACED)]
+    revived = [idler.thread for idler in _idle_at_fork if idler.queue is not None or idler.runs_a_loop]
+    lost = [thread for thread in threads if thread not in revived]
+    return [thread.name for thread in lost if not (thread_kinds.is_pooled(thread) or thread_kinds.is_telemetry(thread))]

@@ -11,6 +11,10 @@ class Abort(BaseException):
     """Unwinds every job of a round. Not an Exception, so that the user's retry loops let it through."""
 
 
+class Crash(Abort):
+    """What ends the threads of an application that is not killed in a fork."""
+
+
 class Stuck(Abort):
     """The round can never end. `slow` says that it took real time to find that out."""
 
@@ -18,6 +22,7 @@ class Stuck(Abort):
         super().__init__(reason)
         self.slow = slow
         self.where: str | None = None
+        self.thread: str | None = None  # its name, if one thread is to blame
 
 
 class Released(Exception):

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from indoubt.runtime import real
+from indoubt.runtime import own_time, real
 from indoubt.runtime.patching import Patch, Redirect, SetAttribute, SetMethod
 from indoubt.runtime.scheduler import Released, Scheduler, local
 
@@ -26,7 +26,8 @@ def _sleep(seconds: float, /) -> None:
         try:
             if seconds == 0:
                 actor.scheduler.breathe()
-            actor.scheduler.wait(bool, seconds, "", sleeping=True)
+            if not own_time.skips(actor, seconds):
+                actor.scheduler.wait(bool, seconds, "", sleeping=True)
         except Released:
             real.sleep(min(seconds, 1))
     elif (scheduler := local.guest) and scheduler.in_round:
@@ -98,8 +99,7 @@ def _get(queue: Any, block: bool = True, timeout: float | None = None) -> Any:
     actor = local.actor
     if actor and block and queue.empty() and (timeout is None or timeout > 0):
         try:
-            # An idle worker is left alone by an abort: its pool will shut it down.
-            actor.scheduler.wait(queue.qsize, timeout, "" if actor.helper else "a queue", abortable=not actor.helper)
+            actor.scheduler.wait(queue.qsize, timeout, "" if actor.helper else "a queue")
             block = False
         except Released:
             pass

@@ -70,6 +70,11 @@ class Clock:
         self.wall()
         self.advance_to(self.elapsed_ns + round(seconds * 1e9))
 
+    def take_back(self, step_ns: int) -> None:
+        """For a step that only the code which made it has seen."""
+        self.elapsed_ns -= step_ns
+        self._shift_frozen(-step_ns)
+
     def set(self, wall_s: float) -> None:
         step_ns = round((wall_s - self.wall()) * 1e6) * 1_000
         if step_ns >= 0:

@@ -1,19 +1,18 @@
 """Reads from a thread's stack whether it is waiting for work, and where that work would arrive."""
 
-import gc
+import asyncio
 import queue
-import sys
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from types import CodeType, FrameType
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
-from indoubt.runtime import foreign_threads, real
+from indoubt.runtime import foreign_threads, real, stacks, thread_kinds
 
 _WAIT, _GET = threading.Condition.wait.__code__, queue.Queue.get.__code__
-_LIBRARIES = ("anyio.", "aiosqlite.")
 _LOOK_S = 0.0002
 _MOST_BUSY_S = 1.0
 _resting_at: WeakKeyDictionary[threading.Thread, tuple[CodeType, int]] = WeakKeyDictionary()
@@ -25,11 +24,17 @@ class Idler:
     """A thread that waits for work, and what it takes to start it again."""
 
     thread: Any
-    inbox: Any  # a queue's Condition, or a SimpleQueue
+    inbox: Any  # a Condition, a SimpleQueue or an event loop
+    queue: Any = None  # the one that it reads, if it is not waiting for an event or in a loop
+    is_lost: bool = False  # left out of a fork, and not started again yet
 
     def __post_init__(self) -> None:
         # A thread forgets these when it ends.
         self._start = {name: vars(self.thread).get(f"_{name}") for name in ("target", "args", "kwargs")}
+
+    @property
+    def runs_a_loop(self) -> bool:
+        return isinstance(self.inbox, asyncio.AbstractEventLoop)
 
     def renewed(self) -> threading.Thread:
         """The same object, which has ended or was left out of a fork, ready to be started from the top."""
@@ -37,23 +42,35 @@ class Idler:
         threading.Thread.__init__(thread, name=thread.name, daemon=thread.daemon, **self._start)
         return thread
 
+    def drop_work(self) -> None:
+        with suppress(queue.Empty):
+            while self.queue is not None:
+                self.queue.get_nowait()
+        for _ in range(getattr(self.queue, "unfinished_tasks", 0)):
+            self.queue.task_done()
+
 
 def survey(threads: Collection[threading.Thread]) -> list[Idler]:
     """Those of the threads that wait for work. One that is busy gets real time to finish first."""
-    threads = [thread for thread in threads if module_of(thread).startswith(_LIBRARIES)]
+    threads = list(filter(thread_kinds.can_be_borrowed, threads))
     give_up_at = real.monotonic() + _MOST_BUSY_S
     while threads:
-        frames = current_frames()
+        frames = stacks.current_frames()
         tops = {thread: frames[thread.ident] for thread in threads if thread.ident in frames}
-        inboxes = {thread: inbox_at(frame) for thread, frame in tops.items()}
-        busy = [thread for thread, inbox in inboxes.items() if inbox is None and _is_busy(thread, tops[thread])]
+        found = {thread: idler_at(thread, frame) for thread, frame in tops.items()}
+        unsure = [thread for thread, idler in found.items() if idler is None or not _is_plainly_idle(idler)]
+        busy = [thread for thread in unsure if _is_busy(thread, tops[thread])]
         if real.monotonic() > give_up_at:
             _restless.update(busy)
         elif busy:
             real.sleep(_LOOK_S)
             continue
-        return [Idler(thread, inbox) for thread, inbox in inboxes.items() if inbox is not None]
+        return [idler for idler in found.values() if idler and not thread_kinds.listens(idler.inbox)]
     return []
+
+
+def _is_plainly_idle(idler: Idler) -> bool:
+    return isinstance(idler.inbox, threading.Condition)
 
 
 def _is_busy(thread: threading.Thread, top: FrameType) -> bool:
@@ -62,35 +79,19 @@ def _is_busy(thread: threading.Thread, top: FrameType) -> bool:
     return thread not in _restless and (last != _resting_at[thread] or foreign_threads.is_running(thread.native_id))
 
 
-def module_of(thread: threading.Thread) -> str:
-    return getattr(vars(thread).get("_target"), "__module__", None) or type(thread).__module__
-
-
-def current_frames() -> dict[int, FrameType]:
-    # CPython 3.11 can deadlock if the collector runs inside this call.
-    threshold = gc.get_threshold()
-    gc.set_threshold(0)
-    try:
-        return sys._current_frames()
-    finally:
-        gc.set_threshold(*threshold)
-
-
-def stack(frame: FrameType | None) -> Iterator[FrameType]:
-    """From the innermost call outwards."""
-    while frame:
-        yield frame
-        frame = frame.f_back
-
-
-def inbox_at(top: FrameType) -> Any:
-    """What the thread with this innermost frame takes its work from, if it is waiting there now."""
-    frame = next(each for each in stack(top) if each.f_globals.get("__package__") != __package__)
-    if frame.f_code is not _WAIT:
-        return _simple_queue_at(frame)
-    condition, caller = frame.f_locals["self"], frame.f_back
-    is_asleep = frame.f_locals.get("waiter") in condition._waiters
-    return condition if is_asleep and caller and caller.f_code is _GET else None
+def idler_at(thread: threading.Thread, top: FrameType | None) -> Idler | None:
+    """The thread with this innermost frame, if it is waiting now where work could arrive."""
+    frame = next((each for each in stacks.stack(top) if each.f_globals.get("__package__") != __package__), None)
+    if frame is None:
+        return None
+    if frame.f_code is _WAIT:
+        condition, caller = frame.f_locals["self"], frame.f_back
+        read = caller.f_locals["self"] if caller and caller.f_code is _GET else None
+        return Idler(thread, condition, read) if frame.f_locals.get("waiter") in condition._waiters else None
+    if frame.f_code.co_name in ("select", "_run_once") and (loop := stacks.loop_at(frame)):
+        return Idler(thread, loop)
+    simple = _simple_queue_at(frame)
+    return None if simple is None else Idler(thread, simple, simple)
 
 
 def _simple_queue_at(frame: FrameType) -> Any:
@@ -99,5 +100,13 @@ def _simple_queue_at(frame: FrameType) -> Any:
     if "get" not in names:
         return None
     values = [*frame.f_locals.values(), *(frame.f_globals.get(name) for name in names)]
-    values += [getattr(value, "__dict__", {}).get(name) for value in values for name in names]
+    values += [_attributes(value).get(name) for value in values for name in names]
     return next((value for value in values if type(value) is queue.SimpleQueue and value.empty()), None)
+
+
+def _attributes(value: object) -> Any:
+    """A lazy proxy would evaluate itself if it were asked in the usual way."""
+    try:
+        return object.__getattribute__(value, "__dict__")
+    except Exception:
+        return {}

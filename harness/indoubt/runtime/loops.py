@@ -16,9 +16,8 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from indoubt.core.places import is_users
 from indoubt.core.private_names import require
-from indoubt.runtime import blocking
+from indoubt.runtime import blocking, own_time, stacks, thread_kinds
 from indoubt.runtime.patching import Patch, SetAttribute
 from indoubt.runtime.scheduler import Abort, Released, Scheduler, lane, local
 
@@ -47,21 +46,23 @@ def _select(selector: Any, timeout: float | None = None) -> Any:
             if _spins % _SPINS_BETWEEN_BREATHS == 0:
                 actor.scheduler.breathe()
         elif not ready:
-            actor.scheduler.wait(poll, timeout, "a task", sleeping=_next_is_sleep(loop), on_socket=_on_socket(loop))
+            sleeping, on_socket = _next_is_sleep(loop), is_on_socket(loop)
+            if not (timeout and sleeping and not on_socket and own_time.skips(actor, timeout)):
+                actor.scheduler.wait(poll, timeout, "a task", sleeping=sleeping, on_socket=on_socket)
     return ready
 
 
-def _is_sleep(timer: Any) -> bool:
+def is_sleep(timer: Any) -> bool:
     return getattr(timer._callback, "__name__", "").startswith("_set_result")
 
 
 def _next_is_sleep(loop: Any) -> bool:
-    return bool(loop._scheduled) and _is_sleep(loop._scheduled[0])
+    return bool(loop._scheduled) and is_sleep(loop._scheduled[0])
 
 
 def _skip_sleep(loop: Any, scheduler: Scheduler) -> bool:
     """In a real server's loop, ends at once the sleep of a task that is working for a job."""
-    timer = min((each for each in loop._scheduled if _is_sleep(each) and each._context.get(lane)), default=None)
+    timer = min((each for each in loop._scheduled if is_sleep(each) and each._context.get(lane)), default=None)
     if timer is None:
         return False
     scheduler.clock.advance(timer._when - loop.time())
@@ -70,13 +71,18 @@ def _skip_sleep(loop: Any, scheduler: Scheduler) -> bool:
     return True
 
 
-def _on_socket(loop: Any) -> bool:
+def end_real_sleeps(loop: Any) -> None:
+    """For a loop that joins the run. How much is left of its sleeps depends on real time, and must not show."""
+    for timer in filter(is_sleep, loop._scheduled):
+        timer._when = 0
+    heapq.heapify(loop._scheduled)
+
+
+def is_on_socket(loop: Any) -> bool:
     """Whether the loop watches anything but its own wake-up pipe and listening sockets."""
     watched = loop._selector.get_map().values()
     return len(watched) > 1 and any(
-        key.fd != loop._ssock.fileno()
-        and not (key.data[0] and getattr(key.data[0]._callback, "__name__", "") == "_accept_connection")
-        for key in watched
+        key.fd != loop._ssock.fileno() and not thread_kinds.is_listener(key) for key in watched
     )
 
 
@@ -211,13 +217,7 @@ def run_callbacks(loop: Any) -> None:
 
 def suspended_at(task: asyncio.Task[Any]) -> str | None:
     """The innermost line of the user's at which a task is waiting."""
-    place = None
-    awaited: object = task.get_coro()
-    while frame := getattr(awaited, "cr_frame", None):
-        if is_users(frame.f_code.co_filename):
-            place = f"{frame.f_code.co_filename}:{frame.f_lineno}"
-        awaited = getattr(awaited, "cr_await", None)
-    return place
+    return stacks.place(stacks.task_stack(task))
 
 
 def after_fork(loop: Any) -> None:
@@ -228,6 +228,14 @@ def after_fork(loop: Any) -> None:
     loop._ssock.setblocking(False)
     loop._csock.setblocking(False)
     loop._add_reader(loop._ssock.fileno(), loop._read_from_self)
+
+
+def run_after_fork(loop: Any) -> Callable[[], None]:
+    """For a loop whose thread was left out of a fork. Its tasks are still there, and go on where this is called."""
+    after_fork(loop)
+    loop._thread_id = None
+    run: Callable[[], None] = loop.run_forever
+    return run
 
 
 _inherited: list[object] = []

@@ -12,15 +12,17 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import FrameType
 from typing import Any
 
-from indoubt.runtime import foreign_threads, inboxes, real
+from indoubt.runtime import foreign_threads, inboxes, real, stacks, thread_kinds
 from indoubt.runtime.aborts import Abort, Released, Stuck, interrupt
 from indoubt.runtime.baton import Baton, Seat
 from indoubt.runtime.clock import Clock
 from indoubt.runtime.idling import Idling, StartAwaited
 
 __all__ = ["Abort", "Actor", "Released", "Scheduler", "Stuck", "invitations", "lane", "local", "unscheduled"]
+_MOST_ABORTS_SWALLOWED = 100
 
 
 class Actor(Seat):
@@ -30,7 +32,24 @@ class Actor(Seat):
         self.helper = helper  # started by the user's code, not by us for a job
         self.round = scheduler.rounds
         self.inbox: object = None  # of a borrowed thread
+        self.starter = threading.current_thread()
+        self.is_a_librarys = helper and thread_kinds.is_a_librarys(thread)
         self.makes_calls = self.done = False
+        self.is_doomed = False  # an abort ends it even at rest
+        self.aborts_felt = 0
+
+    def is_at_rest(self, top: FrameType | None) -> bool:
+        """Whether it has none of the run's work in hand. `top` is its innermost frame."""
+        idler = inboxes.idler_at(self.thread, top)
+        if self.inbox is not None:
+            return idler is not None and idler.inbox is self.inbox
+        if idler and idler.queue is not None:
+            return True  # whatever started it may outlast a crash too, and would not start another
+        if not self.is_a_librarys or stacks.users(stacks.stack(top)):
+            return False
+        if thread_kinds.is_pooled(self.thread):
+            return idler is not None
+        return not (self.makes_calls and self.sleeping and not self.waits_for)  # between two tries of a call
 
 
 invitations: dict[int | None, Actor] = {}  # by thread id; see `borrowing`
@@ -48,6 +67,10 @@ class _Local(threading.local):
             invited.scheduler.arrive(invited)
         actor: Actor | None = vars(self).get(name)
         return actor
+
+    @property
+    def is_unscheduled(self) -> bool:
+        return vars(self).get("actor", self) is None
 
     def forget_actor(self) -> None:
         vars(self).pop("actor", None)
@@ -81,6 +104,7 @@ class Scheduler:
         self.aborting: Abort | None = None
         self.beat = 0  # grows with each point; the watchdog reads it
         self.napping: set[int] = set()  # stranger threads in a real sleep
+        self.started_by_test: list[threading.Thread] = []
         self.closed = False
         self.idling = Idling(clock, stuck_after_s)
         self.reset()
@@ -133,8 +157,8 @@ class Scheduler:
         me.sleeping, me.on_socket, me.waits_for = sleeping, on_socket, waits_for
         try:
             while not attempt():
-                if self.aborting and abortable and self._belongs_to_round(me):
-                    raise self.aborting
+                if self.aborting and abortable and self._is_ended_by_abort(me):
+                    self._raise_abort(me, self.aborting)
                 if me.deadline_ns is not None and self.clock.elapsed_ns >= me.deadline_ns:
                     return False
                 me.tried = self.baton.epoch
@@ -145,10 +169,16 @@ class Scheduler:
             me.deadline_ns, me.on_socket, me.tried, me.inside = None, False, -1, False
             self.idling.patience.reset()
 
-    def _belongs_to_round(self, me: Actor) -> bool:
-        if me.inbox is not None:
-            return inboxes.inbox_at(sys._getframe()) is not me.inbox
-        return not me.helper or me.round == self.rounds
+    def _is_ended_by_abort(self, me: Actor) -> bool:
+        is_jobs_own_loop = me.inbox is None and me.round == self.rounds and me.waits_for == "a task"
+        return not me.helper or me.is_doomed or is_jobs_own_loop or not me.is_at_rest(sys._getframe())
+
+    def _raise_abort(self, me: Actor, reason: Abort) -> None:
+        me.aborts_felt += me.helper
+        if me.aborts_felt > _MOST_ABORTS_SWALLOWED:
+            self.leave()
+            real.acquire(me.gate)  # nothing else stops a loop with a bare `except`, and no one will open this
+        raise reason
 
     def breathe(self) -> None:
         """Lets the other actors run until they block, as they would during a call to a real service."""
@@ -181,7 +211,7 @@ class Scheduler:
         self.aborting = self.aborting or reason
         self.baton.epoch += 1
         for actor in self.actors:
-            if actor.away:
+            if actor.away and not actor.is_at_rest(stacks.current_frames().get(actor.thread.ident)):
                 interrupt(actor.thread)
 
     def _idle(self) -> bool:
@@ -238,5 +268,6 @@ class Scheduler:
         real.acquire(me.gate)
         if self.closed:
             local.forget_actor()
-            # Left to go on, a thread in the middle of its retries would reach the real vendor.
-            raise Abort if me.makes_calls and (me.sleeping or me.tried == -1) else Released
+            if me.tried == -1 and me.makes_calls:
+                real.acquire(me.gate)  # it has swallowed the abort, and its next call would reach the real vendor
+            raise Released

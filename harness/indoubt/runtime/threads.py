@@ -1,27 +1,28 @@
 """Threads and pools that a job starts become actors, so that their order repeats and their sleeps are virtual."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures.thread import _threads_queues
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
+from indoubt.runtime import inboxes, thread_kinds
 from indoubt.runtime.patching import Patch, Wrap
 from indoubt.runtime.scheduler import Abort, Actor, Released, Scheduler, lane, local, unscheduled
 
-_DRAIN_S = 600.0
 _actors: WeakKeyDictionary[threading.Thread, Actor] = WeakKeyDictionary()
 _leaving: WeakSet[threading.Thread] = WeakSet()  # done as actors, and about to end for real
 _stand_ins: dict[ThreadPoolExecutor, ThreadPoolExecutor] = {}
 
 
-def start_actor(scheduler: Scheduler, thread: threading.Thread, *, helper: bool) -> None:
-    _start_actor(scheduler, thread, thread.start, helper=helper)
+def start_actor(scheduler: Scheduler, thread: threading.Thread, *, helper: bool) -> Actor:
+    return _start_actor(scheduler, thread, thread.start, helper=helper)
 
 
-def _start_actor(scheduler: Scheduler, thread: Any, start: Callable[[], None], *, helper: bool) -> None:
+def _start_actor(scheduler: Scheduler, thread: Any, start: Callable[[], None], *, helper: bool) -> Actor:
     actor, inherited = scheduler.adopt(thread, helper=helper), lane.get()
 
     def bootstrap() -> None:
@@ -43,15 +44,26 @@ def _start_actor(scheduler: Scheduler, thread: Any, start: Callable[[], None], *
     thread._bootstrap = bootstrap
     _actors[thread] = actor
     try:
-        with unscheduled():  # `start` waits for the new thread
+        with unscheduled(), _not_awaited_at_exit(thread):  # `start` waits for the new thread
             start()
     except BaseException:
         scheduler.actors.remove(actor)
         raise
+    return actor
+
+
+@contextmanager
+def _not_awaited_at_exit(thread: Any) -> Iterator[None]:
+    """The interpreter asks only as a thread starts. A run can be cut short before the code that would stop it."""
+    daemon, thread._daemonic = thread.daemon, True
+    try:
+        yield
+    finally:
+        thread._daemonic = daemon
 
 
 def start_unscheduled(thread: threading.Thread) -> None:
-    with unscheduled():
+    with unscheduled(), _not_awaited_at_exit(thread):
         thread.start()
 
 
@@ -78,12 +90,20 @@ def _end(actor: Actor) -> None:
 
 def _starting(original: Callable[..., None]) -> Callable[..., None]:
     def start(thread: threading.Thread, *args: Any, **kwargs: Any) -> None:
-        actor = local.actor
+        actor, really_start = local.actor, partial(original, thread, *args, **kwargs)
         # asyncio's child watcher blocks in waitpid, and belongs with the process that it watches.
-        if actor and actor.scheduler.in_round and thread.ident is None and "waitpid-" not in thread.name:
-            _start_actor(actor.scheduler, thread, partial(original, thread, *args, **kwargs), helper=True)
+        if not actor or thread.ident is not None or "waitpid-" in thread.name or thread_kinds.is_telemetry(thread):
+            really_start()
+        elif thread_kinds.is_importing():  # it happens once in a process, so the thread counts as older than the run
+            really_start()
+            if actor.scheduler.in_round:
+                actor.scheduler.idlers += inboxes.survey([thread])
+        elif actor.scheduler.in_round:
+            _start_actor(actor.scheduler, thread, really_start, helper=True)
         else:
-            original(thread, *args, **kwargs)
+            actor.scheduler.started_by_test.append(thread)
+            with _not_awaited_at_exit(thread):
+                really_start()
 
     return start
 
@@ -148,24 +168,13 @@ def _shutting_down(original: Callable[..., None]) -> Callable[..., None]:
     return shutdown
 
 
-def drain(scheduler: Scheduler) -> None:
-    """Lets the background work of a round land, as it would in a process that lives on."""
-    pooled = [thread for stand_in in _stand_ins.values() for thread in stand_in._threads]
+def retire_stand_ins(*, cancel: bool) -> None:
+    """At the end of a round. Their threads end once they have no work."""
     while _stand_ins:
-        _stand_ins.popitem()[1].shutdown(False, cancel_futures=scheduler.aborting is not None)
-    end_ns = scheduler.clock.elapsed_ns + _DRAIN_S * 1e9
-    while len(scheduler.actors) > 1 and not scheduler.aborting:
-        scheduler.pause()()  # until every thread is blocked
-        # A process waits for its pools and its threads, but not for its daemons.
-        due_ns = [
-            each.deadline_ns
-            for each in scheduler.actors
-            if each.round == scheduler.rounds and each.deadline_ns and (each.thread in pooled or not each.thread.daemon)
-        ]
-        if not due_ns or min(due_ns) > end_ns:
-            return
-        scheduler.wait(bool, (min(due_ns) - scheduler.clock.elapsed_ns) / 1e9, "", sleeping=True)
-    scheduler.breathe()  # so that they see the abort
+        stand_in = _stand_ins.popitem()[1]
+        stand_in.shutdown(False, cancel_futures=cancel)
+        for thread in stand_in._threads:
+            _threads_queues.pop(thread, None)  # type: ignore[attr-defined]  # the interpreter's exit would join it
 
 
 PATCHES: list[Patch] = [

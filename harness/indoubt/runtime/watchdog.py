@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from indoubt.runtime import foreign_threads, inboxes, real
+from indoubt.runtime import foreign_threads, real, stacks
 from indoubt.runtime.aborts import INTERRUPT, Stuck, interrupt
 from indoubt.runtime.scheduler import Actor, Scheduler, local, unscheduled
 
@@ -84,7 +84,10 @@ class _Watch:
         if self._stalled_s >= scheduler.stuck_after_s:
             self._stalled_s -= 0.5  # try again soon if the job swallows it
             reason = f"it made no call and did not end for {scheduler.stuck_after_s:g} s of real time (stuck_after_s)"
-            scheduler.abort(Stuck(reason, slow=True))
+            stuck = Stuck(reason, slow=True)
+            if holder.helper:
+                stuck.thread = holder.thread.name
+            scheduler.abort(stuck)
             interrupt(holder.thread)
         elif self._blocked_s >= (_HELPER_AWAY_S if holder.helper else _JOB_AWAY_S) and len(scheduler.actors) > 1:
             scheduler.baton.hand_on(holder, stealing=True)
@@ -92,5 +95,5 @@ class _Watch:
 
 def _excused(actor: Actor) -> bool:
     """A slow import and a person in the debugger are not stuck."""
-    frames = inboxes.stack(inboxes.current_frames().get(actor.thread.ident or 0))
+    frames = stacks.stack(stacks.current_frames().get(actor.thread.ident))
     return any(frame.f_globals.get("__name__", "").startswith(_EXCUSED_MODULES) for frame in frames)

@@ -1,5 +1,6 @@
 """The search: the baseline, then schedules (`walking`, `deep`), then shrinking and confirming what failed."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -103,6 +104,16 @@ class Search(Trials):
             Walk(self, baseline, self._options, self.order, share).go()
         if self._options.deep and not self.findings.failures:
             search_deep(self, baseline, self._options.deep, self._shard)
+        if (self._options.max_faults or self._options.deep) and not self.findings.failures:
+            self._must_have_dropped_nothing(baseline)
+
+    def _must_have_dropped_nothing(self, baseline: Verdict) -> None:
+        if names := list(baseline.dropped):
+            raise Unjudgeable(
+                f"{' and '.join(names)} could not be tried: {baseline.dropped[names[0]]} To pass without "
+                f"{'them' if names[1:] else 'it'}, say so: explore(exclude={json.dumps(names)}).",
+                self.plan,
+            )
 
     @contextmanager
     def _share(self, baseline: Verdict) -> Iterator[Share]:
@@ -134,6 +145,7 @@ class Search(Trials):
             )
             raise Unjudgeable(f"no point was reached, so no fault could fire. {why}", self.plan)
         if not baseline.offers:
+            self._must_have_dropped_nothing(baseline)
             names = ", ".join(sorted(self.plan.offered)) or "none"
             raise Unjudgeable(f"no point was reached at which a chosen fault ({names}) can fire", self.plan)
 

@@ -1,12 +1,17 @@
 """Calling a WSGI or ASGI application in this process."""
 
+import asyncio
 import inspect
 import io
+import logging
 import sys
+from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 from urllib.parse import unquote
 
 from indoubt.core.http import Reply, Request, add_header, port_of
+
+REQUEST_TASK = "indoubt-request"
 
 
 def protocol_of(app: Any) -> Literal["wsgi", "asgi"] | None:
@@ -64,9 +69,36 @@ def call_wsgi(app: Any, request: Request) -> Reply:
     return reply
 
 
-async def call_asgi(app: Any, request: Request) -> Reply:
-    import asyncio
+async def serve_asgi(app: Any, request: Request, state: dict[str, Any]) -> Reply:
+    """Returns with the reply, as a server sends it. What the app does next, such as a background task, goes on."""
+    answer: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+    sent = asyncio.Event()
 
+    async def hand_over(reply: Reply) -> None:
+        if reply.status < 500:  # after an error page comes its exception, which says more
+            answer.set_result(reply)
+            await sent.wait()
+
+    task = asyncio.create_task(call_asgi(app, request, state, hand_over), name=REQUEST_TASK)
+    try:
+        await asyncio.wait([task, answer], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        sent.set()
+    if not answer.done():
+        return task.result()
+    task.add_done_callback(_log_failure)
+    return answer.result()
+
+
+def _log_failure(task: "asyncio.Task[Reply]") -> None:
+    if not task.cancelled() and isinstance(error := task.exception(), Exception):
+        logging.getLogger("asgi").error("The app raised after its reply", exc_info=error)
+
+
+async def call_asgi(
+    app: Any, request: Request, state: dict[str, Any], on_reply: Callable[[Reply], Awaitable[None]]
+) -> Reply:
+    """Returns when the app does. `state` is its lifespan's."""
     scope = {
         "type": "http",
         "asgi": {"version": "3.0", "spec_version": "2.3"},
@@ -80,7 +112,7 @@ async def call_asgi(app: Any, request: Request) -> Reply:
         "headers": [(name.encode(), value.encode("latin-1", "replace")) for name, value in _headers(request).items()],
         "client": ("127.0.0.1", 50000),
         "server": (request.host, port_of(request)),
-        "state": {},
+        "state": dict(state),
     }
     reply, answered = Reply(500), asyncio.Event()
     unread = [{"type": "http.request", "body": request.body, "more_body": False}]
@@ -100,6 +132,7 @@ async def call_asgi(app: Any, request: Request) -> Reply:
             reply.body += message.get("body", b"")
             if not message.get("more_body"):
                 answered.set()
+                await on_reply(reply)
 
     await app(scope, receive, send)
     return reply

@@ -33,6 +33,7 @@ class Trace:
     effects: list[Effect] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     rows: int = 0
+    took_s: float = 0.0  # before the reply
     replayed: bool = False
     executed: bool = False
     malformed: Refusal | None = None

@@ -7,26 +7,62 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 from indoubt.core.errors import UsageError
 from indoubt.core.http import Reply, Request, add_header
-from indoubt.runtime import loops
+from indoubt.core.places import describe
+from indoubt.runtime import loops, own_time
 from indoubt.service.apps import call_asgi, call_wsgi, protocol_of
 from indoubt.service.call import UnknownRoute
+from indoubt.service.lifespan import Lifespan
 
+_Result = TypeVar("_Result")
 _FRAMING = ("content-length", "transfer-encoding", "connection")
 
 
-def caller_of(app: Any) -> Callable[[Request], Reply]:
-    if hasattr(app, "async_handler") and hasattr(app, "routes"):
-        return lambda request: _unframed(_complete(_call_respx(app, request)))
-    protocol = protocol_of(app) if callable(app) else None
-    if protocol == "asgi":
-        return lambda request: _unframed(_complete(call_asgi(app, request)))
-    if protocol == "wsgi":
-        return lambda request: _unframed(_without_loop(call_wsgi, app, request))
-    raise UsageError(f"world.mount takes a WSGI app, an ASGI app or a respx router, not {app!r:.80}")
+class Hosted:
+    """A mounted app, from its startup to its shutdown."""
+
+    def __init__(self, app: Any) -> None:
+        self._app, self._lifespan = app, Lifespan(app)
+        is_router = hasattr(app, "async_handler") and hasattr(app, "routes")
+        self._protocol = "respx" if is_router else protocol_of(app) if callable(app) else None
+        if self._protocol is None:
+            raise UsageError(f"world.mount takes a WSGI app, an ASGI app or a respx router, not {app!r:.80}")
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        if self._protocol != "asgi":
+            yield
+            return
+        others = asyncio.all_tasks(_loop())
+        try:
+            with own_time.kept():
+                _complete(self._lifespan.start())
+        except Exception as error:
+            raise UsageError(f"the lifespan of the mounted app failed to start: {describe(error)}") from error
+        try:
+            yield
+        finally:
+            _complete(self._lifespan.stop())
+            loops.cancel(_loop(), asyncio.all_tasks(_loop()) - others)
+
+    def answer(self, request: Request) -> tuple[Reply, float]:
+        """The reply, and how long the app slept before it."""
+        replied_after_s: list[float] = []
+
+        async def note_time(reply: Reply) -> None:
+            replied_after_s.append(slept_s())
+
+        with own_time.kept() as slept_s:
+            if self._protocol == "wsgi":
+                reply = _without_loop(call_wsgi, self._app, request)
+            elif self._protocol == "asgi":
+                reply = _complete(call_asgi(self._app, request, self._lifespan.state, note_time))
+            else:
+                reply = _complete(_call_respx(self._app, request))
+            return _unframed(reply), min(replied_after_s, default=slept_s())
 
 
 def _unframed(reply: Reply) -> Reply:
@@ -80,10 +116,10 @@ def _loop() -> _Loop:
     return loop
 
 
-def _complete(awaitable: Awaitable[Reply]) -> Reply:
+def _complete(awaitable: Awaitable[_Result]) -> _Result:
     with _anyio_on_the_spot():
-        reply: Reply = loops.complete(_loop(), awaitable)
-    return reply
+        result: _Result = loops.complete(_loop(), awaitable)
+    return result
 
 
 @contextmanager

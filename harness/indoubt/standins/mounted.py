@@ -16,7 +16,7 @@ from indoubt.formats import templates
 from indoubt.service import paths
 from indoubt.service.base import Service
 from indoubt.service.call import Call, Operation, Refusal
-from indoubt.service.hosting import caller_of
+from indoubt.service.hosting import Hosted
 from indoubt.service.routes import RouteTable
 from indoubt.standins.effects import Repeats, default_kinds, id_in, only_asks, read_answer, read_rules
 
@@ -24,15 +24,11 @@ _READS = ("GET", "HEAD", "OPTIONS")
 _AFTER_A_WRITE = (302, 303)  # a form's answer; other redirects ask for the request again
 
 
-def mounted(host: str, app: Any, effects: Any = None) -> Service:
-    return Mounted(host, app, effects)
-
-
 class Mounted(Service):
     def __init__(self, host: str, app: Any, effects: Any) -> None:
         hostname, self.port = _split(host)
         self.hosts, self.name = (hostname,), f"{hostname}:{self.port}" if self.port else hostname
-        self._call_app = caller_of(app)
+        self.hosted = Hosted(app)
         self._describe = effects if callable(effects) else None
         self._rules = {(rule.method, rule.path): rule for rule in read_rules(effects)}
         self._ruled = RouteTable(self._operation(rule.method, rule.path) for rule in self._rules.values())
@@ -87,7 +83,7 @@ class Mounted(Service):
         return Operation(name, Mounted._answer, method=method, path=template, writes=writes)
 
     def _answer(self, call: Call) -> Reply:
-        reply = self._call_app(call.request)
+        reply, call.trace.took_s = self.hosted.answer(call.request)
         if (id_ := id_in(reply)) not in (None, "") and call.operation.writes:
             self._ids.add(str(id_))
         if call.operation.writes and (reply.status < 300 or reply.status in _AFTER_A_WRITE):

@@ -32,6 +32,7 @@ class ArmedFaults:
         self.armed = [Armed(fault, by_hand=False) for fault in schedule]
         self.sends: Counter[str] = Counter()
         self.offers: list[Offer] = []
+        self.dropped: dict[str, str] = {}  # by fault: why it was not offered, where that is not the user's choice
         self.round = 0
         self.any_fired = False
         self.offering = bool(offered) and not schedule

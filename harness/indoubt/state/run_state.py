@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
+from indoubt.adapters.web_apps import WebApps
 from indoubt.core import places
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import Attempt, CallRecord
@@ -73,7 +74,9 @@ class RunState:
         self.running: list[Attempt] = []
         self.resources: list[Resource] = []
         self.memory: Memory | None = None
-        self.loop = JobLoop()
+        self.loop, self.web_apps = JobLoop(), WebApps()
+        self.before_restart: list[Callable[[], None]] = []
+        self.after_restart: list[Callable[[], None]] = []
         self.observer = Observer(self.writer, self.loop)
 
         # How the run stands.
@@ -118,6 +121,8 @@ class RunState:
         return bool(self.recoveries or self.rules.escalations) or not any(each.last for each in self.running)
 
     def restart(self) -> None:
+        for end in self.before_restart:
+            end()
         if self.memory and self.plan.crash == "kill":
             services = (driver.service for driver in self.services.drivers.values())
             self.memory.outside.services = [each for each in services if not _is_shipped(each)]
@@ -128,6 +133,8 @@ class RunState:
             except Exception as error:
                 where = places.raised_at(error)
                 raise HarnessError(f"the on_restart function failed at {where}: {places.describe(error)}") from error
+        for start in self.after_restart:
+            start()
 
 
 def _is_shipped(service: object) -> bool:

@@ -118,9 +118,11 @@ class World(Safeguards):
 
     def mount(self, host: str, app: Any, effects: Any = None) -> Service:
         """Serves a WSGI app, an ASGI app or a respx router at a host. By default each accepted write is an effect."""
-        from indoubt.standins.mounted import mounted
+        from indoubt.standins.mounted import Mounted
 
-        return self.add(mounted(host, app, effects))
+        service = self.add(Mounted(host, app, effects))
+        self._run.undo.enter_context(service.hosted.running())
+        return service
 
     def replay(self, path: str | os.PathLike[str], **options: Any) -> "Recording":
         """Arranges the world from a recording, and returns it."""
@@ -136,7 +138,8 @@ class World(Safeguards):
         run = self._run
         driver = run.state.services.named(service.name if isinstance(service, Service) else str(service))
         run.state.loop.remember_tests()
-        run.state.webhooks.subscriptions.append(Subscription(driver, Target(driver.service.name, target, path)))
+        receiver = Target(driver.service.name, target, path, run.state.web_apps)
+        run.state.webhooks.subscriptions.append(Subscription(driver, receiver))
 
     # Jobs.
 

@@ -3,8 +3,8 @@
 import contextlib
 import pathlib
 import threading
+import time
 from concurrent.futures import Future
-from queue import SimpleQueue
 
 import httpx
 import pytest
@@ -124,13 +124,19 @@ def test_own_exception(world):
 
 @pytest.mark.explore(only=["crash_after"])
 def test_thread_lost_in_a_fork(world, request):
-    work = SimpleQueue()
-    worker = threading.Thread(target=lambda: [each.set_result(1) for each in iter(work.get, None)], name="mailer")
-    worker.start()
-    request.addfinalizer(lambda: work.put(None))
+    work, stop = [], []
+
+    def poll():
+        while not stop:
+            time.sleep(0.001)
+            if work:
+                work.pop().set_result(1)
+
+    threading.Thread(target=poll, name="mailer").start()
+    request.addfinalizer(lambda: stop.append(True))
 
     def job():
-        work.put(done := Future())
+        work.append(done := Future())
         return done.result() and customer()
 
     world.run(job)

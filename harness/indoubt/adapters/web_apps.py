@@ -1,0 +1,121 @@
+"""The application's ASGI apps that are up: the targets of webhooks, and those under a `with TestClient(app)`."""
+
+import asyncio
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+from weakref import WeakSet
+
+from indoubt.core.http import Request
+from indoubt.core.places import name_of
+from indoubt.core.private_names import require
+from indoubt.runtime import stacks
+from indoubt.service.apps import serve_asgi
+from indoubt.service.lifespan import Lifespan
+
+# What their last startup made was put back with the application's memory when that run ended.
+_restarted: WeakSet[Any] = WeakSet()
+
+
+class Startup(NamedTuple):
+    label: str
+    call: Callable[[], Any]
+
+
+@dataclass(eq=False)
+class _Served:
+    app: Any
+    lifespan: Lifespan | None = None  # None while it is down, or while a TestClient runs it
+
+
+class WebApps:
+    def __init__(self) -> None:
+        self._served: list[_Served] = []
+        self._clients: dict[Any, Any] = {}  # each with the loop of its portal
+        self._clients_down: list[Any] = []
+        self._has_looked = False
+
+    def add(self, app: Any) -> Callable[[Request], Any]:
+        """Returns the way to send it a request."""
+        served = next((each for each in self._served if each.app is app), None)
+        if served is None:
+            self._served.append(served := _Served(app))
+        return partial(self._send, served)
+
+    def _send(self, served: _Served, request: Request) -> Any:
+        if client := self._client_of(served):
+            return client.portal.call(serve_asgi, served.app, request, client.app_state)
+        return serve_asgi(served.app, request, served.lifespan.state if served.lifespan else {})
+
+    def _client_of(self, served: _Served) -> Any:
+        clients = () if served.lifespan else (*self._clients, *self._clients_down)
+        return next((client for client in clients if client.app is served.app), None)
+
+    def look(self) -> list[Callable[[], Any]]:
+        """Finds the open clients. Returns the shutdowns of those that an earlier run left."""
+        self._clients = _open_clients()
+        is_first, self._has_looked = not self._has_looked, True
+        return [partial(self._leave, client) for client in self._clients if is_first and client in _restarted]
+
+    def startups(self) -> list[Startup]:
+        """Of the apps that are down."""
+        down = [each for each in self._served if not (each.lifespan or self._client_of(each))]
+        return [
+            *(Startup(name_of(client.app), partial(self._enter, client)) for client in self._clients_down),
+            *(Startup(name_of(each.app), partial(self._start, each)) for each in down),
+        ]
+
+    def shutdowns(self, *, of_clients: bool) -> list[Callable[[], Any]]:
+        stops: list[Callable[[], Any]] = [partial(self._stop, each) for each in self._served if each.lifespan]
+        return stops + [partial(self._leave, client) for client in self._clients if of_clients]
+
+    def mend_clients(self) -> None:
+        """An abort inside a request ends the portal of a client that the test has yet to close."""
+        for client in [client for client, loop in self._clients.items() if client.portal and not loop.is_running()]:
+            self._leave(client)
+        for client in list(self._clients_down):
+            with suppress(Exception):
+                self._enter(client)
+
+    def after_fork(self) -> None:
+        """A portal refuses calls from its own thread, whose id a thread of the child may now have."""
+        for client in self._clients:
+            client.portal._event_loop_thread_id = -1
+
+    async def _start(self, served: _Served) -> None:
+        await (lifespan := Lifespan(served.app)).start()
+        served.lifespan = lifespan
+
+    async def _stop(self, served: _Served) -> None:
+        lifespan, served.lifespan = served.lifespan, None
+        if lifespan:
+            await lifespan.stop()
+
+    def _leave(self, client: Any) -> None:
+        del self._clients[client]
+        self._clients_down.append(client)
+        with suppress(Exception, asyncio.CancelledError):
+            client.__exit__(None, None, None)
+
+    def _enter(self, client: Any) -> None:
+        client.__enter__()
+        self._clients_down.remove(client)
+        _restarted.add(client)
+
+
+def _open_clients() -> dict[Any, Any]:
+    """One may have been opened before the world was, so they are found by their lifespans' tasks."""
+    library = sys.modules.get("starlette.testclient")
+    if library is None:
+        return {}
+    require(library, "TestClient.lifespan")
+    return {
+        frame.f_locals["self"]: loop
+        for loop in filter(None, map(stacks.loop_at, stacks.current_frames().values()))
+        for task in asyncio.all_tasks(loop)
+        for frame in stacks.task_stack(task)
+        if frame.f_code is library.TestClient.lifespan.__code__
+    }

@@ -1,0 +1,59 @@
+"""Reading where threads and tasks are, and whose code that is."""
+
+import asyncio
+import gc
+import sys
+from collections.abc import Iterable, Iterator
+from types import FrameType
+from typing import Any
+
+from indoubt.core.places import is_users
+
+_RUN_FOREVER = asyncio.BaseEventLoop.run_forever.__code__
+
+
+def current_frames() -> dict[int | None, FrameType]:
+    """The innermost frame of each thread, by its id."""
+    # CPython 3.11 can deadlock if the collector runs inside this call.
+    threshold = gc.get_threshold()
+    gc.set_threshold(0)
+    try:
+        frames: dict[Any, FrameType] = sys._current_frames()
+        return frames
+    finally:
+        gc.set_threshold(*threshold)
+
+
+def stack(frame: FrameType | None) -> Iterator[FrameType]:
+    """From the innermost call outwards."""
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def task_stack(task: "asyncio.Task[Any]") -> list[FrameType]:
+    """From the innermost `await` outwards."""
+    frames = []
+    awaited: object = task.get_coro()
+    while frame := getattr(awaited, "cr_frame", None):
+        frames.append(frame)
+        awaited = getattr(awaited, "cr_await", None)
+    return frames[::-1]
+
+
+def users(frames: Iterable[FrameType]) -> list[FrameType]:
+    return [frame for frame in frames if is_users(frame.f_code.co_filename)]
+
+
+def place(frames: Iterable[FrameType]) -> str | None:
+    """The innermost line of the user's."""
+    return next((f"{frame.f_code.co_filename}:{frame.f_lineno}" for frame in users(frames)), None)
+
+
+def module_at(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def loop_at(top: FrameType | None) -> Any:
+    """The asyncio loop that a thread is running, if any."""
+    return next((frame.f_locals["self"] for frame in stack(top) if frame.f_code is _RUN_FOREVER), None)
