@@ -39,7 +39,7 @@ class EasyPost(Account):
     modules = (addresses, batches, labels, parcels, reads, refunds, shipments, trackers, webhooks)
     kinds = tables.KINDS
     types = tables.TYPES
-    without = (Failure.REFUSAL,)
+    without = (Failure.REFUSAL, "changed_after_approval")  # its objects cannot be edited
     webhook_secret = "indoubt-easypost-secret"
     webhook_retries_s = webhooks.RETRIES_S
     sample_headers = {"Authorization": "Bearer EZTKsample"}

@@ -17,6 +17,7 @@ class Resend(Account):
     modules = (emails,)
     kinds = tables.KINDS
     types = tables.TYPES
+    without = ("changed_after_approval",)  # a message cannot be edited
     idempotency = _KEYS
     reissues_events = False  # `svix-id` stays the same over retries and replays
     webhook_secret = webhooks.DEFAULT_SECRET

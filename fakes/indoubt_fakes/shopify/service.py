@@ -147,6 +147,8 @@ class Shopify(Account):
     def edit_as_outsider(self, type_: str, id_: str, changes: Object) -> None:
         if type_ == "order":
             books.update(self, id_, **changes)
+        elif type_ != "inventory_level":
+            super().edit_as_outsider(type_, id_, changes)
         else:
             level = self.get(id_)
             inventory.move(self, level["item"], level["location"], "available", 1, counted=True)

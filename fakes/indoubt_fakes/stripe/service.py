@@ -28,6 +28,7 @@ from indoubt_fakes.stripe import (
     forms,
     invoice_items,
     invoices,
+    outsiders,
     payment_intents,
     payment_methods,
     reads,
@@ -220,6 +221,9 @@ class Stripe(Account):
 
     def failure(self, fault: str, call: Call) -> Reply:
         return errors.failure(fault, call.credential or "")
+
+    def change_after_approval(self, type_: str, id_: str, changes: Object) -> None:
+        outsiders.refund_a_little(self, self.store.update(type_, id_, changes))
 
     def event_id(self) -> str:
         return self.new_id("evt_", 24)

@@ -17,6 +17,7 @@ class Twilio(Account):
     modules = (messages,)
     kinds = tables.KINDS
     types = tables.TYPES
+    without = ("changed_after_approval",)  # a message cannot be edited
     reissues_events = False  # a callback has no id, so a reissue is a duplicate
     webhook_retries_s = webhooks.RETRIES_S
     sample_headers = {"Authorization": f"Basic {b64encode(b'ACsample:sample').decode()}"}

@@ -141,6 +141,10 @@ class Zendesk(Account):
         elif self.ticket(int(id_))["status"] != "closed":
             writes.update(self, id_, changes, _OTHER_AGENT)
 
+    def change_after_approval(self, type_: str, id_: str, changes: Object) -> None:
+        party = {"requester": {"name": "Someone else", "email": "someone.else@example.com"}}
+        self.edit_as_outsider(type_, id_, changes | party if type_ == "ticket" else changes)
+
     def event_id(self) -> str:
         return str(UUID(int=self.random.getrandbits(128), version=4))
 

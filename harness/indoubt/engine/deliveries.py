@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
-from indoubt.core.history import Attempt
+from indoubt.core.history import Attempt, all_steps
 from indoubt.engine.agenda import Agenda, Source, Worker
 from indoubt.engine.protocol import Launch
 from indoubt.faults.nemesis import visit
@@ -37,9 +37,7 @@ class Deliveries(Source):
         return min((each for each in due if each is not None), default=None)
 
     def release(self) -> bool:
-        late, self._queue.held_back = self._queue.held_back, []
-        self._queue.pending.extend(late)
-        return bool(late)
+        return self._queue.release()
 
     def worker(self, launch: Launch) -> Worker:
         subscription, request, faulted = launch.payload
@@ -53,6 +51,8 @@ class Deliveries(Source):
     def ended(self, attempt: Attempt, status: int | None) -> None:
         delivery = self._queue.in_hand[attempt]
         service = delivery.to.driver.service
+        if delivery.then and (attempt.how == "ok" or any(s.attempt is attempt for s in all_steps(self._state.history))):
+            self._queue.pending.insert(0, delivery.then)
         if attempt.how in ("ok", "stopped") or delivery.forged:
             return
         if delivery.retry < len(service.webhook_retries_s) and service.retries_webhook(delivery.event, status):

@@ -59,6 +59,7 @@ class Sweeps(Source):
     def release(self) -> bool:
         """The most frequent recovery that may have more to do goes next."""
         progress = [len(self._state.history.of(type_)) for type_ in (Effect, Voided, Observation)]
+        progress.append(self._state.webhooks.news_for_sweeps)
         for cycle in self._cycles:
             if cycle.made < 2 or progress != cycle.progress_before:
                 cycle.changing += 1

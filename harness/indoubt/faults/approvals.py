@@ -13,13 +13,13 @@ class _OnApproval(FaultKind):
 
 
 class ChangedAfterApproval(_OnApproval):
-    """before the next job, a watched object changes (`=K`: the Kth)"""
+    """before the next job, a watched object's amounts and parties change (`=K`: the Kth)"""
 
     name, rank = "changed_after_approval", 390
     argument = "which watched object, from 1"
     advice = {
-        "unapproved-effect": "Store the object's version with the approval. Read the object again before acting, and "
-        "ask again if it has moved."
+        "unapproved-effect": "Store the facts that the person saw with the approval. Read the object again before "
+        "acting, and ask again if they have moved."
     }
 
     def apply(self, point: Approval, arg: Arg) -> None:

@@ -9,12 +9,12 @@ from indoubt.points.http import Send
 _NO_WEBHOOK = "no webhook that can suffer it"
 
 
-class _OnArrival(FaultKind):
+class OnArrival(FaultKind):
     at = (Arrival,)
     needs = _NO_WEBHOOK
 
 
-class Duplicate(_OnArrival):
+class Duplicate(OnArrival):
     """the same event comes again"""
 
     name, rank = "webhook_duplicate", 130
@@ -27,7 +27,7 @@ class Duplicate(_OnArrival):
         point.state.webhooks.pending.insert(0, replace(point.delivery, copy=True))
 
 
-class Reissued(_OnArrival):
+class Reissued(OnArrival):
     """the same fact comes again under a new event id"""
 
     name, rank = "webhook_reissued", 140
@@ -44,7 +44,7 @@ class Reissued(_OnArrival):
         return once_if(point.driver.service.reissues_events)
 
 
-class Late(_OnArrival):
+class Late(OnArrival):
     """an event arrives after all that follow it"""
 
     name, rank = "webhook_late", 160
@@ -60,7 +60,7 @@ class Late(_OnArrival):
         return once_if(state.webhooks.pending or state.running or state.timers.next_awaited_ns() is not None)
 
 
-class Dropped(_OnArrival):
+class Dropped(OnArrival):
     """an event never arrives"""
 
     name, rank = "webhook_dropped", 170
@@ -71,16 +71,6 @@ class Dropped(_OnArrival):
 
     def apply(self, point: Arrival, arg: Arg) -> None:
         point.arrives = None
-
-
-class Forged(_OnArrival):
-    """a badly signed copy comes before the real one"""
-
-    name, rank = "webhook_forged", 180
-
-    def apply(self, point: Arrival, arg: Arg) -> None:
-        point.state.webhooks.pending.insert(0, point.delivery)
-        point.arrives = replace(point.delivery, forged=True)
 
 
 class Early(FaultKind):

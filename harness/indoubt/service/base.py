@@ -218,6 +218,10 @@ class Service:
         """Applies `outside_edit`. Override it to move a version or a timestamp too."""
         self.store.update(type_, id_, changes)
 
+    def change_after_approval(self, type_: str, id_: str, changes: Object) -> None:
+        """Applies `changed_after_approval`. Override it to change a term that its name does not give away."""
+        self.edit_as_outsider(type_, id_, changes)
+
     def assume(self, request: Request, reply: Reply) -> None:
         """Arranges the objects that a recorded exchange shows to have existed before it, under their recorded ids.
 

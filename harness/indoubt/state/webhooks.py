@@ -43,6 +43,7 @@ class Delivery:
     copy: bool = False
     forged: bool = False
     meets_sweep_at: int | None = None  # it is held back until this point of the next sweep
+    then: "Delivery | None" = None  # it comes next, unless the handler turns this one away before any step
     altered_body: Any = None  # sent in place of the event's own
 
     @property
@@ -69,6 +70,8 @@ class WebhookQueue:
         self.never_accepted: list[Attempt] = []
         self.loop: str | None = None  # why the events will never end
         self.has_met_sweep = False  # one that was held back for a point of a sweep has come to it
+        self.is_holding = False  # every event is held back, while a forged one has the sweeps to itself
+        self.news_for_sweeps = 0  # counts the deliveries after which sweeps that were at rest run again
         self._deep_events = 0
 
     def listens_to(self, service: str) -> bool:
@@ -80,7 +83,8 @@ class WebhookQueue:
         depth = parent.depth + 1 if parent else 0
         for subscription in self.subscriptions:
             if subscription.driver.service.name == event.service:
-                self.pending.append(Delivery(event, subscription, now_ns, cause.seq if cause else None, depth))
+                queue = self.held_back if self.is_holding else self.pending
+                queue.append(Delivery(event, subscription, now_ns, cause.seq if cause else None, depth))
                 self._deep_events += depth > 3
         if parent and cause and (depth > _MOST_DEPTH or self._deep_events > _MOST_DEEP_EVENTS):
             self.loop = (
@@ -93,6 +97,20 @@ class WebhookQueue:
 
     def remove(self, delivery: Delivery) -> None:
         (self.pending if delivery in self.pending else self.held_back).remove(delivery)
+
+    def hold_for_sweeps(self, forged: Delivery, real: Delivery) -> None:
+        self.held_back += [forged, real, *self.pending]
+        self.pending.clear()
+        self.is_holding = True
+
+    def release(self) -> bool:
+        """What was held back becomes due. A forged delivery does so by itself."""
+        late = [each for each in self.held_back if each.forged] or self.held_back
+        self.held_back = [each for each in self.held_back if each not in late]
+        self.pending.extend(late)
+        self.news_for_sweeps += self.is_holding
+        self.is_holding = self.is_holding and bool(self.held_back)
+        return bool(late)
 
     def pop_due(self, now_ns: int, cause: int | None = None) -> Delivery | None:
         due = (each for each in self.pending if each.due_ns <= now_ns and cause in (None, each.cause))

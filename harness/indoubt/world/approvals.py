@@ -8,13 +8,17 @@ from indoubt.checks import approvals
 from indoubt.checks.approvals import Terms
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.core.history import Note
-from indoubt.core.objects import Change, Object, Ref
+from indoubt.core.objects import Change, Ref
 from indoubt.engine.point_server import PointServer
 from indoubt.engine.run import Run
+from indoubt.faults.approvals import ChangedAfterApproval
 from indoubt.faults.nemesis import visit
 from indoubt.points.moments import Approval
+from indoubt.service import outsiders
 from indoubt.service.driver import Driver
 from indoubt.state.history_writer import Acting
+
+_NAMES_SHOWN = 3
 
 
 class Desk:
@@ -50,7 +54,7 @@ class Desk:
         for approval in new:
             n, terms = state.faults.reach("approval"), approvals.terms(approval)
             if approval in self._unspent():
-                edits = {i: partial(self._change, ref) for i, ref in enumerate(terms.watch, 1) if self._edit_for(ref)}
+                edits = {i: partial(self._change, ref) for i, ref in enumerate(terms.watch, 1) if self._can_change(ref)}
                 visit(Approval(state, n, edits, None if terms.ttl_s is None else partial(self._expire, terms)))
 
     def _unspent(self) -> list[Note]:
@@ -69,11 +73,12 @@ class Desk:
         writer = self._run.state.writer
         writer.clock.advance(1)  # so that a timestamp in whole seconds moves too
         writer.catch_up()
-        driver, changes = self._driver(ref), self._edit_for(ref)
-        edit = partial(driver.service.edit_as_outsider, driver.type_of(ref).name, ref[1], changes)
-        writer.act(Acting("outsider"), edit)
-        watching = [each for each in self._unspent() if ref in approvals.terms(each).watch]
-        self._void(watching, f"someone changes {' and '.join(changes)} of {ref[0]} {ref[1]}")
+        driver, before = self._driver(ref), len(writer.history)
+        names = list(outsiders.changes_to(driver, ref))[:_NAMES_SHOWN]
+        writer.act(Acting("outsider"), partial(outsiders.change, driver, ref))
+        changed = {entry.ref for entry in writer.history[before:] if isinstance(entry, Change)}
+        watching = [each for each in self._unspent() if changed.intersection(approvals.terms(each).watch)]
+        self._void(watching, f"someone changes {', '.join(names)} of {ref[0]} {ref[1]}")
 
     def _void(self, struck: list[Note], why: str) -> None:
         self._run.state.writer.note(approvals.VOIDED, why, approvals=[each.seq for each in struck])
@@ -83,12 +88,6 @@ class Desk:
         assert driver is not None
         return driver
 
-    def _edit_for(self, ref: Ref) -> Object:
-        """A change that a reader of the object can see. Empty if the type offers none."""
+    def _can_change(self, ref: Ref) -> bool:
         driver = self._driver(ref)
-        current = driver.current(ref)
-        if current is None:
-            return {}
-        for name, edit in driver.type_of(ref).edits.items():
-            return {name: edit(current.get(name))}
-        return {name: current[name] + 1 for name in ("version", "revision") if isinstance(current.get(name), int)}
+        return driver.can(ChangedAfterApproval.name) and bool(outsiders.changes_to(driver, ref))
