@@ -72,6 +72,7 @@ class CallRecord(Entry):
     accepted: bool = False
     replayed: bool = False
     late: bool = False
+    resent_by: tuple[str, ...] = ()  # see `runtime.resends`
     hidden: str | None = None  # the field that `field_drift` kept from the caller
     rows: int = 0
     reads: list[Ref] = field(default_factory=list)

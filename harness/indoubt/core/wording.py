@@ -30,6 +30,10 @@ def masked(text: str) -> str:
     return _VARIABLE.sub("#", text)
 
 
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
 def spellings(value: str) -> re.Pattern[str]:
     """As it is, escaped for JSON or a URL, and for a phone or card number with any punctuation."""
     if _NUMBER.fullmatch(value) and (digits := re.sub(r"\D", "", value)):

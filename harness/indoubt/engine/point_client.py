@@ -20,6 +20,7 @@ from indoubt.points.http import Send
 from indoubt.points.local import Emit, LocalStep
 from indoubt.runtime import loops, thread_kinds
 from indoubt.runtime.points import LocalPoint
+from indoubt.runtime.resends import Resends
 from indoubt.runtime.scheduler import lane as current_worker
 from indoubt.runtime.scheduler import local
 from indoubt.state.run_state import Halt, RunState
@@ -32,6 +33,7 @@ _Pauses = Generator[bool, None, _Result]
 class PointClient:
     def __init__(self, state: RunState, agenda: Agenda, channel: Channel, runner: AttemptRunner) -> None:
         self.state, self.channel, self.runner = state, channel, runner
+        self._resends = Resends()
         self._agenda, self._scheduler = agenda, channel.scheduler
 
     # Any adapter's step.
@@ -140,11 +142,12 @@ class PointClient:
         if local.actor is None and self._is_turned_away(request):
             return Outcome("refused")
         self._note_call()
-        return self._note_outcome(request, self.step(Send, request, timeout_s).result)
+        return self._note_outcome(request, self.step(Send, request, timeout_s, self._resends.libraries()).result)
 
     async def asend(self, request: Request, timeout_s: float | None) -> Outcome:
         self._note_call()
-        return self._note_outcome(request, (await self.astep(Send, request, timeout_s)).result)
+        answer = await self.astep(Send, request, timeout_s, self._resends.libraries())
+        return self._note_outcome(request, answer.result)
 
     def _is_turned_away(self, request: Request) -> bool:
         """Telemetry goes out when its thread sees fit, so it must neither fail the run nor be ended with it."""
@@ -155,7 +158,7 @@ class PointClient:
         if local.actor and self._scheduler.in_round:
             failed = outcome.ending != "reply" or outcome.reply is None or outcome.reply.status >= 400
             self.runner.background.note_call(request, failed=failed)
-        return outcome
+        return self._resends.note(outcome)
 
     def send_from(self, site: Site, request: Request) -> Outcome:
         """A call by a guest, which can neither pause nor start another job."""

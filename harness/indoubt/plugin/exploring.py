@@ -159,7 +159,7 @@ class Exploration:
     def _describe(self) -> None:
         self._item.stash[ASSIGNMENT].data = search_data(self._findings, self._repeat, self._chosen, self._seed)
         if self._item.config.option.indoubt_html:
-            self._item.stash[ASSIGNMENT].page = search_page(self._findings, self._repeat, self._seed)
+            self._item.stash[ASSIGNMENT].page = search_page(self._findings, self._repeat, self._chosen, self._seed)
 
     def _report(self) -> None:
         __tracebackhide__ = True

@@ -7,12 +7,12 @@ from typing import Any
 import pytest
 
 from indoubt.report.data import JSON_VERSION
-from indoubt.report.summary import spell_left_out
+from indoubt.report.summary import briefly, spell_left_out
 
 
 def summarise(terminal: Any, reports: list[Any]) -> None:
     terminal.section("indoubt")
-    last_left_out = None
+    last_left_out, is_verbose = None, terminal.config.get_verbosity() > 0
     for report in sorted(reports, key=lambda each: (each.location[0], each.location[1] or 0, each.nodeid)):
         if not hasattr(report, "indoubt"):
             terminal.write_line(f"{report.nodeid}: one run, with no search")
@@ -21,11 +21,12 @@ def summarise(terminal: Any, reports: list[Any]) -> None:
         data = report.indoubt
         if data["outcome"] == "error":
             continue
-        terminal.write_line(f"{report.nodeid}: {data['summary']}")
+        is_brief = data["outcome"] == "passed" and not is_verbose
+        terminal.write_line(f"{report.nodeid}: {briefly(data['summary']) if is_brief else data['summary']}")
         _list_blind_spots(terminal, data["blind_spots"])
         for note in data["notes"]:
             terminal.write_line(f"  note: {note}")
-        if data["left_out"] and data["outcome"] == "passed":
+        if data["left_out"] and is_verbose:
             is_repeat, last_left_out = data["left_out"] == last_left_out, data["left_out"]
             terminal.write_line(f"  left out: {'the same' if is_repeat else spell_left_out(data['left_out'])}")
 

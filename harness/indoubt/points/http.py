@@ -19,7 +19,9 @@ class Send(Step):
     is_remote = can_land_late = True
     events_come_first = False  # the webhooks that it sets off arrive before its reply
 
-    def __init__(self, state: RunState, site: Site, request: Request, timeout_s: float | None) -> None:
+    def __init__(
+        self, state: RunState, site: Site, request: Request, timeout_s: float | None, resent_by: tuple[str, ...] = ()
+    ) -> None:
         self.driver, self.call = driver, call = state.services.resolve(request)
         self.service = service = driver.service.name
         super().__init__(state, site, f"{service}.{call.operation.name}")
@@ -28,6 +30,7 @@ class Send(Step):
             self.name, self.n, self.attempt, request, self.writes, call.args, self.request
         )
         entry.service, entry.credential, entry.where, entry.path = service, call.credential, site.where, site.path
+        entry.resent_by = resent_by
         entry.key = key[1] if (key := driver.key_of(call)) else None
         entry.target = (f"{service}.{call.target[0]}", str(call.target[1])) if call.target else None
 

@@ -1,8 +1,11 @@
 """The usual fix for each kind of failure."""
 
+from indoubt.checks.steps import step_of
 from indoubt.core.history import CallRecord, History
 from indoubt.core.verdict import Violation
 from indoubt.faults.catalog import kind_of
+from indoubt.report.repeaters import last_two, resent_by_a_library, who_repeated
+from indoubt.state.reports import untold
 
 # For a failure that none of its faults has advice for.
 _ADVICE = {
@@ -11,7 +14,7 @@ _ADVICE = {
     "never-finished": "A retry must cope with what the last attempt left behind. Treat 'already done' as success, or escalate.",
     "diverged": "Write the intent before the call, keep 'unknown' as a state, and let a recovery sweep settle it with the vendor.",
     "lost-update": "Write only what you change (add a tag, do not replace the list), or send a precondition and read again on a conflict.",
-    "forged-webhook": "Verify the signature over the raw body, with the vendor's SDK, before doing anything else.",
+    "forged-webhook": "Verify the signature over the raw body, with the vendor's SDK, before doing anything else. Or take only the id from the body, and fetch the rest.",
     "incomplete-escalation": "Tell the person what was being done, what happened, where it stuck, both sides' state, and the options.",
     "missing-prerequisite": "Start a step only once the one before it is known to have succeeded. Unknown and pending are not success.",
     "uncompensated": "Settle the step in doubt, undo the others at the vendor in reverse order, and escalate whatever cannot be undone.",
@@ -38,6 +41,10 @@ _NOT_UNDONE = (
     "The new one stands beside one from before the job. Make it only once the old one is known to be absent or "
     "undone, or take it back if the old one stays. If they are unrelated, tell them apart with world.identity."
 )
+_UNHEARD_REPORT = (
+    "The model said that it had failed, but its words never left the job. Return them or send them to a person, or "
+    "let the tool's error reach the queue."
+)
 _TWO_KEYS = (
     "One attempt did this more than once, under different keys, and heard each reply. If it started over, keep the "
     "keys of what was already done. If these are different things, tell them apart with world.identity."
@@ -46,19 +53,28 @@ _TWO_KEYS = (
 
 def usual_fix(violation: Violation, history: History) -> str | None:
     code = violation.code
+    if code == "duplicate-effect":
+        return _fix_for_duplicate(violation, history)
     if code == "lost-effect" and not history.faults:
         return "It is missing with no fault at all. Compare the fields, and look for an error that the job swallows."
-    for fault in reversed(history.faults):
-        if advice := kind_of(fault).advice.get(code):
-            return advice
-    return _fix_for_duplicate(violation, history) if code == "duplicate-effect" else _ADVICE.get(code)
+    if code == "lost-effect" and untold(history):
+        return _UNHEARD_REPORT
+    return _advice_of_faults(code, history) or _ADVICE.get(code)
+
+
+def _advice_of_faults(code: str, history: History) -> str | None:
+    return next(filter(None, (kind_of(fault).advice.get(code) for fault in reversed(history.faults))), None)
 
 
 def _fix_for_duplicate(violation: Violation, history: History) -> str:
-    steps = [history[effect.call] for effect in violation.effects if effect.job and effect.call is not None]
+    steps = [step for effect in violation.effects if effect.job and (step := step_of(effect, history))]
+    advice = _advice_of_faults(violation.code, history)
     if len(steps) == 1 and any(effect.job is None for effect in violation.effects):
-        return _NOT_UNDONE
-    return _fix_for_repeated([step for step in steps if isinstance(step, CallRecord)])
+        return advice or _NOT_UNDONE
+    advice = advice or _fix_for_repeated([step for step in steps if isinstance(step, CallRecord)])
+    if pair := last_two(steps):
+        return resent_by_a_library(*pair, history) or f"{who_repeated(*pair, history)} {advice}".lstrip()
+    return advice
 
 
 def _fix_for_repeated(calls: list[CallRecord]) -> str:

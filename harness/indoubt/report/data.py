@@ -74,7 +74,7 @@ def timeline_data(verdict: Verdict) -> list[dict[str, Any]]:
             "job": row.attempt and row.attempt.job,
             "what": mask(row.what.strip()),
             "saw": row.saw,
-            "committed": mask(row.committed),
+            "committed": row.outcome(mask),
             "fault": row.fault,
         }
         for row in all_rows

@@ -46,7 +46,9 @@ def _ranked(rows: list[Row], key: list[int]) -> Iterator[tuple[_Rank, int, int]]
             continue
         look = (row.attempt, row.what.partition("#")[0], row.saw, row.fault)
         seen[look] += 1
-        if seen[look] > _SAME_ROW_SHOWN and not row.effects:
+        if row.holds:
+            rank = _Rank.ROUTINE
+        elif seen[look] > _SAME_ROW_SHOWN and not (row.effects or row.said):
             rank = _Rank.MORE_OF_THE_SAME
         elif index in key:
             rank = _Rank.KEY

@@ -7,6 +7,7 @@ import jinja2
 
 from indoubt.core.schedule import parse
 from indoubt.faults.catalog import CATALOG
+from indoubt.report.summary import spell_left_out
 
 _WORST_FIRST = ("failed", "inconclusive", "gave up", "escalated", "passed", "not tried")
 _MARKS = dict(zip(_WORST_FIRST, "✕?▼▲✓·", strict=True))
@@ -20,7 +21,8 @@ def render(pages: list[dict[str, Any]]) -> str:
     tests = sorted(_merged(pages), key=lambda test: (not (test["failures"] or test["error"]), test["test"]))
     template = environment.from_string((here / "page.html").read_text(encoding="utf-8"))
     style = (here / "page.css").read_text(encoding="utf-8")
-    return template.render(tests=[{**test, "grid": _grid(test)} for test in tests], marks=_MARKS, style=style)
+    tests = [{**test, "grid": _grid(test), "left_out": spell_left_out(test["left_out"])} for test in tests]
+    return template.render(tests=tests, marks=_MARKS, style=style)
 
 
 def _merged(pages: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -29,6 +31,7 @@ def _merged(pages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     for page in pages:
         test = tests.setdefault(page["test"], {**page, "summaries": [], "singles": {}, "failures": []})
         test["summaries"] += page["summaries"]
+        test["left_out"] = {name: why for name, why in test["left_out"].items() if name in page["left_out"]}
         test["singles"] |= page["singles"]
         test["error"], test["baseline"] = test["error"] or page["error"], test["baseline"] or page["baseline"]
         known = {failure["code"] for failure in test["failures"]}

@@ -11,15 +11,15 @@ from indoubt.report.advice import usual_fix
 from indoubt.report.caveats import in_place_of_fix
 from indoubt.report.exchanges import reply_text, request_text
 from indoubt.report.masking import Mask
-from indoubt.report.summary import coverage
+from indoubt.report.summary import coverage, left_out
 from indoubt.report.terminal import Repeat, source_line
-from indoubt.report.timeline import Row, clock_text, lanes_of, rows
+from indoubt.report.timeline import Row, clock_text, folded, lanes_of, rows
 from indoubt.search.findings import Findings
 
 _MOST_ROWS = 2_000
 
 
-def search_page(findings: Findings, repeat: Repeat, seed: int) -> dict[str, Any]:
+def search_page(findings: Findings, repeat: Repeat, chosen: frozenset[str], seed: int) -> dict[str, Any]:
     mask, failures = (
         Mask(findings.baseline, findings.error_verdict),
         [] if findings.error else findings.failures.values(),
@@ -29,6 +29,7 @@ def search_page(findings: Findings, repeat: Repeat, seed: int) -> dict[str, Any]
         "test": repeat.nodeid,
         "error": findings.error and mask(findings.error),
         "summaries": [coverage(findings, seed), *map(mask, findings.notes)],
+        "left_out": left_out(findings, chosen),
         "offered": [[offer.fault.place, offer.fault.name] for offer in offers],
         "singles": dict(findings.singles),
         "baseline": _diagram(findings.baseline, ()) if findings.baseline and failures else None,
@@ -42,6 +43,7 @@ def run_page(nodeid: str, verdict: Verdict) -> dict[str, Any]:
         "test": nodeid,
         "error": None,
         "summaries": [],
+        "left_out": {},
         "offered": [],
         "singles": {},
         "baseline": None,
@@ -64,7 +66,7 @@ def _failure(verdict: Verdict, code: str, command: str | None) -> dict[str, Any]
 
 
 def _diagram(verdict: Verdict, evidence: Collection[Effect]) -> dict[str, Any]:
-    history, mask, everything = verdict.history, Mask(verdict), rows(verdict.history)
+    history, mask, everything = verdict.history, Mask(verdict), folded(rows(verdict.history))
     shown = everything[:_MOST_ROWS]
     lanes = lanes_of(shown)
     lane_of = {attempt: index for index, lane in enumerate(lanes) for attempt in lane}
@@ -80,7 +82,7 @@ def _diagram(verdict: Verdict, evidence: Collection[Effect]) -> dict[str, Any]:
             "is_title": isinstance(entry, Attempt),
             "what": mask(row.what.strip()),
             "saw": row.saw,
-            "committed": mask(row.committed),
+            "committed": row.outcome(mask),
             "fault": row.fault,
             "is_evidence": any(effect in evidence for effect in row.effects),
             "details": _details(entry, row, mask),
@@ -104,6 +106,8 @@ def _service(history: History, seq: int) -> str | None:
 
 def _details(entry: object, row: Row, mask: Mask) -> list[list[str]]:
     parts = [["Committed", mask("\n".join(map(repr, row.effects)))]] if row.effects else []
+    if row.holds:
+        parts.append(["Statements", mask("\n".join(f"{each.what.strip()} {each.committed}" for each in row.holds))])
     if isinstance(entry, Attempt) and entry.request:
         parts.append(["Delivery", request_text(entry.request, mask)])
     if isinstance(entry, CallRecord):

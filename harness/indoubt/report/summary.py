@@ -1,5 +1,6 @@
 """What was searched, and what was not."""
 
+import re
 from collections import defaultdict
 
 from indoubt.faults.catalog import CATALOG
@@ -26,6 +27,11 @@ def coverage(findings: Findings, seed: int) -> str:
     if findings.runs <= 1 and not any(each.schedule for each in findings.failures.values()):
         parts.append("no fault was tried")
     return "; ".join([*parts, f"seed {seed}"])
+
+
+def briefly(summary: str) -> str:
+    """For a pass: without how the runs ended, and without the seed."""
+    return re.sub(r" \(\d+ finished, [^)]*\)|; seed \S+$", "", summary)
 
 
 def left_out(findings: Findings, chosen: frozenset[str]) -> dict[str, str]:

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from indoubt.core.history import Attempt, History
 from indoubt.core.schedule import Schedule, spell
 from indoubt.core.verdict import Verdict, Violation
+from indoubt.core.wording import shortened
 from indoubt.report.advice import usual_fix
 from indoubt.report.caveats import in_place_of_fix
 from indoubt.report.excerpt import telling
 from indoubt.report.masking import Mask
-from indoubt.report.timeline import Row, clock_text, lanes_of, rows
+from indoubt.report.timeline import Row, clock_text, folded, lanes_of, rows
 from indoubt.search.findings import Failure
 
 _MOST_ROWS = 16
@@ -107,7 +108,7 @@ def source_line(violation: Violation, history: History) -> str | None:
     path, _, line = where.rpartition(":")
     relative = os.path.relpath(path)
     source = Mask(Verdict(history))(linecache.getline(path, int(line)).strip())
-    return f"{path if relative.startswith('..') else relative}:{line}: {_cut(source, 90)}"
+    return f"{path if relative.startswith('..') else relative}:{line}: {shortened(source, 90)}"
 
 
 def _place(violation: Violation, history: History) -> list[str]:
@@ -115,7 +116,7 @@ def _place(violation: Violation, history: History) -> list[str]:
 
 
 def timeline_text(verdict: Verdict, violation: Violation | None) -> list[str]:
-    everything = rows(verdict.history)
+    everything = folded(rows(verdict.history))
     if not everything:
         return ["(no job ran)"]
     mask = Mask(verdict)  # before anything is cut, which could leave half a credential
@@ -127,7 +128,11 @@ def timeline_text(verdict: Verdict, violation: Violation | None) -> list[str]:
         saw = f"{row.saw} <- {row.fault}".strip() if row.fault else row.saw
         clock, gutter = clock_text(row.at - everything[0].at), _gutter(row, lanes)
         table.append(("!" if row.fault else "", clock, gutter, mask(row.what), saw, mask(row.committed)))
-    lines = _aligned(table)
+    head, *aligned = _aligned(table)
+    lines = [head]
+    for row, line in zip(shown, aligned, strict=True):
+        margin = f"{'':12}{_gutter(row, lanes).replace('*', '|')}{' ' * bool(lanes)}    "
+        lines += [line, *(margin + each.spelt(mask, _WIDTH + 20 - len(margin)) for each in row.said)]
     if hidden := len(everything) - len(shown):
         lines.append(f"  ({hidden} other steps are not shown; --indoubt-html has them all)")
     return [" ".join(line.splitlines()) for line in lines]
@@ -140,7 +145,7 @@ def _aligned(table: Sequence[tuple[str, str, str, str, str, str]]) -> list[str]:
     for mark, clock, gutter, what, saw, did in table:
         start = f"{mark:1} {clock:>8}  {gutter + ' ' if gutter else ''}"
         line = f"{start}{what:<{what_width}}  {saw:<{saw_width}}  {did}".rstrip()
-        lines.append(_cut(line, _WIDTH + 20 if did else _WIDTH))
+        lines.append(shortened(line, _WIDTH + 20 if did else _WIDTH))
     return lines
 
 
@@ -151,7 +156,3 @@ def _gutter(row: Row, lanes: list[list[Attempt]]) -> str:
         return "|" if any(each.seq < row.seq < (each.ended_seq or row.seq + 1) for each in lane) else " "
 
     return "".join(map(mark, lanes))
-
-
-def _cut(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width - 3]}..."

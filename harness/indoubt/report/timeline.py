@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 from indoubt.checks.stakes import stake
+from indoubt.core.checkpoints import checkpoint_steps
 from indoubt.core.effect import Effect
 from indoubt.core.history import Abandoned, Attempt, CallRecord, Ended, History, Local, Note, Strike, Voided, all_steps
 from indoubt.core.objects import Change
 from indoubt.llm import transcript
+from indoubt.report.masking import Mask
+from indoubt.report.model_rows import Utterance, utterances
 from indoubt.state.reports import REPORTED
 
 _ENDINGS = {
@@ -19,6 +23,7 @@ _ENDINGS = {
 }
 _LOCAL_ENDINGS = {"crash": "process killed", "store": "error", "reply": "timeout", "request": "timeout"}
 _UNSHOWN_NOTES = (transcript.ANSWERED, transcript.RETURNED, transcript.REWORDED, REPORTED)
+_UTTERANCE_WIDTH = 300
 _SHOWN_FIELDS = ("delta", "to", "channel", "ticket", "order", "email", "reference", "subject", "text", "body")
 
 
@@ -33,12 +38,36 @@ class Row:
     fault: str | None = None
     effects: tuple[Effect, ...] = ()
     routine: bool = False  # the first to go when the timeline is too long
+    said: tuple[Utterance, ...] = ()  # by a model
+    is_checkpoint: bool = False
+    holds: tuple["Row", ...] = ()  # those that were folded into it
+
+    def outcome(self, mask: Mask) -> str:
+        """What the service committed, or what the model said."""
+        return "; ".join(each.spelt(mask, _UTTERANCE_WIDTH) for each in self.said) or mask(self.committed)
 
 
 def rows(history: History) -> list[Row]:
     steps = all_steps(history)
     shown_on_step = {(step.fault.place, step.fault.name) for step in steps if step.fault}
-    return [row for entry in history for row in _rows_for(entry, history, shown_on_step)]
+    made = [row for entry in history for row in _rows_for(entry, history, shown_on_step)]
+    said, checkpoints = utterances(history), {step.seq for step in checkpoint_steps(history)}
+    for row in made:
+        row.said, row.is_checkpoint = said.get(row.seq, ()), row.seq in checkpoints
+        row.routine = row.routine and not row.said
+    return made
+
+
+def folded(all_rows: list[Row]) -> list[Row]:
+    """A run of a framework's checkpoint SQL becomes one row. A statement that a fault struck keeps its own."""
+    kept: list[Row] = []
+    for (folds, attempt), group in groupby(all_rows, lambda row: (row.is_checkpoint and not row.fault, row.attempt)):
+        run = tuple(group)
+        what = f"  checkpoint ({len(run)} SQL statement{'s' * (len(run) != 1)})"
+        kept += (
+            [Row(run[0].seq, run[0].at, what, attempt, routine=True, is_checkpoint=True, holds=run)] if folds else run
+        )
+    return kept
 
 
 def _rows_for(entry: object, history: History, shown_on_step: set[tuple[str, str]]) -> Iterator[Row]:
