@@ -8,7 +8,7 @@ import pytest
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-@pytest.mark.parametrize("subject", ["sagas", "approvals", "permissions", "audit"])
+@pytest.mark.parametrize("subject", ["sagas", "approvals", "rechecks", "permissions", "audit"])
 def test_programs_get_their_verdicts(project, monkeypatch, subject):
     monkeypatch.setenv("PYTHONPATH", str(PROGRAMS.parents[1]), prepend=":")
     project.makepyfile(test_programs=(PROGRAMS / f"{subject}.py").read_text())

@@ -51,7 +51,7 @@ class Deliveries(Source):
     def ended(self, attempt: Attempt, status: int | None) -> None:
         delivery = self._queue.in_hand[attempt]
         service = delivery.to.driver.service
-        if delivery.then and (attempt.how == "ok" or any(s.attempt is attempt for s in all_steps(self._state.history))):
+        if delivery.then and self._was_entertained_in_vain(attempt):
             self._queue.pending.insert(0, delivery.then)
         if attempt.how in ("ok", "stopped") or delivery.forged:
             return
@@ -86,6 +86,11 @@ class Deliveries(Source):
                 self._queue.has_met_sweep = step.attempt.in_force = True
                 return delivery
         return None
+
+    def _was_entertained_in_vain(self, attempt: Attempt) -> bool:
+        """The handler did not turn the delivery away before any step, and yet it made no effect."""
+        steps = [step for step in all_steps(self._state.history) if step.attempt is attempt]
+        return bool(attempt.how == "ok" or steps) and not any(step.effects for step in steps)
 
     def is_hurried(self, cause: int) -> bool:
         """Whether a fault that names one of this call's events brings them all before its reply."""

@@ -43,7 +43,7 @@ class Delivery:
     copy: bool = False
     forged: bool = False
     meets_sweep_at: int | None = None  # it is held back until this point of the next sweep
-    then: "Delivery | None" = None  # it comes next, unless the handler turns this one away before any step
+    then: "Delivery | None" = None  # it comes next, if the handler looks into this one and makes no effect
     altered_body: Any = None  # sent in place of the event's own
 
     @property
