@@ -52,3 +52,15 @@ def results_of(program, folder, *arguments):
         outcome, text = ("passed", "") if problem is None else (problem.tag, problem.text or "")
         results[name] = Result(outcome, text, searches.get(name, {}))
     return results
+
+
+def wrong_verdicts(program, folder):
+    """For a file whose tests' names end in `__clean` or in a code: what was found where it is not that."""
+    results = results_of(program, folder)
+    assert results
+    wanted = {name: name.rpartition("__")[2].replace("_", "-") for name in results}
+    return {
+        name: result.text or "passed"
+        for name, result in results.items()
+        if not (result.outcome == "passed" if wanted[name] == "clean" else wanted[name] in result.found)
+    }

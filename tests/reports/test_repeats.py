@@ -42,7 +42,9 @@ def test_the_fix_names_who_repeated_the_call(results, test, opening, setting):
 def test_a_models_row_keeps_its_result_however_long_the_arguments(results, folder):
     lines = [line.strip() for line in results["test_model"].text.splitlines() if "notify(" in line]
     assert len(lines) == 2
-    assert all(each.startswith("notify(to='ada', text='It has") and each.endswith("-> posted to #orders") for each in lines)
+    assert all(
+        each.startswith("notify(to='ada', text='It has") and each.endswith("-> posted to #orders") for each in lines
+    )
     assert "-&gt; posted to #orders" in (folder / "page.html").read_text()
 
 
@@ -53,12 +55,13 @@ def test_checkpoint_sql_is_folded_and_the_page_keeps_it(results, folder):
     assert "INTO checkpoints" in page
 
 
-def test_a_pass_is_one_line_and_the_rest_is_elsewhere(results, folder):
+def test_a_pass_is_one_line_and_the_rest_is_elsewhere(results, folder, tmp_path):
     def summary(*options):
-        done = run_pytest(folder, "-k", "passes", "-o", f"pythonpath={ROOT / 'tests'}", *options)
-        return done.stdout.partition("= indoubt =")[2].splitlines()[1:-1]
+        return run_pytest(tmp_path, *options).stdout.partition("= indoubt =")[2].splitlines()[1:-1]
 
-    assert summary() == ["test_it.py::test_passes: 2 runs; depth 1 complete"]
+    body = "def test_it(world):\n    world.run(lambda: world.emit('door'), attempts=1)\n"
+    (tmp_path / "test_it.py").write_text(f"import pytest\n@pytest.mark.explore(only=['request_lost'])\n{body}")
+    assert summary() == ["test_it.py::test_it: 2 runs; depth 1 complete"]
     assert summary("-vv")[1].startswith("  left out: reply_lost")
     assert results["test_passes"].data["left_out"]["reply_lost"] == "excluded"
     assert "Left out: reply_lost" in (folder / "page.html").read_text()

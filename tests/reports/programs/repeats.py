@@ -6,11 +6,11 @@ from contextlib import suppress
 import pytest
 import requests
 import slack_sdk
-from model import loops
 from slack_sdk.web.async_client import AsyncWebClient
 from urllib3 import Retry
 
 from indoubt.llm import call, say
+from model import loops
 
 
 def under(*faults):

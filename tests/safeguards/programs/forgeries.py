@@ -86,7 +86,6 @@ def test_a_forgery_is_dropped_in_silence_while_a_reminder_falls_due__clean(world
 
     world.recovery(remind)
     world.expect("parcel")
-    world.expect("reminder")
     through_an_inbox(world, db, lambda intent: world.emit("parcel"), verify=True)
 
 
