@@ -100,7 +100,7 @@ class DeafToFailure(Shop):
             super().alert_if_odd(id_, status)
 
 
-class Unverified(Shop):
+class Unverified(LastArrivalWins):
     def verified(self, delivery):
         return json.loads(delivery.body)
 
