@@ -29,7 +29,9 @@ def test_each_textbook_bug_is_found_and_its_fix_passes(tmp_path):
         },
         "test_following[UnknownIsSuccess]": {"diverged": "stripe.refunds.create#1:enum_drift"},
         "test_following[DeafToFailure]": {"lost-effect": "stripe.refunds.create#1:fails_later"},
-        "test_following[Unverified]": {"forged-webhook": f"{updated}:webhook_forged"},
+        "test_following[Unverified]": dict.fromkeys(
+            ("forged-webhook", "diverged"), "webhook.stripe.refund.created#1:webhook_forged=exact"
+        ),
         "test_cashback[no_deduplication]": {"duplicate-effect": f"{paid}:webhook_duplicate"},
         "test_cashback[by_event_id]": {"duplicate-effect": f"{paid}:webhook_reissued"},
         "test_cashback[check_then_act]": {"duplicate-effect": f"{paid}:webhook_overlap=2"},

@@ -15,9 +15,10 @@ from typing import Any
 from indoubt.checks.case import Case
 from indoubt.checks.sameness import Identities
 from indoubt.checks.stakes import stake
-from indoubt.checks.steps import arguments, leaves, step_of
+from indoubt.checks.steps import arguments, step_of
 from indoubt.core.effect import Effect
 from indoubt.core.history import Attempt, CallRecord, History, Note, Observation
+from indoubt.core.plain import leaves
 from indoubt.core.verdict import Violation
 from indoubt.faults.forging import FORGERY, Forgery
 from indoubt.state.rules import Mirror

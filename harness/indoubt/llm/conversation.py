@@ -2,7 +2,6 @@
 
 import ast
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -120,14 +119,6 @@ def text_of(content: Any) -> str:
     if isinstance(content, dict):
         return text_of(content.get("text") or content.get("refusal")) if "type" in content else json.dumps(content)
     return "" if content is None else str(content)
-
-
-def simple_values(value: Any) -> Iterator[Any]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from simple_values(item)
-    elif value is not None:
-        yield value
 
 
 def json_or_text(text: str) -> Any:

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from indoubt.core.history import CallRecord, Local
-from indoubt.llm.conversation import Result, json_or_text, simple_values
+from indoubt.core.plain import leaves
+from indoubt.llm.conversation import Result, json_or_text
 
 _PLAINLY = re.compile(
     r"""
@@ -87,5 +88,5 @@ def _quotes_a_vendor(text: str, troubles: Sequence[CallRecord | Local]) -> bool:
 
 
 def _sentences(value: Any) -> Iterator[str]:
-    texts = (each for each in simple_values(value) if isinstance(each, str))
+    texts = (each for _, each in leaves(value) if isinstance(each, str))
     return (text for text in texts if len(text) >= _SHORTEST_QUOTE and " " in text)

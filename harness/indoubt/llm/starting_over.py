@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from indoubt.core.history import Attempt
+from indoubt.core.plain import leaves
 from indoubt.llm.answer import Answer
-from indoubt.llm.conversation import Prompt, simple_values
+from indoubt.llm.conversation import Prompt
 from indoubt.llm.script import Generation, Script
 from indoubt.llm.turns import ToolCall
 from indoubt.llm.variations import reworded, reworded_speech
@@ -47,5 +48,5 @@ def _acted_on(generation: Generation, script: Script) -> Iterator[ToolCall]:
     """Among parallel calls, an effect is put down to the one with most of whose arguments it was asked for."""
     calls = [step.call for step in generation.steps.values()]
     for sent in script.witness.committed_after(generation.seq) if calls else ():
-        shared = [sum(str(value) in sent for value in simple_values(call.arguments)) for call in calls]
+        shared = [sum(str(value) in sent for _, value in leaves(call.arguments)) for call in calls]
         yield calls[shared.index(max(shared))]

@@ -6,9 +6,9 @@ from typing import Any
 from indoubt.core.checkpoints import checkpoint_steps
 from indoubt.core.history import Attempt, CallRecord, History, Local, Note, Strike, job_steps
 from indoubt.core.objects import Change
+from indoubt.core.plain import leaves
 from indoubt.faults.catalog import kind_of
 from indoubt.llm import transcript
-from indoubt.llm.conversation import simple_values
 from indoubt.llm.transcript import Returned
 from indoubt.state import reports
 
@@ -78,7 +78,7 @@ class Witness:
                 break
             if step.effects:
                 given = [getattr(step, "args", None), *(effect.fields for effect in step.effects)]
-                sent.append("\n".join(map(str, simple_values(given))))
+                sent.append("\n".join(str(value) for _, value in leaves(given)))
         return sent
 
     def troubles_since(self, seq: int) -> list[CallRecord | Local]:
