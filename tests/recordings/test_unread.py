@@ -48,11 +48,21 @@ def test_a_body_under_an_unknown_key_is_a_marked_gap(tmp_path):
     [
         ({"log": {"entries": [entry() | {"_webSocketMessages": [{"data": "hi"}]}]}}, "entry._webSocketMessages"),
         ([*CHAT, {"role": "assistant", "content": "ok", "audio": {"data": "x"}}], "message.audio"),
+        ([*CHAT, {"role": "bot", "content": "ok"}], "role.bot"),
         ([{"query": "{ a }", "response": {"data": {}}}, {"query": "{ b }", "answer": "x"}], "capture.answer"),
     ],
 )
 def test_other_formats_name_what_they_leave_out(tmp_path, document, place):
     assert f"{place} (1)" in warnings_of(tmp_path, document)
+
+
+def test_a_role_is_read_in_any_case(tmp_path):
+    assert "3 model turns" in warnings_of(tmp_path, [each | {"role": each["role"].title()} for each in CHAT])
+
+
+def test_a_status_may_have_a_decimal_point(tmp_path):
+    warnings_of(tmp_path, {"log": {"entries": [entry(status=201.0)]}})
+    assert load("out.jsonl").exchanges[0].reply.status == 201
 
 
 def test_a_span_with_its_body_elsewhere_has_a_gap(tmp_path):

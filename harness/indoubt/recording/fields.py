@@ -93,7 +93,7 @@ def _header_pair(item: Any) -> tuple[Any, Any]:
 
 
 def request_to(method: str, url: str, headers: dict[str, str], body: bytes) -> Request:
-    if not method.replace("-", "").isalpha():
+    if not method.isascii() or not method.replace("-", "").isalpha():
         raise Malformed("the method is not an HTTP method")
     try:
         request = Request.to(method, url, headers, body)
@@ -110,6 +110,8 @@ def status_of(value: Any) -> int:
     """0 means that no reply came."""
     if type(value) is int and 100 <= value <= 999:
         return value
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     if isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 4:
         value = int(value)
     if type(value) is not int or not (value in (0, -1) or 100 <= value <= 999):

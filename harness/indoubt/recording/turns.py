@@ -24,6 +24,11 @@ def _first(parent: dict[str, Any], *keys: str) -> Any:
     return next((parent[key] for key in keys if parent.get(key) is not None), None)
 
 
+def role_of(message: dict[str, Any]) -> str:
+    """Logs that people write themselves spell it `Assistant` or `USER`."""
+    return str(message.get("role") or "").strip().lower()
+
+
 class Conversation:
     def __init__(self) -> None:
         self.turns: list[Turn] = []
@@ -77,14 +82,14 @@ class Conversation:
         for found in results:
             value = _first(found, "content", "output", "response", "result")
             self.result(_first(found, "tool_use_id", "toolUseId", "call_id", "id"), value)
-        if message.get("role") in ("tool", "function") and not results:
+        if role_of(message) in ("tool", "function") and not results:
             self.result(message.get("tool_call_id"), message.get("content"))
-        elif message.get("role") in ("user", "human") and (text := _text(parts)):
+        elif role_of(message) in ("user", "human") and (text := _text(parts)):
             self._said.append(text)
 
 
 def _from_model(message: dict[str, Any]) -> bool:
-    return message.get("role") in ("assistant", "model", "ai") or message.get("type") in _CALLS
+    return role_of(message) in ("assistant", "model", "ai") or message.get("type") in _CALLS
 
 
 def _parts(message: dict[str, Any]) -> list[dict[str, Any]]:
@@ -126,7 +131,7 @@ def answer_in(reply: Any) -> list[dict[str, Any]]:
         return objects(choices[0].get("message"))
     if "output" in reply:
         return objects(_child(reply, "output").get("message") or reply["output"])
-    return [reply] if reply.get("role") == "assistant" else []
+    return [reply] if role_of(reply) == "assistant" else []
 
 
 def add_turns(recording: Recording) -> None:

@@ -4,9 +4,10 @@ from typing import Any
 
 from indoubt.recording.model import Provenance, Recording
 from indoubt.recording.readers.unread import Unread
-from indoubt.recording.turns import Conversation, answer_in, is_read, objects
+from indoubt.recording.turns import Conversation, answer_in, is_read, objects, role_of
 
 _TRANSCRIPT_KEYS = ("messages", "traj", "trajectory", "conversation", "history", "input", "items")
+_ROLES = ("", "system", "developer", "user", "human", "assistant", "model", "ai", "tool", "function")
 _IN_A_MESSAGE = (
     *("role", "content", "parts", "tool_calls", "function_call", "tool_call_id", "name", "id", "type", "status"),
     *("call_id", "arguments", "output", "model", "usage", "stop_reason", "finish_reason"),
@@ -43,6 +44,7 @@ def read(document: Any) -> Recording:
 def _noted(messages: list[dict[str, Any]], unread: Unread) -> list[dict[str, Any]]:
     for message in messages:
         unread.note(message, _IN_A_MESSAGE, "message")
+        unread.note({role_of(message): message}, _ROLES, "role")
         for part in objects(message.get("content") or message.get("parts")):
             if not is_read(part):
                 unread.note({str(part.get("type") or next(iter(part), "")): part}, (), "content")
