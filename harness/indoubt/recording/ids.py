@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from indoubt.core.http import Reply, Request
+from indoubt.redact import is_pseudonym
 
 _Message = TypeVar("_Message", Request, Reply)
 Align = Callable[[list[Any], list[Any]], Iterable[tuple[Any, Any]]]
@@ -38,7 +39,20 @@ def sort_of(value: object) -> str | None:
     return next((found[1] for form in _FORMS if (found := form.fullmatch(value))), None)
 
 
-def side_by_side(recorded: Any, ours: Any, align: Align = zip, name: str = "") -> Iterator[tuple[str, str, str]]:
+def in_pairs(recorded: list[Any], ours: list[Any]) -> Iterable[tuple[Any, Any]]:
+    """By place, unless the fake has sorted by name: pseudonyms do not sort as the names did that they replace."""
+    wanted, names = list(map(_name_of, recorded)), list(map(_name_of, ours))
+    if wanted != names and names == sorted(wanted, key=str.casefold) and any(map(is_pseudonym, names)):
+        places = {name: place for place, name in enumerate(wanted)}
+        ours = sorted(ours, key=lambda item: places[_name_of(item)])
+    return zip(recorded, ours, strict=False)
+
+
+def _name_of(item: Any) -> str:
+    return str(item.get("name") if isinstance(item, dict) else item)
+
+
+def side_by_side(recorded: Any, ours: Any, align: Align = in_pairs, name: str = "") -> Iterator[tuple[str, str, str]]:
     """The texts and whole numbers at the same place in two documents, each pair after its name. `id` comes first."""
     if isinstance(recorded, dict) and isinstance(ours, dict):
         for key in sorted(recorded.keys() & ours.keys(), key=lambda key: (key != "id", key)):

@@ -12,6 +12,7 @@ from urllib.parse import unquote_plus
 
 from indoubt.core.http import Reply, Request
 from indoubt.recording.fields import json_or_text
+from indoubt.recording.ids import in_pairs
 from indoubt.recording.placeholders import PLACEHOLDER
 from indoubt.redact import is_pseudonym, mask_credentials
 from indoubt.redact.pseudonyms import postal_code
@@ -56,7 +57,7 @@ class Comparison:
         elif isinstance(recorded, list) and isinstance(ours, list):
             if len(recorded) != len(ours):
                 self._differs(place, "length", f"{len(recorded)} items", f"{len(ours)} items")
-            for index, (one, other) in enumerate(zip(recorded, _in_order_of(recorded, ours), strict=False)):
+            for index, (one, other) in enumerate(in_pairs(recorded, ours)):
                 self._compare(one, other, f"{place}[{index}]", parent)
         elif (same_type := _type(recorded) == _type(ours)) and recorded == ours:
             self.compared += 1
@@ -112,22 +113,6 @@ def _hides(recorded: Any, ours: Any, name: str) -> bool:
     if name in ("zip", "postal_code") and postal_code(str(ours)) == recorded:
         return True
     return is_pseudonym(str(recorded)) and not is_pseudonym(str(ours))
-
-
-def _in_order_of(recorded: list[Any], ours: list[Any]) -> list[Any]:
-    """Pseudonyms do not sort as the names did that they replace."""
-
-    def name(item: Any) -> str:
-        return str(item.get("name") if isinstance(item, dict) else item)
-
-    def identity(item: Any) -> str:
-        return str(item.get("id", name(item)) if isinstance(item, dict) else item)
-
-    wanted, names = list(map(name, recorded)), list(map(name, ours))
-    if wanted == names or names != sorted(wanted, key=str.casefold) or not any(map(is_pseudonym, names)):
-        return ours
-    places = {identity(item): place for place, item in enumerate(recorded)}
-    return sorted(ours, key=lambda item: places.get(identity(item), 0))
 
 
 def _type(value: Any) -> str:
