@@ -75,7 +75,7 @@ def test_the_list_tells_checked_from_implemented():
 @pytest.fixture(scope="module")
 def refunds(traffic):
     recording = load(traffic / REFUNDS)
-    placeholders.restore(recording, [Stripe])
+    placeholders.restore(recording, [Stripe.__module__])
     return recording.exchanges
 
 

@@ -1,7 +1,6 @@
 """`indoubt recording`: import, show, export and check."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -50,7 +49,7 @@ def import_(file: Path, output: Path, job_input: str | None, label: str | None, 
     refuse_overwriting(output, file)
     redactor, given = Redactor(_rules(strict)), _parse_input(job_input)
     with progress(lambda: _stage(file, redactor.ledger)):
-        recording, report = redacted(file, redactor, _fakes(), label=label, job_input=given)
+        recording, report = redacted(file, redactor, label=label, job_input=given)
         save(recording, output)
     if as_json:
         found = {"redacted": dict(report.replaced), "unclassified": dict(report.unclassified.most_common())}
@@ -64,7 +63,7 @@ def import_(file: Path, output: Path, job_input: str | None, label: str | None, 
 @json_option
 def show(file: Path, as_json: bool) -> None:
     """List what FILE holds, redacted. It may be in any format that `import` reads."""
-    recording, _ = redacted(file, Redactor(), _fakes())
+    recording, _ = redacted(file, Redactor())
     calls = [_call(exchange) for exchange in recording.exchanges]
     if as_json:
         print_json({**_summary(recording), "input": recording.input, "calls": calls})
@@ -92,7 +91,7 @@ def show(file: Path, as_json: bool) -> None:
 def export(file: Path, output: Path, as_json: bool) -> None:
     """Write FILE, redacted, as a cassette that vcrpy replays."""
     refuse_overwriting(output, file)
-    recording, _ = redacted(file, Redactor(), _fakes())
+    recording, _ = redacted(file, Redactor())
     save_cassette(recording, output)
     left_out = len(recording.unknown_outcomes)
     written = len(recording.exchanges) - left_out
@@ -115,7 +114,7 @@ def check(paths: tuple[Path, ...], strict: bool, as_json: bool) -> None:
     leaks, errors = [], []
     for file in files:
         try:
-            leaks += leaks_in(file, rules, _fakes())
+            leaks += leaks_in(file, rules)
         except BadInput as error:
             errors.append(str(error))
     if as_json:
@@ -134,13 +133,6 @@ def check(paths: tuple[Path, ...], strict: bool, as_json: bool) -> None:
 def _rules(strict: bool) -> Rules:
     rules = Rules.of_project()
     return replace(rules, strict=True) if strict else rules
-
-
-def _fakes() -> Iterator[type]:
-    """Lazily: few files need them, and they take a while to import."""
-    from indoubt.state.services import installed, installed_class
-
-    yield from map(installed_class, installed())
 
 
 def _stage(file: Path, ledger: Ledger) -> str:

@@ -1,6 +1,6 @@
 """Finds secrets left in a recording, by redacting it and seeing what would change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,12 +23,12 @@ class Leak:
 
 
 def redacted(
-    path: Path, redactor: Redactor, fakes: Iterable[type] = (), *, label: str | None = None, job_input: object = None
+    path: Path, redactor: Redactor, *, label: str | None = None, job_input: object = None
 ) -> tuple[Recording, Report]:
-    """A word that a cassette's own filter has cut is no known word, so it is mended first, from the `fakes`."""
+    """A word that a cassette's own filter has cut is no known word, so it is mended first."""
     recording = load(path)
     if recording.provenance.format in FILTERED_FORMATS:
-        restore(recording, fakes)
+        restore(recording, _fakes_called(recording))
     recording.provenance.label = label or recording.provenance.label
     if job_input is not None:
         recording.input = job_input
@@ -38,8 +38,16 @@ def redacted(
         raise BadInput(path, f"a body is {too_deep().cause}", redactor.ledger.entry) from None
 
 
-def leaks_in(path: Path, rules: Rules, fakes: Iterable[type] = ()) -> list[Leak]:
-    report = redacted(path, Redactor(rules), fakes)[1]
+def _fakes_called(recording: Recording) -> Iterator[str]:
+    """The modules of the fakes that are named like a host in the recording."""
+    from importlib.metadata import entry_points
+
+    hosts = " ".join({exchange.request.host for exchange in recording.exchanges})
+    yield from (fake.module for fake in entry_points(group="indoubt.fakes") if fake.name in hosts)
+
+
+def leaks_in(path: Path, rules: Rules) -> list[Leak]:
+    report = redacted(path, Redactor(rules))[1]
     leaks = [Leak(str(path), f"{entry}, {field}", kind) for entry, field, kind in report.places]
     return leaks + [leak for leak in _leaks_in_text(path, rules) if leak.kind not in report.replaced]
 

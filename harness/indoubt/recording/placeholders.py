@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from email.utils import formatdate
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 from indoubt.core.http import Reply, Request
@@ -28,15 +29,15 @@ _ENOUGH_LETTERS = 4  # around a value, in all the words that it completes
 _MOST_PLACEHOLDERS, _MOST_WORDS = 20, 400
 
 
-def restore(recording: Recording, services: Iterable[type]) -> dict[str, str]:
-    """Rewrites the exchanges in place, and returns the values that it found. The fakes' classes supply known words."""
+def restore(recording: Recording, modules: Iterable[str]) -> dict[str, str]:
+    """Rewrites the exchanges in place, and returns the values that it found. The fakes' modules supply known words."""
     found: dict[str, str] = {}
     texts = [_text(exchange) for exchange in recording.exchanges]
     names = [name for name, _ in Counter(PLACEHOLDER.findall("\n".join(texts))).most_common(_MOST_PLACEHOLDERS)]
     names = [name for name in names if any(_cuts_a_word(name, text) for text in texts)]
     if not names:
         return found
-    known = _known_words(recording, texts, services)
+    known = _known_words(recording, texts, modules)
     # A word that two placeholders cut is evidence for the second only once the first is known.
     for name in (*names, *names):
         if name not in found and (value := _value_of(name, [text for text in texts if name in text], known)):
@@ -63,21 +64,24 @@ def _cuts_a_word(name: str, text: str) -> bool:
     return name in text and re.search(rf"{re.escape(name)}(?:\w|(?<=\w{re.escape(name)}))", text) is not None
 
 
-def _known_words(recording: Recording, texts: list[str], services: Iterable[type]) -> str:
+def _known_words(recording: Recording, texts: list[str], modules: Iterable[str]) -> str:
     """One word a line."""
     dates = " ".join(formatdate(each.at) for each in recording.exchanges if each.at and 0 < each.at < 2**33)
     whole = {word for text in texts for word in _MARKED_WORD.findall(PLACEHOLDER.sub("\1", text)) if "\1" not in word}
-    words = {*_WORD.findall(f"{_HTTP_WORDS} {dates}"), *whole}.union(*map(_words_of, services))
+    words = {*_WORD.findall(f"{_HTTP_WORDS} {dates}"), *whole}.union(*map(_words_of, modules))
     return "\n".join(word for word in words if len(word) < 50)
 
 
 @cache
-def _words_of(service: type) -> frozenset[str]:
-    """A fake's source has its vendor's paths, parameters and fields."""
-    file = getattr(sys.modules.get(service.__module__), "__file__", None)
+def _words_of(module: str) -> frozenset[str]:
+    """A fake's source has its vendor's paths, parameters and fields. Reading it is much quicker than importing it."""
+    if module in sys.modules:
+        file = getattr(sys.modules[module], "__file__", None)
+    else:
+        file = getattr(find_spec(module), "origin", None)
     if file is None:
         return frozenset()
-    files = Path(file).parent.glob("*.py") if "." in service.__module__ else [Path(file)]
+    files = Path(file).parent.glob("*.py") if "." in module else [Path(file)]
     return frozenset(word for each in files for word in _WORD.findall(each.read_text(errors="replace")))
 
 

@@ -30,7 +30,7 @@ from indoubt.replay.reading import first_reading
 from indoubt.replay.rehearsal import Rehearsal
 from indoubt.replay.sends import Origin, Sent, idempotency_key, is_read, origin_of, route_of, sends_of
 from indoubt.replay.tape import Tape
-from indoubt.state.services import installed, installed_class
+from indoubt.state.services import installed
 
 _MOST_RANKED = 2_000
 
@@ -41,7 +41,7 @@ class Source:
     def __init__(self, path: str) -> None:
         self.recording = load(path)
         if self.recording.provenance.format in FILTERED_FORMATS:
-            restore(self.recording, map(installed_class, installed()))
+            restore(self.recording, (fake.module for fake in installed().values()))
         self.origins = frozenset(origin_of(exchange.request) for exchange in self.recording.exchanges)
         self._studies: dict[Hashable, Study] = {}
 

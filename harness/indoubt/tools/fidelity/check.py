@@ -30,7 +30,7 @@ def check(paths: Iterable[Path], fakes: Sequence[type[Service]]) -> Report:
 
 def _check(file: str, recording: Recording, fakes: Sequence[type[Service]], report: Report) -> None:
     serving = {each.request.host: _fake_for(each.request.host, fakes) for each in recording.exchanges}
-    if values := placeholders.restore(recording, {fake for fake in serving.values() if fake}):
+    if values := placeholders.restore(recording, {fake.__module__ for fake in serving.values() if fake}):
         report.placeholders[file] = values
     report.webhooks += len(recording.webhooks)
     if is_capture := recording.provenance.format == "graphql-capture":
