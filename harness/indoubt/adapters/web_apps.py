@@ -16,8 +16,8 @@ from indoubt.runtime import stacks
 from indoubt.service.apps import serve_asgi
 from indoubt.service.lifespan import Lifespan
 
-# What their last startup made was put back with the application's memory when that run ended.
-_restarted: WeakSet[Any] = WeakSet()
+# The memory that their lifespans were using has been put back since, so they must start again.
+_stale: WeakSet[Any] = WeakSet()
 
 
 class Startup(NamedTuple):
@@ -58,7 +58,7 @@ class WebApps:
         """Finds the open clients. Returns the shutdowns of those that an earlier run left."""
         self._clients = _open_clients()
         is_first, self._has_looked = not self._has_looked, True
-        return [partial(self._leave, client) for client in self._clients if is_first and client in _restarted]
+        return [partial(self._leave, client) for client in self._clients if is_first and client in _stale]
 
     def startups(self) -> list[Startup]:
         """Of the apps that are down."""
@@ -79,6 +79,10 @@ class WebApps:
         for client in list(self._clients_down):
             with suppress(Exception):
                 self._enter(client)
+
+    def expect_rewind(self) -> None:
+        """A client of a wider fixture stays open while the memory goes back to what it was before the run."""
+        _stale.update(self._clients)
 
     def after_fork(self) -> None:
         """A portal refuses calls from its own thread, whose id a thread of the child may now have."""
@@ -103,7 +107,7 @@ class WebApps:
     def _enter(self, client: Any) -> None:
         client.__enter__()
         self._clients_down.remove(client)
-        _restarted.add(client)
+        _stale.discard(client)
 
 
 def _open_clients() -> dict[Any, Any]:

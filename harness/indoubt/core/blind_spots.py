@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["store", "clock", "mock", "import", "network", "inconclusive", "crash"]
+Kind = Literal["store", "clock", "mock", "import", "network", "inconclusive", "crash", "thread"]
 _SOMETHING_IS_MISSING = ("lost-effect", "never-finished", "diverged", "uncompensated", "missing-prerequisite")
 
 

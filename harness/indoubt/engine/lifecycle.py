@@ -63,7 +63,10 @@ class Lifecycle:
         scheduler = self._scheduler
         self._shut_down_unheard(self._apps.shutdowns(of_clients=False))
         # A search puts the application's memory back and runs the test again, and each would start its workers anew.
-        leaked = self._workers_of_this_run() if self._state.plan.exploring else []
+        leaked = []
+        if self._state.plan.exploring:
+            leaked = self._workers_of_this_run()
+            self._apps.expect_rewind()
         self._kill(leaked)
         borrowing.restart_fallen(but=leaked)
         if scheduler.rounds and (left := asyncio.all_tasks(loops.own_loop())):
@@ -106,11 +109,11 @@ class Lifecycle:
                     break
             else:
                 raise _failed(startup, error)
-        self._apps.look()
 
     def _play_startup(self, startup: Startup, attempt: int | None) -> BaseException | None:
         self._background.startups.add(self._scheduler.rounds + 1)
         self._runner.play_aside(worker := Worker(attempt, startup.call))
+        self._apps.look()
         return worker.error
 
 

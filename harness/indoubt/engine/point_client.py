@@ -1,6 +1,7 @@
 """The job's side of each step: it asks the server, then pauses, starts other work, or dies."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Awaitable, Callable, Generator
 from contextlib import suppress
@@ -8,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
 from indoubt.adapters.http import is_loopback
-from indoubt.core import places
+from indoubt.core import blind_spots, places
 from indoubt.core.http import Outcome, Request, port_of
 from indoubt.engine.agenda import Agenda, Worker
 from indoubt.engine.attempt_runner import AttemptRunner
@@ -141,11 +142,11 @@ class PointClient:
     def send(self, request: Request, timeout_s: float | None) -> Outcome:
         if local.actor is None and self._is_turned_away(request):
             return Outcome("refused")
-        self._note_call()
+        self._note_call(request)
         return self._note_outcome(request, self.step(Send, request, timeout_s, self._resends.libraries()).result)
 
     async def asend(self, request: Request, timeout_s: float | None) -> Outcome:
-        self._note_call()
+        self._note_call(request)
         answer = await self.astep(Send, request, timeout_s, self._resends.libraries())
         return self._note_outcome(request, answer.result)
 
@@ -167,8 +168,14 @@ class PointClient:
         outcome: Outcome = answer.result or self.runner.crash()
         return outcome
 
-    def _note_call(self) -> None:
-        self.runner.awaited.note_call()
+    def _note_call(self, request: Request) -> None:
+        if local.actor or self.in_job():
+            self.runner.awaited.note_call()
+        elif (
+            self._scheduler.in_round and request.method != "GET" and not _is_telemetry() and (where := places.caller())
+        ):
+            what = f"a thread older than the job wrote at {os.path.relpath(where)}, and got no faults"
+            blind_spots.record("thread", what, "If that is the job's work, run one turn of it with world.recovery.")
         if local.actor:
             local.actor.makes_calls = True
 

@@ -52,8 +52,8 @@ class Crash(FaultKind):
             return
         point.state.faults.dropped.setdefault(
             self.name,
-            f"{point.name} is called on a thread that no crash can end, such as a loopback server's. Call the app "
-            "through its test client, or run its server with indoubt.command.",
+            f"{point.name} is called on a thread that no crash can end, such as a loopback server's. Call an app "
+            "through its test client, and hand work to a ThreadPoolExecutor or a queue.",
         )
 
 

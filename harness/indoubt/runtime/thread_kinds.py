@@ -58,8 +58,11 @@ def is_importing() -> bool:
 
 
 def serves_a_request() -> bool:
-    """Whether the calling thread is a server's, or is a pool's while some thread is a server's."""
-    if _serves(sys._getframe()):
+    """Whether the calling thread is a server's, or is a pool's while some thread is a server's.
+
+    A `multiprocessing.pool.ThreadPool` counts as a server, since its work arrives by ways that cannot be followed.
+    """
+    if _serves(sys._getframe()) or module_of(threading.current_thread()) == "multiprocessing.pool":
         return True
     return is_pooled(threading.current_thread()) and any(map(_serves, stacks.current_frames().values()))
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sqlite3
+import threading
 import time
 from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
@@ -111,6 +112,52 @@ def test_a_client_and_an_exception_for_a_crash__clean(world, client):
 
 def test_racing_requests__clean(world, client):
     world.race(*[partial(post, client, refund_due(world))] * 2)
+
+
+@asynccontextmanager
+async def consumer_on_the_app(app):
+    async def consume():
+        while True:
+            refund(await app.state.work.get())
+            app.state.work.task_done()
+
+    app.state.work = asyncio.Queue()
+    consumer = asyncio.create_task(consume())
+    yield
+    consumer.cancel()
+
+
+LASTING = FastAPI(lifespan=consumer_on_the_app)
+
+
+@LASTING.post("/refunds/{payment}")
+async def through_the_consumer(payment: str):
+    LASTING.state.work.put_nowait(payment)
+    await LASTING.state.work.join()
+
+
+class TestAClientThatOutlastsTheRun:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def lasting():
+        with TestClient(LASTING) as client:
+            yield client
+
+    def test_it_starts_again_in_each_run__clean(self, lasting, world):
+        world.run(post, lasting, refund_due(world))
+
+
+def test_a_request_that_hangs__never_finished(world):
+    app = FastAPI()
+
+    @app.post("/refunds/{payment}")
+    def hangs_on_a_retry(payment: str):
+        if stripe.Refund.list().data:
+            threading.Event().wait()
+        refund(payment)
+
+    with TestClient(app) as client:
+        world.run(post, client, refund_due(world))
 
 
 def in_the_job(app, payment):
