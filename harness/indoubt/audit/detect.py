@@ -53,9 +53,10 @@ def recipes_for(sample: Records, chain: AuditChain) -> list[Recipe]:
         # The user has said what the format is, so records that do not fit it are findings.
         return [next(_candidates({}, *pairs[0], chain))]
     keyed = "Check the key" if chain.key else "If the hash is keyed, give the key"
+    resaved = "A column that was added, renamed or reformatted since would do this. " * isinstance(sample[0], Row)
     raise NotALog(
         f"no known recipe gives the {pairs[0][0]} of any record tried, so nothing is verified. "
-        f"{keyed}; otherwise describe the recipe, or give your own digest function."
+        f"{resaved}{keyed}; otherwise describe the recipe, or give your own digest function."
     )
 
 
