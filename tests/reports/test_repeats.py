@@ -61,7 +61,7 @@ def test_a_pass_is_one_line_and_the_rest_is_elsewhere(results, folder, tmp_path)
 
     body = "def test_it(world):\n    world.run(lambda: world.emit('door'), attempts=1)\n"
     (tmp_path / "test_it.py").write_text(f"import pytest\n@pytest.mark.explore(only=['request_lost'])\n{body}")
-    assert summary() == ["test_it.py::test_it: 2 runs; depth 1 complete"]
+    assert summary() == ["test_it.py::test_it: 2 runs; depth 2 complete"]
     assert summary("-vv")[1].startswith("  left out: reply_lost")
     assert results["test_passes"].data["left_out"]["reply_lost"] == "excluded"
     assert "Left out: reply_lost" in (folder / "page.html").read_text()
