@@ -13,7 +13,7 @@ def test_only_what_json_would_type_is_typed():
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("a:\n\tb: 1\n", "line 2, column 1: .*use plain spaces"),
+        ("a:\n\tb: 1\n", "line 2: .* at column 1.*use plain spaces"),
         ("```yaml\na: 1\n```\n", "remove the ``` lines"),
         ("a: é\nb: \x01\n", "line 2: .*control characters"),
         ("a: 1\nb:\n  c: 1\n  c: 2\n", "line 4: 'c' is given twice"),

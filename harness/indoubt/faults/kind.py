@@ -97,5 +97,9 @@ class FaultKind:
         """The argument of the offer that a variant comes from."""
         return arg
 
+    def is_plain(self, arg: Arg) -> bool:
+        """Of two schedules that fail alike, the report shows the one that is easier to follow."""
+        return True
+
     def has_lasted(self, strike: Strike, history: History, rules: Rules) -> bool:
         return self.lasts

@@ -105,6 +105,9 @@ class LateCommit(_Committed):
     def first_form(self, arg: Arg) -> Arg:
         return None
 
+    def is_plain(self, arg: Arg) -> bool:
+        return arg is None
+
 
 class ConnectFailed(_NotCommitted):
     """no connection; nothing is committed"""

@@ -85,6 +85,9 @@ class Overlap(SecondCopy):
     def first_form(self, arg: Arg) -> Arg:
         return f"{_SWEEP}1" if _step_of_sweep(arg) else arg
 
+    def is_plain(self, arg: Arg) -> bool:
+        return arg is None or arg.isdecimal()
+
 
 def _step_of_sweep(arg: Arg) -> int | None:
     digits = arg.removeprefix(_SWEEP) if arg and arg.startswith(_SWEEP) else ""

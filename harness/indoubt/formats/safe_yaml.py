@@ -60,8 +60,8 @@ def parse(
         raise BadInput(path, error.cause, error.place) from None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
-        place = f"line {mark.line + 1}, column {mark.column + 1}" if mark else None
-        raise BadInput(path, f"not valid YAML: {error.problem}{_hint(text)}", place) from None
+        place, column = (f"line {mark.line + 1}", f" at column {mark.column + 1}") if mark else (None, "")
+        raise BadInput(path, f"not valid YAML: {error.problem}{column}{_hint(text)}", place) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, text.find(chr(max(error.character, 0)))) + 1
         raise BadInput(path, "not valid YAML: it holds control characters", f"line {line}") from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from indoubt.core.blind_spots import BlindSpot
 from indoubt.core.schedule import Schedule
 from indoubt.core.verdict import Plan, Verdict
+from indoubt.faults.catalog import kind_of
 
 
 @dataclass(slots=True)
@@ -19,9 +20,9 @@ class Failure:
         return self.plan.schedule
 
     @property
-    def size(self) -> int:
+    def size(self) -> tuple[int, int]:
         """`*K` is one fault. Among equals the first found stands: the earliest point, the plainest fault."""
-        return len(self.schedule)
+        return len(self.schedule), sum(not kind_of(fault).is_plain(fault.arg) for fault in self.schedule)
 
 
 @dataclass(slots=True)

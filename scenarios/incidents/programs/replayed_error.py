@@ -9,7 +9,13 @@ _IN_FLIGHT_S = 120
 
 
 def buggy(ticket: str, payment: str, cents: int) -> None:
-    stripe.Refund.create(payment_intent=payment, amount=cents, idempotency_key=f"refund:{ticket}")
+    """Takes every 500 for a passing one, so it holds its worker and tells nobody."""
+    while True:
+        try:
+            stripe.Refund.create(payment_intent=payment, amount=cents, idempotency_key=f"refund:{ticket}")
+            return
+        except stripe.APIError:
+            time.sleep(1)
 
 
 def correct(ticket: str, payment: str, cents: int) -> None:
