@@ -37,3 +37,21 @@ def test_drivers_are_hooked_only_once_imported(run_scenarios, postgres):
 
 def test_psycopg2(run_scenarios, postgres):
     run_scenarios("on_psycopg2", "on_sqlalchemy.py", "-k", "not tasks", server=postgres, DRIVER="psycopg2")
+
+
+def test_asyncpg(run_scenarios, postgres):
+    others = ("on_sqlalchemy.py", "-k", "on_asyncpg or tasks")
+    run_scenarios("on_asyncpg", *others, "-p", "pytest_asyncio.plugin", server=postgres, ASYNC_DRIVER="asyncpg")
+
+
+def test_postgresqls_clock(run_scenarios, postgres):
+    run_scenarios("postgres_clock", server=postgres)
+
+
+def test_mariadb(run_scenarios, mariadb, mysql_driver):
+    others = ("on_sqlalchemy.py", "on_django.py", *DJANGO, "-k", "not tasks and not handler")
+    run_scenarios("on_mariadb", *others, server=mariadb, DRIVER=mysql_driver)
+
+
+def test_outside_hosts_and_unknown_versions(run_scenarios):
+    run_scenarios("refused")

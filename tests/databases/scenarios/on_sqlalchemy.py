@@ -24,6 +24,10 @@ class Mail(Base):
 
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
+    if port := os.environ.get("MARIADB_PORT"):
+        login = f"shop:{os.environ['MARIADB_PASSWORD']}@127.0.0.1:{port}"
+        plain = {"pymysql": "ssl_disabled=true", "MySQLdb": ""}[os.environ["DRIVER"]]
+        return f"mysql+{os.environ['DRIVER'].lower()}://{login}/shop?{plain}"
     return (
         f"postgresql+{os.environ.get('DRIVER', 'psycopg')}://"
         if POSTGRES
@@ -42,9 +46,8 @@ def engine(url):
 
 @pytest.fixture(scope="module")
 def async_engine(url, engine):
-    return create_async_engine(
-        url.replace("sqlite:", "sqlite+aiosqlite:").replace("psycopg2", "psycopg"), pool_pre_ping=True
-    )
+    driver = f"postgresql+{os.environ.get('ASYNC_DRIVER', 'psycopg')}" if POSTGRES else "sqlite+aiosqlite"
+    return create_async_engine(sa.make_url(url).set(drivername=driver), pool_pre_ping=True)
 
 
 @pytest.fixture(autouse=True)

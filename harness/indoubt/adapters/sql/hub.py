@@ -63,6 +63,10 @@ class Hub:
                 session.inherit()
         return session
 
+    def forget(self, connection: Any) -> None:
+        """For a connection that its driver has opened again."""
+        self._sessions.pop(id(connection), None)
+
     def session_of(self, connection: Any) -> Session | None:
         """For a connection of any driver. None if we do not know the driver."""
         for library in self.libraries:
@@ -163,6 +167,8 @@ class Hub:
     @contextmanager
     def _noted(self, session: Session, statement: Statement) -> Iterator[None]:
         attempt, ok = self.attempt(), False
+        if session.is_open and not session.in_transaction:
+            session.began_s = self.scheduler.clock.wall()
         if attempt and session.is_open:
             session.user, self._thread_of[attempt] = attempt, threading.get_ident()
             session.before(statement)
@@ -211,6 +217,7 @@ class Hub:
         for session in self.sessions():
             if session.made_in is attempt and session.owner is attempt:
                 session.drop_leaked()
+        self._tell("attempt_failed")
 
     def end_round(self, *, crashed: bool) -> None:
         self._tell("stop")

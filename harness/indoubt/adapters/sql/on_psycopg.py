@@ -8,9 +8,11 @@ import psycopg
 from psycopg import pq, waiting
 from psycopg.sql import Composable
 
+from indoubt.adapters.sql import hosts
 from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.postgres import IO_ERROR, PostgresSession, Rows, conninfo_of
+from indoubt.adapters.sql.postgres_clock import WorldsTime
 from indoubt.adapters.sql.postgres_locks import Locks, scheduled
 from indoubt.adapters.sql.statements import BEGIN, COMMIT, ROLLBACK, Statement, parse
 from indoubt.adapters.sql.waiting import keeping_baton
@@ -48,8 +50,6 @@ class _Line:
 
 
 class PsycopgSession(PostgresSession):
-    open_line = _Line
-
     def __init__(self, connection: Any) -> None:
         super().__init__(connection)
         if self.is_open:
@@ -60,6 +60,9 @@ class PsycopgSession(PostgresSession):
         self.pid, self.socket = pgconn.backend_pid, pgconn.socket
         options = {each.keyword.decode(): each.val.decode(errors="surrogateescape") for each in pgconn.info if each.val}
         self.conninfo, self.may_time_out = conninfo_of(options), "_timeout" in options.get("options", "")
+
+    def open_line(self) -> _Line:
+        return _Line(self.conninfo)
 
     @property
     def is_open(self) -> bool:
@@ -164,23 +167,40 @@ def _connect(hub: Hub, original: Any, *args: Any, **kwargs: Any) -> Any:
         return original(*args, **kwargs)
 
 
-def _statement(query: Any, cursor: Any) -> Statement:
-    if isinstance(query, Composable):
-        query = query.as_bytes(cursor)
-    if isinstance(query, bytes):
-        query = query.decode(errors="replace")
-    return parse(query if isinstance(query, str) else "?".join(getattr(query, "strings", ())))
+def _check_hosts(hub: Hub, original: Any, params: dict[str, Any]) -> Any:
+    hosts.check_libpq(hub, "psycopg", params)
+    return original(params)
 
 
-def _execute(hub: Hub, original: Any, cursor: Any, query: Any, *args: Any, **kwargs: Any) -> Any:
+def _sending(
+    hub: Hub, original: Any, cursor: Any, query: Any, *args: Any, **kwargs: Any
+) -> tuple[PsycopgSession, Statement, Callable[[], Any]]:
     session = hub.session(cursor.connection, PsycopgSession)
-    return hub.execute(session, _statement(query, cursor), lambda: original(cursor, query, *args, **kwargs))
+    sql = query.as_string(cursor) if isinstance(query, Composable) else query
+    if isinstance(sql, bytes):
+        sql = sql.decode(errors="surrogateescape")
+    is_template = not isinstance(sql, str)
+    statement = parse("?".join(getattr(query, "strings", ())) if is_template else sql)
+    has_params = any(each is not None for each in (*args[:1], kwargs.get("params"), kwargs.get("params_seq")))
+
+    def act() -> Any:
+        timed = (
+            sql if is_template else hub.part(WorldsTime).written_into(sql, statement, session, has_params=has_params)
+        )
+        if isinstance(query, bytes):
+            return original(cursor, timed.encode(errors="surrogateescape"), *args, **kwargs)
+        return original(cursor, query if timed is sql else timed, *args, **kwargs)
+
+    return session, statement, act
 
 
-async def _aexecute(hub: Hub, original: Any, cursor: Any, query: Any, *args: Any, **kwargs: Any) -> Any:
+def _execute(hub: Hub, *args: Any, **kwargs: Any) -> Any:
+    return hub.execute(*_sending(hub, *args, **kwargs))
+
+
+async def _aexecute(hub: Hub, *args: Any, **kwargs: Any) -> Any:
     await asyncio.sleep(0)  # other tasks run during a real round trip
-    session = hub.session(cursor.connection, PsycopgSession)
-    return await hub.aexecute(session, _statement(query, cursor), lambda: original(cursor, query, *args, **kwargs))
+    return await hub.aexecute(*_sending(hub, *args, **kwargs))
 
 
 def _sender(hub: Hub, connection: Any) -> Callable[..., Any]:
@@ -260,6 +280,8 @@ def patches(library: Any) -> list[Patch]:
     require(library, "Transaction._outer_transaction")
     found: list[Patch] = [
         hook(psycopg.BaseConnection, "__init__", _made),
+        hook(library.connection, "conninfo_attempts", _check_hosts),
+        hook(library.connection_async, "conninfo_attempts_async", _check_hosts),
         hook(psycopg.Connection, "wait", _wait),
         hook(psycopg.AsyncConnection, "wait", _wait_async),
         hook(psycopg.Transaction, "__enter__", _enter),

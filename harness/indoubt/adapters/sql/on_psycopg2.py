@@ -10,9 +10,11 @@ from typing import Any
 import psycopg2
 from psycopg2 import errors, extensions
 
+from indoubt.adapters.sql import hosts
 from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.postgres import IDLE, IO_ERROR, PostgresSession, Rows, conninfo_of
+from indoubt.adapters.sql.postgres_clock import WorldsTime
 from indoubt.adapters.sql.postgres_locks import READ, WRITE, Locks, Steps, scheduled
 from indoubt.adapters.sql.statements import COMMIT, ROLLBACK, Statement, parse
 from indoubt.adapters.sql.waiting import keeping_baton
@@ -78,8 +80,6 @@ def _blocking() -> Iterator[None]:
 
 
 class Psycopg2Session(PostgresSession):
-    open_line = _Line
-
     def __init__(self, connection: Any) -> None:
         super().__init__(connection)
         self.interruption: BaseException | None = None  # raised from the callback, it would close the connection
@@ -92,6 +92,9 @@ class Psycopg2Session(PostgresSession):
         options = {**connection.get_dsn_parameters(), "password": connection.info.password}
         self.conninfo = conninfo_of({name: value for name, value in options.items() if value})
         self.may_time_out = "_timeout" in options.get("options", "")
+
+    def open_line(self) -> _Line:
+        return _Line(self.conninfo)
 
     @property
     def is_open(self) -> bool:
@@ -191,8 +194,19 @@ def _send(connection: Any, statement: Statement, act: Callable[[], Any]) -> Any:
 def _executing(original: Callable[..., Any]) -> Callable[..., Any]:
     def execute(cursor: Any, query: Any, *args: Any, **kwargs: Any) -> Any:
         text = query.as_string(cursor) if hasattr(query, "as_string") else query
-        statement = parse(text.decode(errors="replace") if isinstance(text, bytes) else str(text))
-        return _send(cursor.connection, statement, lambda: original(cursor, query, *args, **kwargs))
+        sql = text.decode(errors="surrogateescape") if isinstance(text, bytes) else str(text)
+        statement = parse(sql)
+
+        def act() -> Any:
+            hub, timed = Hub.current, sql
+            if hub and (session := session_of(hub, cursor.connection)):
+                has_params = any((*args, *kwargs.values()))
+                timed = hub.part(WorldsTime).written_into(sql, statement, session, has_params=has_params)
+            if isinstance(text, bytes):
+                return original(cursor, timed.encode(errors="surrogateescape"), *args, **kwargs)
+            return original(cursor, query if timed is sql else timed, *args, **kwargs)
+
+        return _send(cursor.connection, statement, act)
 
     return execute
 
@@ -221,9 +235,10 @@ def _closing(connection: Any) -> None:
     _close(connection)
 
 
-def _connect(hub: Hub, original: Any, *args: Any, **kwargs: Any) -> Any:
+def _connect(hub: Hub, original: Any, dsn: str, *args: Any, **kwargs: Any) -> Any:
+    hosts.check_libpq(hub, "psycopg2", extensions.parse_dsn(dsn))
     with keeping_baton():
-        connection = original(*args, **kwargs)
+        connection = original(dsn, *args, **kwargs)
     if not connection.async_:
         # A subclass may have sent a statement already, and been taken for the parent's.
         session = hub.session(connection, Psycopg2Session, new=True)

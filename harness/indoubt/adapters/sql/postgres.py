@@ -6,7 +6,6 @@ left it, with its settings, temporary tables and open transaction. Before it die
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from indoubt.adapters.sql.hub import Hub
@@ -29,13 +28,13 @@ class Line(Protocol):
 class Keepsake(NamedTuple):
     lost: bool  # the parent's copy cannot go on over the same socket
     settings: Rows
+    of_driver: Any = None
 
 
 class PostgresSession(Session):
     pid: int
     socket: int
     conninfo: str
-    open_line: Callable[[str], Line]
 
     def __init__(self, connection: Any) -> None:
         super().__init__(connection)
@@ -57,6 +56,9 @@ class PostgresSession(Session):
     @abstractmethod
     def run(self, sql: str) -> Rows | None:
         """None if it failed, as any statement does in an aborted transaction."""
+
+    @abstractmethod
+    def open_line(self) -> Line: ...
 
     @abstractmethod
     def resume(self, *, reconnect: bool) -> None:
@@ -125,9 +127,12 @@ class PostgresSession(Session):
 
     def revive(self, keepsake: Keepsake) -> None:
         self.resume(reconnect=keepsake.lost)
-        for setting in keepsake.settings:
-            name, value = ("E'" + each.replace("\\", "\\\\").replace("'", "''") + "'" for each in setting)
-            self.run(f"SELECT set_config({name}, {value}, false)")
+        for name, value in keepsake.settings:
+            self.run(f"SELECT set_config({literal(name)}, {literal(value)}, false)")
+
+
+def literal(text: str) -> str:
+    return "E'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
 def conninfo_of(options: dict[str, str]) -> str:

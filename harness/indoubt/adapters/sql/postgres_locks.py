@@ -173,7 +173,7 @@ class Locks:
             patience_ms = _LATER_LOOKS_MS if waited_s < 0.05 else 20
             if self._scheduler.aborting and waited_s > 1:
                 raise self._scheduler.aborting
-            pids = [int(pid) for (pid,) in self._ask(session, f"SELECT unnest(pg_blocking_pids({session.pid}))")]
+            pids = [int(pid) for (pid,) in self.ask(session, f"SELECT unnest(pg_blocking_pids({session.pid}))")]
             exchange.blockers = self._ours(pids)
             if exchange.blockers and yields:
                 return exchange.blockers != before
@@ -214,7 +214,7 @@ class Locks:
             for exchange in reversed(exchanges):  # the newest first, or it would take over an older one's place
                 session, until = exchange.session, real.monotonic() + 5
                 while session.is_open and not exchange.done and real.monotonic() < until:
-                    self._ask(session, f"SELECT pg_cancel_backend({session.pid})")
+                    self.ask(session, f"SELECT pg_cancel_backend({session.pid})")
                     while not exchange.done and exchange.move(200):
                         pass
                 exchange.done = True
@@ -229,16 +229,16 @@ class Locks:
 
     def _await_unlocked(self, session: PostgresSession) -> None:
         until = real.monotonic() + 2
-        while self._ask(session, f"SELECT 1 FROM pg_locks WHERE pid = {session.pid}") and real.monotonic() < until:
+        while self.ask(session, f"SELECT 1 FROM pg_locks WHERE pid = {session.pid}") and real.monotonic() < until:
             real.sleep(0.0005)
 
     def _describe(self, session: PostgresSession, pid: int) -> str:
-        rows = self._ask(session, f"SELECT query FROM pg_stat_activity WHERE pid = {pid}")
+        rows = self.ask(session, f"SELECT query FROM pg_stat_activity WHERE pid = {pid}")
         return f"`{' '.join(rows[0][0].split())[:200]}`" if rows else "a statement"
 
-    def _ask(self, session: PostgresSession, sql: str) -> Rows:
+    def ask(self, session: PostgresSession, sql: str) -> Rows:
         if session.conninfo not in self._lines:
-            self._lines[session.conninfo] = type(session).open_line(session.conninfo)
+            self._lines[session.conninfo] = session.open_line()
         return self._lines[session.conninfo].ask(sql)
 
     # The hub's events.
@@ -247,7 +247,7 @@ class Locks:
         self._cancel([each for each in self._waiting if not each.done])
         for session in self._holding:
             if session.is_open and self._hub.in_child and session.touched and session.is_mid_exchange:
-                self._ask(session, f"SELECT pg_terminate_backend({session.pid})")
+                self.ask(session, f"SELECT pg_terminate_backend({session.pid})")
                 self._await_unlocked(session)
                 session.lost = True
         self._see_off_closed()

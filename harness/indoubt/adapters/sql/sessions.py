@@ -25,6 +25,7 @@ class Session(ABC):
         self.touched = False  # used since the last fork
         self.user: object = None  # the last attempt to use it
         self.sending = False  # a statement is on its way
+        self.began_s: float | None = None  # the world's time when its transaction began
         self.advisory = 0  # the locks it may hold beyond its transaction
         self._forget_transaction()
 

@@ -7,8 +7,11 @@ from typing import NamedTuple
 from indoubt.runtime.points import LocalPoint
 
 _NOISE = re.compile(r"""--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|(\$\w*\$).*?\1""", re.DOTALL)
+MYSQL_NOISE = re.compile(r"""--\s[^\n]*|#[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`""", re.DOTALL)
 _WORD = re.compile(r'"[^"]*"|\w+')
-_ROW_LOCK = re.compile(r"\bfor\s+(update|share|no\s+key|key\s+share)\b|advisory_xact_lock")
+_ROW_LOCK = re.compile(r"\bfor\s+(update|share|no\s+key|key\s+share)\b|advisory_xact_lock|\bin\s+share\s+mode")
+_TAKES_LOCK = re.compile(r"advisory_lock|\bget_lock\s*\(")
+_FREES_LOCK = re.compile(r"advisory_unlock|\brelease_(lock|all_locks)\s*\(")
 _VERBS = {
     **dict.fromkeys(("replace", "merge"), "insert"),
     **dict.fromkeys(("call", "do"), "update"),
@@ -29,6 +32,8 @@ class Statement(NamedTuple):
     locks_rows: bool = False
     advisory: int = 0  # 1 takes a lock that outlives the transaction, and -1 gives one back
     sets_timeout: bool = False
+    nowait: bool = False
+    is_single: bool = True  # not several statements, and not a procedure
 
     @property
     def is_point(self) -> bool:
@@ -49,21 +54,27 @@ class Statement(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def parse(sql: str) -> Statement:
+def parse(sql: str, *, mysql: bool = False) -> Statement:
     """Several statements sent as one text count as the weightiest of them."""
-    text = _NOISE.sub(" ", sql).lower()
+    text = (MYSQL_NOISE.sub(_name_or_space, sql) if mysql else _NOISE.sub(" ", sql)).lower()
     parts = [words for part in text.split(";") if (words := _WORD.findall(part))] or [[""]]
     verbs = [_verb(parts[0])] if parts[0][0] == "create" else [_verb(words) for words in parts]
     verb = "commit" if "commit" in verbs else next((each for each in verbs if each in WRITES), verbs[0])
     names_savepoint = verb in ("savepoint", "release") or (verb == "rollback" and "to" in parts[0])
     return Statement(
         verb,
-        " ".join(sql[:400].split())[:200],
+        " ".join(sql[:400].encode(errors="replace").decode().split())[:200],
         parts[0][-1] if names_savepoint else None,
         bool(_ROW_LOCK.search(text)),
-        ("advisory_lock" in text) - ("advisory_unlock" in text),
+        bool(_TAKES_LOCK.search(text)) - bool(_FREES_LOCK.search(text)),
         "_timeout" in sql.lower(),
+        "nowait" in parts[0],
+        len(parts) == 1 and parts[0][0] != "call",
     )
+
+
+def _name_or_space(noise: re.Match[str]) -> str:
+    return " _" + re.sub(r"\W", "_", noise[0][1:-1]) + " " if noise[0][0] == "`" else " "
 
 
 def _verb(words: list[str]) -> str:

@@ -1,0 +1,150 @@
+"""An asyncpg connection as a PostgreSQL session."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import asyncpg
+from asyncpg import connect_utils
+
+from indoubt.adapters.sql.asyncpg_wire import Wire, alone
+from indoubt.adapters.sql.postgres import ACTIVE, IDLE, IN_TRANSACTION, IO_ERROR, Keepsake, PostgresSession, Rows
+from indoubt.adapters.sql.postgres_locks import Steps
+
+_DRIVER: Any = asyncpg.connection
+_connect = connect_utils._connect_addr
+_new_pids: WeakKeyDictionary[Any, int] = WeakKeyDictionary()  # of reopened connections, whose driver knows the old one
+
+
+def _rows(connection: Any, wire: Wire, sql: str) -> Rows | None:
+    try:
+        if not sql.lstrip().startswith(("SELECT", "WITH")):
+            wire.finish(connection._protocol.query(sql, None))
+            return []
+        records = wire.finish(connection._execute(sql, (), 0, None, ignore_custom_codec=True))
+    except (asyncpg.PostgresError, asyncpg.InterfaceError, ConnectionError):
+        return None
+    return [[_as_text(value) for value in record.values()] for record in records]
+
+
+def _as_text(value: object) -> str:
+    return "ft"[value] if isinstance(value, bool) else "" if value is None else str(value)
+
+
+class _Line:
+    def __init__(self, address: dict[str, Any]) -> None:
+        self._loop = asyncio.SelectorEventLoop()
+        kinds = {"connection_class": asyncpg.Connection, "record_class": asyncpg.Record}
+        self.connection = alone(self._loop, _connect(loop=self._loop, **address, **kinds))
+        self.wire = Wire(self.connection)
+
+    def ask(self, sql: str) -> Rows:
+        return _rows(self.connection, self.wire, sql) or []
+
+    def close(self) -> None:
+        alone(self._loop, self._close())
+        self._loop.close()
+
+    async def _close(self) -> None:
+        self.connection.terminate()
+
+
+class AsyncpgSession(PostgresSession):
+    def __init__(self, connection: Any) -> None:
+        super().__init__(connection)
+        self.awaiting = False  # the server's answer
+        self.stand_in: str | None = None  # the savepoint that would be the job's transaction but for the test's
+        self.lent = False  # we began the open transaction, which the driver does not expect
+        self._prepared: Rows = []
+        if self.is_open:
+            self.wire, params = Wire(connection), connection._params
+            self.pid, self.socket = _new_pids.get(connection) or connection.get_server_pid(), self.wire.socket
+            self.conninfo = f"{connection._addr} {params.user} {params.database}"
+            self.may_time_out = any("_timeout" in name for name in params.server_settings or ())
+            self._address = {"addr": connection._addr, "params": params, "config": connection._config}
+
+    def open_line(self) -> _Line:
+        return _Line(self._address)
+
+    @property
+    def is_open(self) -> bool:
+        connection = self.connection()
+        return connection is not None and not connection.is_closed() and not connection._loop.is_closed()
+
+    @property
+    def status(self) -> int:
+        return ACTIVE if self.awaiting else IN_TRANSACTION if self.connection().is_in_transaction() else IDLE
+
+    @property
+    def autocommit(self) -> bool:
+        return True
+
+    @property
+    def encrypted(self) -> bool:
+        return self.wire.tls is not None
+
+    def steps(self, answer: asyncio.Future[Any]) -> Steps:
+        self.awaiting = True
+        try:
+            yield from self.wire.steps(answer)
+        finally:
+            self.awaiting = False
+
+    def run(self, sql: str) -> Rows | None:
+        if self.is_mid_exchange:
+            return None
+        connection = self.connection()
+        rows = _rows(connection, self.wire, sql)
+        self.lent = (self.lent or sql == "BEGIN") and self.in_transaction
+        if sql == "ROLLBACK":
+            connection._top_xact = self.stand_in = None
+        return rows
+
+    def store_error(self) -> Exception:
+        error: Exception = asyncpg.PostgresError.new({"C": "58030", "M": IO_ERROR, "S": "ERROR"})
+        return error
+
+    def as_deadlock(self, error: BaseException | None, message: str) -> BaseException | None:
+        deadlock: Exception = asyncpg.PostgresError.new({"C": "40P01", "M": message, "S": "ERROR"})
+        return deadlock
+
+    def crash(self) -> None:
+        self.stand_in = None
+        super().crash()
+
+    def hang_up(self) -> None:
+        """For a connection that outlived its event loop, and so can never end its transaction."""
+        with suppress(OSError):
+            self.wire.transport.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+
+    def inherit(self) -> None:
+        super().inherit()
+        self._prepared = self.run("SELECT name, statement FROM pg_prepared_statements WHERE NOT from_sql") or []
+
+    def keepsake(self) -> Keepsake:
+        return super().keepsake()._replace(of_driver=(_DRIVER._uid, self._prepared))
+
+    def revive(self, keepsake: Keepsake) -> None:
+        # The child prepared statements under the names that the parent would choose next.
+        last_name, self._prepared = keepsake.of_driver
+        _DRIVER._uid = max(_DRIVER._uid, last_name)
+        was_in_transaction = self.in_transaction
+        super().revive(keepsake)
+        if self.in_transaction and not was_in_transaction:
+            self.lent = self.rollback_owed = True
+
+    def resume(self, *, reconnect: bool) -> None:
+        connection = self.connection()
+        if reconnect:
+            self.wire.transport.pause_reading()
+            line = self.open_line()
+            line.wire.transport.pause_reading()
+            self.wire.trade(line.wire)
+            self.pid = _new_pids[connection] = line.connection.get_server_pid()
+            line.close()
+            for name, sql in self._prepared:
+                with suppress(asyncpg.PostgresError):  # its table was temporary, or has gone
+                    self.wire.finish(connection._protocol.prepare(name, sql, None, record_class=asyncpg.Record))
+        self.run(";SELECT")  # any answer tells the driver whether a transaction is open

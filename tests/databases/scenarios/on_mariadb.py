@@ -1,0 +1,175 @@
+import os
+import time
+from contextlib import closing
+from datetime import UTC, datetime
+from importlib import import_module
+
+import pytest
+
+from indoubt.core.history import Local
+
+driver = import_module(os.environ["DRIVER"])
+IS_PYMYSQL = driver.__name__ == "pymysql"
+PLAIN = {"ssl_disabled": True} if IS_PYMYSQL else {"ssl_mode": "DISABLED"}
+ENCRYPTED = {"ssl": {"check_hostname": False}} if IS_PYMYSQL else {"ssl_mode": "REQUIRED"}
+
+
+def connect(way=PLAIN, **options):
+    login = {"user": "shop", "password": os.environ["MARIADB_PASSWORD"], "database": "shop"}
+    return closing(driver.connect(host="127.0.0.1", port=int(os.environ["MARIADB_PORT"]), **login, **way, **options))
+
+
+def ask(connection, sql, *args):
+    with connection.cursor() as cursor:
+        cursor.execute(sql, args or None)
+        return [row[0] for row in cursor.fetchall()] if cursor.description else cursor.rowcount
+
+
+@pytest.fixture(scope="session")
+def admin():
+    with connect(autocommit=True) as connection:
+        ask(connection, "DROP TABLE IF EXISTS sent, claims")
+        ask(connection, "CREATE TABLE sent (id int, note text, at datetime DEFAULT CURRENT_TIMESTAMP)")
+        ask(connection, "CREATE TABLE claims (id int PRIMARY KEY, n int DEFAULT 0, at datetime DEFAULT NOW())")
+        yield connection
+
+
+@pytest.fixture(autouse=True)
+def empty(admin):
+    for sql in ("DELETE FROM sent", "DELETE FROM claims", "INSERT INTO claims (id) VALUES (1), (2)"):
+        ask(admin, sql)
+
+
+def send_once(world, db):
+    if not ask(db, "SELECT 1 FROM sent"):
+        ask(db, "INSERT INTO sent (id) VALUES (1)")
+        db.commit()
+        world.emit("mail.sent", to="a")
+
+
+@pytest.mark.explore(max_faults=1, only=["switch"])
+@pytest.mark.parametrize(
+    "lock",
+    [
+        pytest.param("SELECT 1", marks=pytest.mark.fails_with("duplicate-effect", "switch")),
+        "SELECT 1 FROM claims WHERE id = 1 FOR UPDATE",
+        "SELECT GET_LOCK('mail', 10)",
+    ],
+)
+def test_select_then_insert(world, lock):
+    def job():
+        with connect() as db:
+            assert ask(db, lock) == [1]
+            send_once(world, db)
+
+    world.race(job, job, attempts=1)
+
+
+def two_writes(db):
+    assert ask(db, "SELECT GET_LOCK('mine', 0)") == [1]
+    for number in (1, 2):
+        ask(db, "INSERT INTO sent (id, note) VALUES (%s, %s)", number, "it's; commit; ü")
+        db.commit()
+
+
+@pytest.mark.parametrize("source", ["own", "fixture", "encrypted", "arranged"])
+@pytest.mark.parametrize(
+    ("fault", "left"), [("1:crash_before", [1, 2]), ("1:crash_after", [1, 1, 2]), ("2:store_error", [1, 1, 2])]
+)
+def test_only_commits_are_kept(admin, world, source, fault, left):
+    def own():
+        with connect() as connection:
+            two_writes(connection)
+
+    with connect(ENCRYPTED if source == "encrypted" else PLAIN) as db:
+        ask(db, "SET time_zone = '+02:00'")
+        if source == "arranged":
+            ask(db, "INSERT INTO sent (id) VALUES (0)")
+        world.inject(f"sql.commit#{fault}")
+        world.run(own if source == "own" else lambda: two_writes(db))
+        assert ask(admin, "SELECT id FROM sent ORDER BY id") == [0] * (source == "arranged") + left
+        assert ask(db, "SELECT @@time_zone") == ["+02:00"]
+
+
+def test_each_statement_is_one_point(world):
+    def job():
+        with connect() as db:
+            db.begin()
+            two_writes(db)
+
+    world.run(job)
+    points = [each.point[4:] for each in world.history.of(Local)]
+    assert points == ["begin", "select", "insert", "commit", "insert", "commit"]
+
+
+def bump(*rows, pause_s=0):
+    with connect() as db:
+        for row in rows:
+            ask(db, "UPDATE claims SET n = n + 1 WHERE id = %s", row)
+            time.sleep(pause_s)
+        db.commit()
+
+
+@pytest.mark.fails_with("1213", "UPDATE claims", "wait for each other")
+def test_a_deadlock_is_named(world):
+    world.race(lambda: bump(1, 2, pause_s=1), lambda: bump(2, 1, pause_s=1), attempts=1)
+
+
+def test_a_deadlocks_victim_is_tried_again(admin, world):
+    world.race(lambda: bump(1, 2, pause_s=1), lambda: bump(2, 1, pause_s=1))
+    assert ask(admin, "SELECT n FROM claims") == [2, 2]
+
+
+def test_waiters_in_a_row_are_no_deadlock(admin, world):
+    world.race(*[lambda: bump(1, pause_s=1)] * 3, attempts=1)
+    assert ask(admin, "SELECT n FROM claims") == [3, 0]
+
+
+@pytest.mark.parametrize(("suffix", "waited_s"), [("", 7), ("NOWAIT", 0)])
+def test_a_lock_timeout_passes_in_virtual_time(world, suffix, waited_s):
+    def impatient():
+        with connect() as db, pytest.raises(driver.OperationalError, match="1205"):
+            ask(db, "SET innodb_lock_wait_timeout = 7")
+            since = time.monotonic()
+            ask(db, f"SELECT 1 FROM claims FOR UPDATE {suffix}")
+        return round(time.monotonic() - since)
+
+    assert world.race(lambda: bump(1, pause_s=30), impatient, attempts=1)[1] == waited_s
+
+
+@pytest.mark.fails_with("the test itself holds")
+def test_a_lock_of_the_tests_is_an_error(world):
+    with connect() as db:
+        ask(db, "UPDATE claims SET n = 5")
+        world.run(bump, 1)
+
+
+def test_a_leaked_transaction_gives_way_to_the_test(admin, world):
+    with connect() as db:
+        world.run(ask, db, "UPDATE claims SET n = 5")
+        ask(admin, "UPDATE claims SET n = n + 1")
+    assert ask(admin, "SELECT n FROM claims") == [1, 1]
+
+
+def test_the_clock_is_the_worlds(admin, world):
+    world.clock.set(then := datetime(2031, 5, 6, 7, 8, 9, tzinfo=UTC))
+    world.run(ask, admin, "INSERT INTO sent (note) VALUES ('sysdate()')")
+    for reading in ("NOW()", "SYSDATE()", "CURRENT_TIMESTAMP", "at"):
+        assert ask(admin, f"SELECT UNIX_TIMESTAMP({reading}) FROM sent WHERE note = 'sysdate()'") == [then.timestamp()]
+
+
+def test_a_connection_leaves_the_world_as_it_came(admin):
+    assert ask(admin, "SELECT @@innodb_lock_wait_timeout") == [50]
+    assert abs(ask(admin, "SELECT UNIX_TIMESTAMP()")[0] - time.time()) < 60
+
+
+@pytest.mark.explore(max_faults=1, only=["crash_after"])
+@pytest.mark.parametrize("expiry_s", [20, pytest.param(10**8, marks=pytest.mark.fails_with("never-finished"))])
+def test_a_lease(world, expiry_s):
+    def job():
+        with connect(autocommit=True) as db:
+            ask(db, "DELETE FROM claims WHERE id = 3 AND at < NOW() - INTERVAL %s SECOND", expiry_s)
+            ask(db, "INSERT INTO claims (id) VALUES (3)")
+            ask(db, "DELETE FROM claims WHERE id = 3")
+
+    world.run(job)
