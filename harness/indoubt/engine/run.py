@@ -27,6 +27,7 @@ from indoubt.llm.telemetry import muted
 from indoubt.points.moments import BetweenJobs
 from indoubt.process.memory import Memory, drawn
 from indoubt.runtime.clock import Clock
+from indoubt.runtime.file_hooks import Files
 from indoubt.runtime.virtual import virtual
 from indoubt.state.run_state import Halt, RunState
 
@@ -51,7 +52,7 @@ class Run:
             self._runner = AttemptRunner(state, self._agenda, self.channel, server)
             self._life = Lifecycle(state, self._agenda, self._runner, scheduler)
             self.client = PointClient(state, self._agenda, self.channel, self._runner)
-            state.resources.extend(stores(scheduler, self.client))
+            state.resources.extend([*stores(scheduler, self.client), Files(scheduler)])
             self._unseen = Unseen(scheduler, lambda: scheduler.in_round and not self.channel.serving)
             undo.enter_context(self._unseen.watching())
             undo.enter_context(muted())

@@ -35,6 +35,7 @@ class Clock:
         self.offset_ns = round(start_s * 1e9)
         # Caches and rate limiters outlive a run, and a monotonic clock that went back would break them.
         self._monotonic_base_ns = (max(real.monotonic_ns(), Clock._latest_monotonic_ns) // 10**9 + 1) * 10**9
+        self.before_move: list[Callable[[], None]] = []
         self._traveller: object = None
         self._frozen: tuple[object, int] | None = None
 
@@ -62,6 +63,7 @@ class Clock:
         self.wall()
         step_ns = elapsed_ns - self.elapsed_ns
         if step_ns > 0:
+            self._announce_move()
             self.elapsed_ns = elapsed_ns
             # The ticks since the sleep began never reached a frozen clock, and a 5 s sleep must show as 5 s.
             self._shift_frozen(round(step_ns, -6) if -step_ns % 10**6 < 100 * _TICK_NS else step_ns)
@@ -79,8 +81,14 @@ class Clock:
         step_ns = round((wall_s - self.wall()) * 1e6) * 1_000
         if step_ns >= 0:
             self.advance_to(self.elapsed_ns + step_ns)
-        elif not self._shift_frozen(step_ns):
+            return
+        self._announce_move()
+        if not self._shift_frozen(step_ns):
             self.offset_ns += step_ns
+
+    def _announce_move(self) -> None:
+        for listener in self.before_move:
+            listener()
 
     def align(self) -> None:
         """Moves to the next millisecond, so that reads made only by a first run (imports, caches) leave no trace."""

@@ -1,4 +1,4 @@
-"""What the database hooks must do around attempts, forks and crashes."""
+"""What the hooks on databases and files must do around attempts, forks and crashes."""
 
 from contextlib import AbstractContextManager
 from typing import Any, Protocol

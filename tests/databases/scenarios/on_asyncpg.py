@@ -187,3 +187,18 @@ async def test_a_listener_hears(pool, world):
                 await db.remove_listener("news", listener)
 
     assert await world.arun(job) == "hello"
+
+
+class Lazy:
+    pool = None
+
+
+@pytest.mark.explore(max_faults=1, only=["store_error"])
+async def test_pools_that_runs_leave_behind_do_not_pile_up(column, world):
+    async def job():
+        Lazy.pool = Lazy.pool or await asyncpg.create_pool(min_size=3, server_settings={"application_name": "lazy"})
+        for number in range(3):
+            await Lazy.pool.execute("INSERT INTO sent VALUES ($1)", number)
+
+    await world.arun(job)
+    assert column("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'lazy'")[0] <= 6

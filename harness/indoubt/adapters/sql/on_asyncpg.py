@@ -61,6 +61,15 @@ class Readers:
     def close(self) -> None:
         for session in self._paused:
             self.resume(session)
+            # A pool that a job made may be forgotten with the run's memory, while its timers keep it connected.
+            connection = session.connection()
+            if (
+                session.made_in
+                and session.is_open
+                and getattr(connection, "_pool_holder", None)
+                and not connection._proxy
+            ):
+                connection.terminate()  # a pool that lives on connects again
 
 
 PART = Readers

@@ -20,6 +20,7 @@ _OF_TRANSACTION, _OF_STATEMENT = ("now", "transaction_timestamp"), ("statement_t
 _TYPES = ("timestamp", "timestamptz", "date")
 _DAYS = {"'yesterday'": -1, "'today'": 0, "'tomorrow'": 1}
 _RUN_AT_ONCE = ("select", "insert", "update", "delete", "merge", "with", "values", "declare", "call", "(")
+_BEFORE_A_COLUMN = ("select", "distinct", "returning", ",", ".")
 _AFTER_TARGETS = ("from", "where", "on", "returning", "group", "order", "limit", ")", ";", "")
 # Python and PostgreSQL both read this.
 CLOCK = rf"({'|'.join((*_OF_TRANSACTION, *_OF_STATEMENT))}) *[(]|{'|'.join(_KEYWORDS)}"
@@ -111,10 +112,15 @@ def set_clock(text: Text, times: Times) -> None:
         if reading := _reading(text, at, times):
             last, value = reading
             # A subquery keeps the name of the result's column. CALL takes none.
-            is_named = verb != "call" and text[at].isidentifier()
+            is_named = verb != "call" and text[at].isidentifier() and text[at - 1] in _BEFORE_A_COLUMN
             text.replace(at - 2 * is_qualified, last, f'(SELECT {value} AS "{text[at]}")' if is_named else f"({value})")
-        elif text[at] == "age" and text[at + 1] == "(" and len(text.items(at + 1)) == 1:
+        elif text[at] == "age" and text[at + 1] == "(" and _is_one_time(text, text.items(at + 1)):
             text.add_after(at + 1, f"'{times.transaction}'::timestamptz::date, ")
+
+
+def _is_one_time(text: Text, arguments: list[range]) -> bool:
+    """`age` also takes a transaction's id."""
+    return len(arguments) == 1 and not any(text[at].endswith(("xid", "xmin", "xmax")) for at in arguments[0])
 
 
 def _reading(text: Text, at: int, times: Times) -> tuple[int, str] | None:

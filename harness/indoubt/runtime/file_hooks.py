@@ -1,0 +1,133 @@
+"""The hooks through which files' times follow the world's clock, in forked attempts too."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from indoubt.runtime import real
+from indoubt.runtime.file_times import FileTimes, Notes, real_stat, real_utime
+from indoubt.runtime.patching import Patch, Redirect, SetAttribute, SetMethod, applied, clone
+from indoubt.runtime.scheduler import Scheduler
+
+_open: list[FileTimes] = []
+_real_open, _real_os_open = clone(real.builtin(io, "open")), clone(real.builtin(os, "open"))
+_entry_stat = os.DirEntry.stat
+
+
+class Files:
+    """A `Resource`."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler, self._times = scheduler, FileTimes(scheduler.clock)
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        clock = self._scheduler.clock
+        _open.append(self._times)
+        clock.before_move.append(self._before_move)
+        try:
+            with applied(_PATCHES):
+                yield
+        finally:
+            clock.before_move.remove(self._before_move)
+            _open.pop()
+
+    def _before_move(self) -> None:
+        if not self._scheduler.serving_child:  # the child keeps the notes
+            self._times.catch_up()
+        self._times.note_move()
+
+    def before_fork(self) -> None:
+        self._times.catch_up()
+
+    def at_death(self) -> Notes:
+        self._times.catch_up()
+        return self._times.notes
+
+    def restore(self, kept: Notes) -> None:
+        self._times.notes = kept
+
+    def in_transaction(self) -> bool:
+        return False
+
+    def is_only_connection_held(self) -> bool:
+        return False
+
+    def begin_round(self) -> None: ...
+
+    def attempt_failed(self, attempt: object) -> None: ...
+
+    def end_round(self, *, crashed: bool) -> None: ...
+
+    def after_fork(self) -> None: ...
+
+
+def _translated(found: os.stat_result, path: Any, *, is_direct: bool) -> os.stat_result:
+    name = os.fspath(path) if isinstance(path, os.PathLike) else path
+    # Compiled code is cached under its source's time, and outlives the world.
+    if not _open or (isinstance(name, str) and name.endswith(".py")):
+        return found
+    return _open[-1].translate(found, name if is_direct and not isinstance(name, int) else None)
+
+
+def _reading(name: str) -> Redirect:
+    original = clone(real.builtin(os, name))
+
+    def stat(*args: Any, **options: Any) -> os.stat_result:
+        return _translated(original(*args, **options), args[0] if args else None, is_direct=not options)
+
+    return Redirect(real.builtin(os, name), stat)
+
+
+def _stat_of_entry(entry: os.DirEntry[Any], **options: Any) -> os.stat_result:
+    return _translated(_entry_stat(entry, **options), entry.path, is_direct=False)
+
+
+def _watch(*paths: Any) -> None:
+    for path in paths if _open else ():
+        _open[-1].watch(path)
+
+
+def _opening(file: Any, mode: Any = "r", *args: Any, **options: Any) -> Any:
+    if isinstance(mode, str) and mode.strip("rbt"):
+        _watch(file)
+    return _real_open(file, mode, *args, **options)
+
+
+def _opening_descriptor(path: Any, flags: Any, *args: Any, **options: Any) -> Any:
+    if isinstance(flags, int) and flags & (os.O_WRONLY | os.O_RDWR | os.O_CREAT) and options.get("dir_fd") is None:
+        _watch(path)
+    return _real_os_open(path, flags, *args, **options)
+
+
+def _making(name: str, paths: int) -> Redirect:
+    original: Callable[..., Any] = clone(real.builtin(os, name))
+
+    def make(*args: Any, **options: Any) -> Any:
+        _watch(*args[:paths])
+        return original(*args, **options)
+
+    return Redirect(real.builtin(os, name), make)
+
+
+def _utime(path: Any, times: Any = None, **options: Any) -> None:
+    if times is None and "ns" not in options:
+        _watch(path)
+    real_utime(path, times, **options)
+    if _open and (times is not None or options.pop("ns", None)):
+        _open[-1].take_as_given(path, real_stat(path, **options))
+
+
+_PATCHES: list[Patch] = [
+    *map(_reading, ("stat", "lstat", "fstat")),
+    SetMethod(os.DirEntry, stat=_stat_of_entry),
+    Redirect(real.builtin(io, "open"), _opening),
+    Redirect(real.builtin(os, "open"), _opening_descriptor),
+    Redirect(real.builtin(os, "utime"), _utime),
+    _making("mkdir", 1),
+    *(_making(name, 2) for name in ("rename", "replace")),
+    SetAttribute(sys.modules["importlib._bootstrap_external"], "_path_stat", real_stat),
+]
