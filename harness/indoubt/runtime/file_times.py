@@ -127,7 +127,8 @@ class FileTimes:
 
 
 def _with_times(found: os.stat_result, times: Times) -> os.stat_result:
-    fields, named = found.__reduce__()[1]
+    parts: Any = found.__reduce__()[1]
+    fields, named = parts
     for name, time_ns in zip(("st_atime", "st_mtime", "st_ctime"), times, strict=True):
         named[name], named[f"{name}_ns"] = time_ns // _SECOND_NS + time_ns % _SECOND_NS * 1e-9, time_ns
     return os.stat_result((*fields[:7], *(each // _SECOND_NS for each in times)), named)

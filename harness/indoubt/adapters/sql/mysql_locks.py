@@ -94,11 +94,11 @@ class Locks:
         waiter = self._waiters[session] = _Waiter(statement, self._changes)
 
         def is_over() -> bool:
-            if waiter.tried != self._changes and not waiter.is_victim:
+            if waiter.tried != self._changes:
                 if attempt():
                     return True
                 waiter.tried = self._changes
-            self._find_deadlock()
+            waiter.is_victim = self._closes_cycle(session)
             return waiter.is_victim
 
         try:
@@ -112,13 +112,11 @@ class Locks:
         self._give_up(session, statement, timeout_s)
         return False
 
-    def _find_deadlock(self) -> None:
+    def _closes_cycle(self, session: MysqlSession) -> bool:
         """If all who could hold a lock are waiting, they wait for each other."""
         holders = [each for each in self._sessions() if each.may_hold_locks and each.user is not None]
         waiters = [self._waiters.get(each) for each in holders]
-        if len(holders) > 1 and all(each and each.tried == self._changes and not each.is_victim for each in waiters):
-            next(waiter for session, waiter in self._waiters.items() if session in holders).is_victim = True
-            self._scheduler.epoch += 1
+        return session in holders and len(holders) > 1 and all(each and each.tried == self._changes for each in waiters)
 
     def _as_victim(self, session: MysqlSession) -> Exception:
         statements = " and ".join(f"`{each.statement.detail}`" for each in self._waiters.values())
