@@ -51,7 +51,7 @@ async def test_select_then_insert(pool, world):
     world.race(job, job)
 
 
-@pytest.mark.explore(max_runs=25)
+@pytest.mark.explore(max_faults=1)
 async def test_a_row_lock_makes_it_safe(pool, column, world):
     async def job():
         async with pool.acquire() as db, db.transaction():
