@@ -152,32 +152,44 @@ def inserts(text: Text) -> Iterator[Insert]:
 
 def spell_out_defaults(text: Text, insert: Insert, columns: list[Column]) -> bool:
     """Makes an INSERT give the defaults that it would leave to the server. False if its form does not allow that."""
-    source, named = insert.body, []
-    if text[source] == "(" and text[source + 1] not in _RUN_AT_ONCE:
-        items = text.items(source)
-        named, source = [unquoted(text[item[0]]) for item in items if item], items[-1].stop + 1 if items else source
-    bracket = source - 1
-    source += 3 if text[source] == "overriding" else 0
+    named, after_list = _column_list(text, insert.body)
+    source = after_list + 3 if text[after_list] == "overriding" else after_list
     rows = list(_rows(text, source))
     given = named or [each.name for each in columns[: len(rows[0]) if rows else 0]]
     defaults = {each.name: each.default for each in columns if each.default}
     _replace_keyword(text, rows, [defaults.get(name, "") for name in given])
-    missing = {name: default for name, default in defaults.items() if name not in given}
+    missing = [name for name in defaults if name not in given]
     if not missing:
         return True
-    values = ", ".join(missing.values())
+    if not named and text[source] not in ("values", "default"):
+        return (text[source], text[source + 1]) == ("select", "*")  # which leaves out no column
+    if not _add_values(text, source, ", ".join(map(defaults.__getitem__, missing))):
+        return False
+    _add_names(text, after_list, missing if named else [*given, *missing])
+    return True
+
+
+def _column_list(text: Text, at: int) -> tuple[list[str], int]:
+    """The columns that an INSERT names, and the token after them."""
+    items = text.items(at) if text[at] == "(" and text[at + 1] not in _RUN_AT_ONCE else []
+    return [unquoted(text[item.start]) for item in items], items[-1].stop + 1 if items else at
+
+
+def _add_values(text: Text, source: int, values: str) -> bool:
     if text[source] == "default":
         text.replace(source, source + 1, f"VALUES ({values})")
-    elif ends := [row[-1].stop - 1 for row in rows] or (_end_of_targets(text, source) if named else []):
-        for end in ends:
-            text.add_after(end, f", {values}")
+        return True
+    ends = [row[-1].stop - 1 for row in _rows(text, source)] or _end_of_targets(text, source)
+    for end in ends:
+        text.add_after(end, f", {values}")
+    return bool(ends)
+
+
+def _add_names(text: Text, after_list: int, names: list[str]) -> None:
+    if text[after_list - 1] == ")":
+        text.add_after(after_list - 2, f", {_listed(names)}")
     else:
-        return not named and text.words[source : source + 2] == ["select", "*"]
-    if named:
-        text.add_after(bracket - 1, f", {_listed([*missing])}")
-    else:
-        text.add_after(bracket, f" ({_listed([*given, *missing])})")
-    return True
+        text.add_after(after_list - 1, f" ({_listed(names)})")
 
 
 def _listed(names: list[str]) -> str:
