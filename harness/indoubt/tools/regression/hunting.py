@@ -80,7 +80,7 @@ class Hunter:
         self._keep(hunt, search.conduct(lambda baseline: any(try_pinned(search, each).violations for each in causes)))
 
     def _keep(self, hunt: Hunt, findings: Findings) -> None:
-        def rank(failure: Failure) -> tuple[int, int]:
+        def rank(failure: Failure) -> tuple[int, tuple[int, int]]:
             found = (each for each in failure.verdict.violations if each.code == failure.code)
             return -max(
                 likeness(hunt.row, each, failure.verdict, failure.plan.baseline) for each in found
