@@ -11,7 +11,7 @@ from indoubt.report.summary import briefly, spell_left_out
 
 
 def summarise(terminal: Any, reports: list[Any]) -> None:
-    terminal.section("indoubt")
+    terminal.write_sep("=", "indoubt")
     last_left_out, is_verbose = None, terminal.config.get_verbosity() > 0
     for report in sorted(reports, key=lambda each: (each.location[0], each.location[1] or 0, each.nodeid)):
         if not hasattr(report, "indoubt"):
