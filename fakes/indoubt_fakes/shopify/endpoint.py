@@ -1,7 +1,7 @@
 """The one GraphQL endpoint. Each root field is an operation; the first in a request names it, and all of them run."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from indoubt.service import Call, Failure, Object, Operation, Refusal, Reply, Request
@@ -75,6 +75,8 @@ def answer(shop: Account, call: Call, busy: bool = False) -> Reply:
 
     assert isinstance(call, GraphCall) and call.plan
     plan, roots = call.plan, {root.alias: root for root in call.roots}
+    for first in call.roots[:1]:
+        roots[first.alias] = replace(first, args=call.args)  # `check_service` watches the call's own
 
     def mutate(alias: str) -> Object:
         try:
@@ -97,7 +99,7 @@ def _mutate(shop: Account, call: GraphCall, root: "Root", version: str, busy: bo
         raise idempotency.concurrent()
     if key and (payload := idempotency.replayed(shop._keys.get(key), root, shop.now())):
         return payload
-    if call.trace.failure is Failure.REFUSAL and root is call.roots[0]:
+    if call.trace.failure is Failure.REFUSAL and root.alias == call.roots[0].alias:
         raise UserErrors(write.rejection)
     payload = write.run(shop, root.args)
     if key:

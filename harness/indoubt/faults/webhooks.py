@@ -88,7 +88,8 @@ class Early(FaultKind):
             return True
         if not (point.state.webhooks.listens_to(point.service) and point.allows(self.name, self.family)):
             return False
-        return bool(point.call.trace.events or point.state.timers.first_set_off_by(point.entry))
+        wanted = any(map(point.state.webhooks.is_wanted, point.call.trace.events))
+        return wanted or bool(point.state.timers.first_set_off_by(point.entry))
 
     def apply(self, point: Send | Announcement, arg: Arg) -> None:
         if isinstance(point, Send):

@@ -8,7 +8,7 @@ from indoubt.core.http import Reply, Request
 from indoubt.core.objects import Event, Object
 from indoubt.service.adopting import from_recording, order_with_page
 from indoubt.service.base import Service
-from indoubt.service.call import Call, Operation, Refusal, UnknownRoute
+from indoubt.service.call import Call, Operation, Refusal, UnknownRoute, not_modelled
 from indoubt.service.decoding import (
     authorization,
     basic_login,
@@ -28,6 +28,7 @@ from indoubt.service.routes import route
 from indoubt.service.shaping import objects_in, public, without
 from indoubt.service.signing import sign_base64, sign_hex
 from indoubt.service.store import Store
+from indoubt.service.takes import Takes
 
 if TYPE_CHECKING:
     from indoubt.service.conformance import check_service
@@ -61,6 +62,7 @@ __all__ = [
     "Service",
     "Step",
     "Store",
+    "Takes",
     "UnknownRoute",
     "UsageError",
     "authorization",
@@ -74,6 +76,7 @@ __all__ = [
     "iso_time",
     "json_or_refuse",
     "nested_form",
+    "not_modelled",
     "objects_in",
     "order_with_page",
     "page_by_id",

@@ -24,6 +24,7 @@ from indoubt.service.idempotency import Idempotency
 from indoubt.service.lifecycle import ObjectType
 from indoubt.service.routes import RouteTable, marked_in, route
 from indoubt.service.store import Store
+from indoubt.service.takes import Takes
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NAME = attrgetter("name")
@@ -73,6 +74,10 @@ class Service:
     def later(self, delay_s: float, action: Callable[[], object], *, awaited: bool = True) -> None:
         """`settle` moves the clock on to it, unless `awaited` is false, as for an expiry."""
         self._host.later(delay_s, action, awaited=awaited)
+
+    def echoed(self, call: Call) -> Object:
+        """The parameters of this call that its route `takes` as only echoed, to be stored with the object."""
+        return Takes.of(call.operation.takes or "").echoed(call.args)
 
     def new_id(self, prefix: str = "", length: int = 14, alphabet: str = string.ascii_letters + string.digits) -> str:
         return prefix + "".join(self.random.choices(alphabet, k=length))

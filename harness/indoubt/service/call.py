@@ -24,6 +24,10 @@ class UnknownRoute(Exception):
     """The request is for something that the fake does not model. It fails the test and never reaches the caller."""
 
 
+def not_modelled(parameter: str) -> UnknownRoute:
+    return UnknownRoute(f"The parameter `{parameter}` is not modelled, and to ignore it could change the verdict.")
+
+
 @dataclass(slots=True)
 class Trace:
     """What the kit notes while a handler runs, and what a fault asks of it. Handlers leave it alone."""
@@ -70,6 +74,7 @@ class Operation:
     rejection: Callable[[Any, "Call"], Reply] | None = None
     short_pages: bool = True
     without: tuple[str, ...] = ()
+    takes: str | None = None
 
 
 @dataclass(slots=True, eq=False)

@@ -3,11 +3,13 @@
 import json
 import re
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any, TypeVar
+from unittest import mock
 
 from indoubt.core.effect import Effect
 from indoubt.core.errors import UsageError
@@ -19,6 +21,8 @@ from indoubt.service.base import Service
 from indoubt.service.bench import Bench
 from indoubt.service.call import Call, UnknownRoute
 from indoubt.service.failures import Failure
+from indoubt.service.takes import Takes
+from indoubt.service.watching import Path, Watched, excuse, plain, unread, watched
 
 _Service = TypeVar("_Service", bound=Service)
 _MOST_SHOWN = 20
@@ -71,6 +75,8 @@ class _Trial:
         self._service, self._bench, self._problems = service, Bench(service), problems
         self._accepted: list[Request] = []
         self._versions: list[tuple[Change, Any]] = []
+        self._given: list[tuple[str, Any]] = []  # the parameters of each accepted request, by its operation
+        self._read: dict[str, set[Path]] = defaultdict(set)
 
     def run(self, example: Callable[..., object]) -> None:
         with self._watching("the example"):
@@ -82,6 +88,7 @@ class _Trial:
             self._webhooks()
         self.transcript += [repr(effect) for effect in self._bench.effects]
         self._check_versions()
+        self._check_parameters()
 
     def spoil(self) -> None:
         paths = [(each.method, re.sub(r"{.*?}", "unknown", each.path)) for each in self._service.operations()]
@@ -99,7 +106,9 @@ class _Trial:
     def _send(self, method: str, path: str, body: Any = None, headers: dict[str, str] | None = None) -> Any:
         request = self._request(method, path, body, headers)
         before = self._activity()
-        call = self._service.resolve(request)
+        read: set[Path] = set()
+        call = self._resolve_watched(request, read)
+        given = watched(call.args, set())  # a handler may take from its own
         if self._activity() != before:
             self._problems.append(f"`resolve` changes something for {call.operation.name}, which may yet be lost")
         self._failures(call)
@@ -107,12 +116,39 @@ class _Trial:
         self.transcript.append((reply.status, reply.body))
         if self._service.succeeded(reply):
             self._accepted.append(request)
+            self._note_reading(call, given, read)
             self._repeat(call)
         else:
             self._problems.append(f"the example's {method} {path} was refused: {reply.status} {reply.body[:200]!r}")
         with suppress(ValueError):
             return json.loads(reply.body)
         return None
+
+    def _resolve_watched(self, request: Request, read: set[Path]) -> Call:
+        """What a fake's own `resolve` reads of the parameters counts too."""
+        service, parse = self._service, self._service.parse
+        with mock.patch.object(service, "parse", lambda request: watched(parse(request), read)):
+            call = service.resolve(request)
+        if not isinstance(call.args, Watched):
+            call.args = watched(call.args, read)
+        return call
+
+    def _note_reading(self, call: Call, given: Any, read: set[Path]) -> None:
+        trace, name = call.trace, call.operation.name
+        plain([[each.fields for each in trace.effects], [each.after for each in trace.changes]])  # kept, and so read
+        if isinstance(call.args, Watched):
+            excuse(call.args, Takes.of(call.operation.takes or ""))
+        self._given.append((name, given))
+        self._read[name] |= read
+
+    def _check_parameters(self) -> None:
+        """One request of the example in which it is read is enough, as a parameter may matter only in some."""
+        for operation, given in self._given:
+            for name in unread(given, self._read[operation]):
+                self._problems.append(
+                    f"{operation} accepts `{name}` and never reads it: act on it, or in the route's `takes` leave it "
+                    "out as not modelled, or mark it with `-` as having no bearing"
+                )
 
     def _request(self, method: str, path: str, body: Any, headers: dict[str, str] | None) -> Request:
         service, is_form = self._service, isinstance(body, str)

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from indoubt.core.http import Reply
 from indoubt.core.objects import Change, Event, Object, Ref
 from indoubt.service.base import Service
-from indoubt.service.call import Call, Refusal
+from indoubt.service.call import Call, Refusal, not_modelled
 from indoubt.service.documents import find_object
 from indoubt.service.failures import Failure
 from indoubt.service.host import Host
 from indoubt.service.lifecycle import ObjectType
+from indoubt.service.takes import Takes
 
 _sorted_json = json.JSONEncoder(sort_keys=True, default=str, check_circular=False).encode
 
@@ -90,6 +91,7 @@ class Driver:
 
     def _execute(self, call: Call) -> Reply:
         failure, operation = call.trace.failure, call.operation
+        stray = None if operation.takes is None else Takes.of(operation.takes).check(call.args)
         call.trace.executed = True
         try:
             if failure is Failure.REFUSAL and operation.rejection:
@@ -101,6 +103,8 @@ class Driver:
             return refusal.reply
         if not isinstance(answer, Reply):
             answer = Reply(operation.status) if answer is None else Reply.json(answer, operation.status)
+        if stray and self.service.succeeded(answer):
+            raise not_modelled(stray)
         return answer if call.trace.drifts_to is None else self._drifted(call, answer)
 
     def type_of(self, ref: Ref) -> ObjectType:

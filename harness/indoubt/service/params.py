@@ -4,9 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from indoubt.core.errors import UsageError
 from indoubt.core.objects import Object
 from indoubt.service.call import Refusal, UnknownRoute
 from indoubt.service.decoding import parse_time
+from indoubt.service.takes import Takes
+from indoubt.service.watching import Watched
 
 Check = Callable[[Any, str], Any]  # takes a value and its name, and returns the value in its proper type
 
@@ -25,7 +28,8 @@ class Params:
     # For `fields` alone.
     types: Mapping[str, Check] = field(default_factory=dict)  # by name, wherever the name appears
     untyped: Check = lambda value, name: value  # for a name that is not in `types`
-    unknown: Callable[[str], Refusal] | None = None  # None if the vendor ignores a name that it does not know
+    # For a name that is not listed: the vendor's refusal, or `not_modelled`. With None it is dropped.
+    unknown: Callable[[str], Exception] | None = None
     emptied: Callable[[str, bool], Any] | None = None  # what "" means, given the name and whether it is required
 
     def as_text(self, value: Any, name: str) -> str:
@@ -55,35 +59,37 @@ class Params:
         return value
 
     def fields(self, names: str, **special: Check) -> Check:
-        """In `names`, `amount!` is required and `?coupon` is real but not modelled. `special` overrides `types`.
+        """`names` has the marks of `Takes`, and `amount!` is required. `special` overrides `types`.
 
         The name of a request's top level is "". Below it, a member is called `outer[name]`.
         """
-        listed = names.split()
-        required = [name[:-1] for name in listed if name.endswith("!")]
-        not_modelled = {name[1:] for name in listed if name.startswith("?")}
-        known = {name.rstrip("!") for name in listed if not name.startswith("?")} | special.keys()
+        if "{" in names:
+            raise UsageError(f"`fields` takes an object's members as a check of its own, not in braces: {names!r}")
+        takes = Takes.of(names)
+        required = [name[:-1].lstrip("~-") for name in names.split() if name.endswith("!")]
+        known = takes.known() | special.keys()
 
         def check(value: Any, outer: str) -> Object:
             checked: Object = {}
-            for name, given in self.as_mapping(value, outer).items():
+            for name, given in dict.items(self.as_mapping(value, outer)):
                 full = f"{outer}[{name}]" if outer else name
                 if name not in known:
-                    self._turn_away(full, is_real=name in not_modelled)
+                    self._turn_away(takes, name, given, full)
                 elif given == "" and self.emptied:
                     checked[name] = self.emptied(full, name in required)
                 else:
                     checked[name] = (special.get(name) or self.types.get(name, self.untyped))(given, full)
             self._require(required, checked, outer)
-            return checked
+            return value.checked_as(checked, takes) if type(value) is Watched else checked
 
         return check
 
-    def _turn_away(self, name: str, *, is_real: bool) -> None:
-        if is_real:
-            raise UnknownRoute(f"{self.vendor} takes `{name}` here, but the fake does not model it.")
-        if self.unknown:
-            raise self.unknown(name)
+    def _turn_away(self, takes: Takes, name: str, value: Any, full: str) -> None:
+        if takes.lists(name):
+            if takes[name].is_missed(value):
+                raise UnknownRoute(f"{self.vendor} takes `{full}` here, but that is not modelled.")
+        elif self.unknown:
+            raise self.unknown(full)
 
     def _require(self, names: list[str], checked: Object, outer: str) -> None:
         for name in names:

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from indoubt.core.http import Reply
 from indoubt.service.call import Call, Operation
+from indoubt.service.takes import Takes
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -23,13 +24,16 @@ def route(
     rejection: Callable[[Any, Call], Reply] | None = None,
     short_pages: bool = True,
     without: Iterable[str] = (),
+    takes: str | None = None,
 ) -> Callable[[_Function], _Function]:
     """Marks a handler. Stack it to serve several paths.
 
     `path` has parameters in braces; `{name*}` spans slashes. By default all but GET and HEAD are `writes`.
     `subject` is the type of the object that the path's `{id}` names. `effects` lists the kinds that it can commit.
     `rejection` answers in the handler's place under `rejected`. `without` names faults that it cannot suffer.
+    `takes` declares its parameters, as `Takes` describes; any other then fails the test as not modelled.
     """
+    Takes.of(takes or "")  # a slip in it shows where it is written
     verb = method.upper()
 
     def mark(handler: _Function) -> _Function:
@@ -45,6 +49,7 @@ def route(
             rejection=rejection,
             short_pages=short_pages,
             without=tuple(without),
+            takes=takes,
         )
         vars(handler).setdefault("_indoubt_operations", []).append(operation)
         return handler

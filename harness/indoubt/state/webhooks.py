@@ -2,8 +2,10 @@
 
 import copy
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any, Protocol
 
+from indoubt.core.errors import UsageError
 from indoubt.core.history import Attempt, CallRecord, Judgement, Local
 from indoubt.core.http import Request
 from indoubt.core.objects import Event
@@ -29,6 +31,10 @@ class Receiver(Protocol):
 class Subscription:
     driver: Driver
     receiver: Receiver
+    types: tuple[str, ...] = ("*",)  # patterns
+
+    def wants(self, event: Event) -> bool:
+        return self.driver.service.name == event.service and any(fnmatchcase(event.type, each) for each in self.types)
 
 
 @dataclass(slots=True, eq=False)
@@ -77,12 +83,15 @@ class WebhookQueue:
     def listens_to(self, service: str) -> bool:
         return any(each.driver.service.name == service for each in self.subscriptions)
 
+    def is_wanted(self, event: Event) -> bool:
+        return any(each.wants(event) for each in self.subscriptions)
+
     def announce(self, event: Event, cause: CallRecord | Local | None, now_ns: int) -> None:
         self.announced.append(event)
         parent = self.in_hand.get(cause.attempt) if cause and cause.attempt else None
         depth = parent.depth + 1 if parent else 0
         for subscription in self.subscriptions:
-            if subscription.driver.service.name == event.service:
+            if subscription.wants(event):
                 queue = self.held_back if self.is_holding else self.pending
                 queue.append(Delivery(event, subscription, now_ns, cause.seq if cause else None, depth))
                 self._deep_events += depth > 3
@@ -117,6 +126,16 @@ class WebhookQueue:
         if delivery := min(due, key=lambda each: each.due_ns, default=None):
             self.pending.remove(delivery)
         return delivery
+
+
+def event_patterns(events: object) -> tuple[str, ...]:
+    """What a test gave as `events`."""
+    if events is None:
+        return ("*",)
+    patterns = tuple(events) if isinstance(events, list | tuple | set | frozenset) else (events,)
+    if not patterns or not all(each and isinstance(each, str) for each in patterns):
+        raise UsageError(f'`events` lists the types to deliver, as in ["invoice.*"], not {events!r}')
+    return patterns
 
 
 def _another(secret: str) -> str:

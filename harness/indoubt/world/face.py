@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -28,7 +28,7 @@ from indoubt.redact import mask_credentials
 from indoubt.service import Service
 from indoubt.state.run_state import Recovery
 from indoubt.state.services import installed
-from indoubt.state.webhooks import Subscription
+from indoubt.state.webhooks import Subscription, event_patterns
 from indoubt.world.clock import WorldClock
 from indoubt.world.declarations import need_callable, need_count
 from indoubt.world.safeguards import Safeguards, in_seconds, need_amount
@@ -130,16 +130,19 @@ class World(Safeguards):
 
         return replay(self._run, path, **options)
 
-    def webhooks(self, service: Service | str, target: Any, *, path: str | None = None) -> None:
+    def webhooks(
+        self, service: Service | str, target: Any, *, path: str | None = None, events: Sequence[str] | None = None
+    ) -> None:
         """Delivers the service's later events to a callable, a WSGI or ASGI app, or a loopback URL.
 
         `path` is the app's route, or the whole URL to sign for. Without it, the route is found by its name.
+        `events` keeps the deliveries to these types, in which `*` matches anything.
         """
         run = self._run
         driver = run.state.services.named(service.name if isinstance(service, Service) else str(service))
         run.state.loop.remember_tests()
         receiver = Target(driver.service.name, target, path, run.state.web_apps)
-        run.state.webhooks.subscriptions.append(Subscription(driver, receiver))
+        run.state.webhooks.subscriptions.append(Subscription(driver, receiver, event_patterns(events)))
 
     # Jobs.
 
