@@ -14,6 +14,14 @@ SIGNED = EUR.replace("7000", "-7000")
 PAYPAL = '"Date","Time","TimeZone","Name","Type","Status","Currency","Gross","Fee","Net","Transaction ID"'
 PAYOUTS = "Transaction Date,Type,Order,Card Brand,Payout Status,Payout Date,Amount,Fee,Net,Presentment Amount,"
 PAYOUTS += "Presentment Currency,Currency\n"
+REFUNDED = (
+    PAYOUTS + "2026-03-04 10:09:00 -0500,charge,#A1,visa,paid,2026-03-06,1234.50,1,1233.50,,,USD\n"
+    "2026-03-14 05:30:00 -0400,charge,#A2,visa,paid,2026-03-16,70.00,1,69.00,,,USD\n"
+    "2026-03-15 05:30:00 -0400,refund,#A2,visa,paid,2026-03-16,-20.00,0,-20.00,,,USD\n"
+)
+ORDERS = (
+    "Name,Currency,Total,Lineitem name,Refunded Amount\n#A1,USD,1234.50,Mug,0.00\n#A1,,,Cap,\n#A2,USD,70.00,Mug,20.00\n"
+)
 PAYMENTS = "id,Created date (UTC),Amount,Amount Refunded,Currency,Converted Amount,Converted Currency,Status,ref\n"
 
 
@@ -212,7 +220,33 @@ FILES = {
         "2026-03-14 05:30:00 -0400,charge,#A2,visa,paid,2026-03-16,70.00,1,69.00,70.00,USD,USD\n"
         "2026-03-15 05:30:00 -0400,refund,#A2,visa,paid,2026-03-16,-20.00,0,-20.00,20.00,USD,USD\n"
         "2026-03-15 06:30:00 -0400,adjustment,,,paid,2026-03-16,-0.50,0,-0.50,,,USD\n",
-        "--key id --money cents --time at --time-tolerance 1m",
+        "--key id --money cents --time at --time-tolerance 1m --theirs-where 'Type!=refund'",
+        {},
+    ),
+    "Shopify's payouts with refunds, of which we recorded none": (
+        USD,
+        REFUNDED + "2026-03-15 05:30:00 -0400,refund,#A0,visa,paid,2026-03-16,-9.00,0,-9.00,,,USD\n",
+        "--key id --money cents",
+        {"A2": "differs", "#A0": "missing-ours"},
+    ),
+    "Shopify's payouts against its orders": (ORDERS, REFUNDED, "--key Name=Order --money Total=Amount", {}),
+    "Shopify's payouts against an order that lacks its refund": (
+        ORDERS.replace("20.00", "0.00"),
+        REFUNDED,
+        "--key Name=Order --money Total=Amount",
+        {"#A2": "differs"},
+    ),
+    "PayPal by invoice, with a refund that we lack": (
+        USD,
+        f"{PAYPAL},Invoice\n,,,,Payment,Completed,USD,1234.50,0,0,T1,A1\n,,,,Payment,Completed,USD,70.00,0,0,T3,A2\n"
+        ",,,,Payment Refund,Completed,USD,-70.00,0,0,T4,A2\n",
+        "--key id=Invoice --money cents",
+        {"A2": "differs"},
+    ),
+    "whole Swedish crowns": (
+        USD.replace("usd", "sek"),
+        "Ref;Belopp\nA1;1 234,50 kr\nA2;70:-\n",
+        by("Ref", "Belopp"),
         {},
     ),
     "Shopify's payouts with a chargeback and a double charge": (

@@ -12,6 +12,7 @@ import click
 
 from indoubt.cli.common import PATH, json_option
 from indoubt.core.errors import BadInput, UsageError
+from indoubt.core.wording import printable
 from indoubt.tools.reconcile.mapping import OPTIONS, SIDE_OPTIONS, Plan, plan_from, repeats
 from indoubt.tools.reconcile.mapping_file import read_mapping
 from indoubt.tools.reconcile.sources import INSTALL
@@ -61,7 +62,7 @@ def command(
         with _Meter(large if progress is None else progress) as meter:
             result = reconcile(ours, theirs, plan, meter.show)
     except UsageError as error:
-        raise UsageError(writers.printable(str(error))) from None
+        raise UsageError(printable(str(error))) from None
     with _destination(output, as_csv) as out, paused_collector():
         if as_json:
             writers.write_json(result, out)

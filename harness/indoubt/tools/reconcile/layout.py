@@ -39,6 +39,7 @@ class Layout:
         self.head = self._optional(side.head, preset.head)
         self.source = table.find(*preset.source)
         self.terms = [index for amount in self.money for index, _ in amount.terms]
+        self.refunded = table.find(*preset.refunded) if self.terms == [table.find(*preset.money)] else None
         self.currency = table.need(side.currency_column) if side.currency_column else None
         self.currency_in_heading: str | None = None
         # Which of these holds the currency is told from all of their values.
@@ -60,7 +61,7 @@ class Layout:
 
     @property
     def columns(self) -> list[int]:
-        clues = [self.outcome, self.direction and self.direction[0], *(index for _, index, _ in self.roles)]
+        clues = [self.outcome, self.refunded, self.direction and self.direction[0], *(at for _, at, _ in self.roles)]
         return [*self.needed, *self.maybe_currencies, *(index for index in clues if isinstance(index, int))]
 
     def _statuses(self, plan: Plan) -> tuple[int | None, int | None]:

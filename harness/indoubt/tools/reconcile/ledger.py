@@ -1,7 +1,8 @@
 """One file's rows as values that can be compared.
 
 A ledger's frame has `row`, `key`, `continues`, `adds`, `role`, `is_debit`, `currency`, `time` and `status`, and `f0`,
-`m0` and so on for each field and amount. Until `finish`, it has the file's own cells instead, under their indices.
+`m0` and so on for each field and amount, and `refunded` if its layout has that. Until `finish`, it has the file's own
+cells instead, under their indices.
 """
 
 import re
@@ -85,6 +86,8 @@ class Ledger:
     def finish(self, precisions: list[timedelta | None], synonyms: list[dict[str, str]]) -> None:
         layout = self.layout
         values = {f"m{number}": self._amount(amount) for number, amount in enumerate(layout.money)}
+        if layout.refunded is not None:
+            values["refunded"] = self._amount(Amount(((layout.refunded, 1),), minor=False, modifiers=()))
         for number, (index, precision) in enumerate(zip(layout.fields, precisions, strict=True)):
             if precision is None:
                 values[f"f{number}"] = self._words(index).replace(synonyms[number])

@@ -5,6 +5,7 @@ A ledger's `role` says what each such row is, and is null for a payment.
 
 import polars as pl
 
+from indoubt.core.wording import counted
 from indoubt.tools.reconcile.ledger import Ledger
 
 _ROLE = pl.col("role")
@@ -80,17 +81,35 @@ def _lone_failures(ledger: Ledger, other: Ledger, compares_status: bool) -> pl.S
 def _settle_reversals(ledger: Ledger, other: Ledger) -> None:
     """A refund or a dispute has its order's key, and is no second payment.
 
-    Where the other file has one row for the order, they are subtracted from the payment. But a file of sales alone,
-    which shows no refund anywhere, is compared with the payments alone.
+    Where the other file has one row for the order, they are subtracted from the payment.
     """
+    if other.layout.refunded is not None:
+        _settle_refunds_in_a_column(ledger, other, other.table.columns[other.layout.refunded])
     theirs = other.frame.filter(~pl.col("continues"))
     once = theirs.unique("key", keep="none")
-    refunded = ledger.frame.filter(_has_key_of(ledger.frame.filter(_ROLE == "refund")))
-    nets = refunded.group_by("key").agg(pl.col("m0").sum())
-    shows_refunds = (theirs["m0"] < 0).any() or once.join(nets, on=["key", "m0"]).height
-    if not shows_refunds:
-        is_listed = _has_key_of(theirs) & ~(_has_key_of(once) & _has_key_of(_payments(ledger)))
-        ledger.set_aside("refunds, of which the other file has none", _ROLE.eq_missing("refund") & ~is_listed)
+    _note_unshown_refunds(ledger, other, once)
     reversed_ = _has_key_of(ledger.frame.filter(_ROLE.is_in(("refund", "dispute"))))
     paid_once = _has_key_of(_payments(ledger).unique("key", keep="none"))
     ledger.frame = ledger.frame.with_columns(adds=reversed_ & paid_once & (_has_key_of(once) | ~_has_key_of(theirs)))
+
+
+def _settle_refunds_in_a_column(ledger: Ledger, other: Ledger, column: str) -> None:
+    """An order's row may say how much of it was refunded. Refunds that add up to that are accounted for."""
+    is_refund = _ROLE.eq_missing("refund")
+    sums = ledger.frame.filter(is_refund).group_by("key").agg(refunded=pl.col("m0").sum().abs())
+    agreed = sums.join(other.frame, on=["key", "refunded"], how="semi")
+    ledger.set_aside(f"refunds that agree with {column!r} in the other file", is_refund & _has_key_of(agreed))
+
+
+def _note_unshown_refunds(ledger: Ledger, other: Ledger, once: pl.DataFrame) -> None:
+    """A file of sales alone looks the same as books that missed every refund, so only the user can excuse them."""
+    refunds = ledger.frame.filter(_ROLE == "refund")
+    nets = ledger.frame.filter(_has_key_of(refunds)).group_by("key").agg(pl.col("m0").sum())
+    shows_refunds = (other.frame["m0"] < 0).any() or once.join(nets, on=["key", "m0"]).height
+    if refunds.is_empty() or shows_refunds or other.layout.refunded is not None:
+        return
+    column = next(ledger.table.columns[index] for role, index, _ in ledger.layout.roles if role == "refund")
+    ledger.note(
+        f"has {counted(refunds.height, 'refund')}, and {other.table.path} shows none. If that file lists sales alone,"
+        f" leave the refunds out with --{ledger.side.name}-where on the column {column!r}"
+    )

@@ -32,6 +32,7 @@ def take_apart(written: str) -> Written:
     """Raises ValueError, with the end of a sentence about the text."""
     text = "".join(char for char in unicodedata.normalize("NFKC", written) if unicodedata.category(char) != "Cf")
     text = re.sub("[−–—‐]", "-", re.sub(NO_CENTS, r"\g<1>00", text)).lstrip("'")
+    text = re.sub(r"(?<=\d):-", "", text)  # 12:- is twelve crowns
     if not re.search(r"\d", text):
         text = re.sub(r"-[-?\s]*", "0", text, count=1)  # an accountant's zero, as in "$ -"
     if not (match := _WRITTEN.fullmatch(text)):

@@ -8,6 +8,7 @@ from typing import Any, TextIO
 import polars as pl
 
 from indoubt.core.money import exponent
+from indoubt.core.wording import printable
 from indoubt.tools.reconcile.result import Result
 
 _WIDEST_KEY = 48
@@ -46,11 +47,6 @@ def _inert(text: str | None) -> str:
     is_number = text[1:].replace(".", "").replace(",", "").isdecimal() and text[0] == "-"
     risky = text.lstrip()[:1] in tuple("=+-@＝＋－＠") or text[:1] in tuple("\t\r\n")
     return f"'{text}" if risky and not is_number else text
-
-
-def printable(text: str) -> str:
-    """A file's text must not reach the terminal as control codes."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _major(amount: int, currency: str | None) -> Decimal:
