@@ -167,6 +167,11 @@ def test_one_value_has_one_pseudonym_of_its_shape():
     assert new["note"] == f"use {new['handle']} now"
 
 
+def test_a_programmers_alias_stays_although_an_error_repeats_it():
+    document = {"query": "mutation { createV2: create(id: 7) { id } }", "errors": [{"path": ["createV2"]}]}
+    assert redact_value(document)["query"] == document["query"]
+
+
 def test_a_bills_columns_are_hidden_and_its_amount_is_not():
     new = redact_value({"Bill To": "Quibble Ltd", "Account No": "40217753", "Amount": "1250.75"})
     assert (list(new), new["Amount"]) == (["Bill To", "Account No", "Amount"], "1250.75")

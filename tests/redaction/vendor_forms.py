@@ -13,6 +13,18 @@ UUID = "7d444840-9dc0-41d1-b245-5ffdce74fad2"
 ZIPPED = base64.b64encode(gzip.compress(WHO.encode())).decode()
 
 FORMS = {
+    "authorize.net": sent({"transactionKey": "346HZ32z3fP4hTG2", "cardCode": "918"}, "346HZ32z3fP4hTG2", '"918"'),
+    "national ids": sent({"aadhaar_id": "234123412346", "cpf_id": "39053344705"}, "234123412346", "39053344705"),
+    "a child's birthday": reply({"birth": "2012-08-09", "bday": "2011-01-17"}, "2012-08", "2011-01"),
+    "health plan": sent(
+        {"member_id": "W2847193650", "plan": "medicaid_dialysis", "reason": "miscarriage", "channel": f"dm-{LOGIN}"},
+        *("2847193650", "dialysis", "miscarriage", LOGIN),
+    ),
+    "member by number": get(f"{API}/members/884120776/claims", "884120776"),
+    "why someone left": reply({"termination_reason": "embezzlement"}, "embezzlement"),
+    "recovery question": sent({"recovery_question": {"question": "pet", "answer": "orange"}}, "orange"),
+    "names that are currencies or words": sent({"note": "ask Bob, Ron or Don Wells"}, "Bob", "Ron", "Don ", "Wells"),
+    "login as an alias": sent({"query": f'{{ {LOGIN}: user(login: "{LOGIN}") {{ id }} }}'}, LOGIN),
     "plaid exchange": sent({"client_id": "c1", "public_token": f"public-sandbox-{UUID}"}, UUID),
     "plaid numbers": reply(
         {"ach": [{"account": "1111222233", "wire_routing": "021000021"}]}, "1111222233", "021000021"

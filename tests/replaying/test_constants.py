@@ -6,6 +6,7 @@ import requests
 from recordings.traffic import entry, har, run
 
 HOST = "https://depot.example/v1"
+JSON = {"Content-Type": "application/json"}
 
 
 def job(_, cents=1500, to=None):
@@ -17,10 +18,9 @@ def job(_, cents=1500, to=None):
 
 @pytest.fixture
 def path(tmp_path):
-    kind = {"Content-Type": "application/json"}
     order = {"site": "kestrelwick", "ledger": 48213, "amount": 1500, "payee": "Zoltana Quibble"}
     stock = entry(f"{HOST}/sites/kestrelwick/stock?bay=Marlowe", reply={"bay": "Marlowe", "keeper": "Zoltana Quibble"})
-    source = har(tmp_path / "a.har", stock, entry(f"{HOST}/orders", order, headers=kind))
+    source = har(tmp_path / "a.har", stock, entry(f"{HOST}/orders", order, headers=JSON))
     run("import", source, "-o", tmp_path / "a.jsonl")
     return tmp_path / "a.jsonl"
 
@@ -37,3 +37,43 @@ def test_hidden_constants_make_no_difference(replay, path):
 def test_a_real_change_beside_them_still_fails(replay, path, change, finding):
     with pytest.raises(AssertionError, match=finding):
         replay(path, lambda given: job(given, **change))
+
+
+def imported(tmp_path, *entries):
+    run("import", har(tmp_path / "b.har", *entries), "-o", tmp_path / "b.jsonl")
+    return tmp_path / "b.jsonl"
+
+
+def test_a_choice_that_the_job_is_told_stays_and_its_own_is_restored(replay, tmp_path):
+    def upgrade(_):
+        assert requests.get(f"{HOST}/account").json()["plan"] == "hobbyist"
+        assert requests.post(f"{HOST}/changes", json={"plan": "hearthside"}).json()["plan"] == "hearthside"
+
+    change = entry(f"{HOST}/changes", {"plan": "hearthside"}, reply={"plan": "hearthside"}, headers=JSON)
+    path = imported(tmp_path, entry(f"{HOST}/account", reply={"plan": "hobbyist"}), change)
+    assert "hearthside" not in path.read_text()
+    assert len(replay(path, upgrade).effects("depot.example.written")) == 1
+
+
+def test_a_fake_still_finds_a_channel_by_its_name(replay, tmp_path):
+    url, message = "https://slack.com/api/chat.postMessage", {"channel": "#zeppelin", "text": "Order shipped"}
+    posted = {"ok": True, "channel": "C0123ABCDE", "ts": "1772359200.000100", "message": {"text": "Order shipped"}}
+    path = imported(tmp_path, entry(url, message, reply=posted, headers=JSON))
+    world = replay(path, lambda _: requests.post(url, json=message, headers={"Authorization": "Bearer xoxb-1-a"}))
+    assert len(world.effects("slack.message.posted")) == 1
+
+
+@pytest.mark.parametrize("is_constant", [True, False])
+def test_a_login_as_an_alias_is_hidden_and_still_names_the_answer(replay, tmp_path, is_constant):
+    def query(login):
+        return {"query": f'{{ {login}: user(login: "{login}") {{ id }} }}'}
+
+    def look_up(_):
+        login = "nvasquez" if is_constant else requests.get(f"{HOST}/duty").json()["login"]
+        assert requests.post(f"{HOST}/graphql", json=query(login)).json()["data"][login] == {"id": 7}
+
+    answer = entry(f"{HOST}/graphql", query("nvasquez"), reply={"data": {"nvasquez": {"id": 7}}}, headers=JSON)
+    told = [] if is_constant else [entry(f"{HOST}/duty", reply={"login": "nvasquez"})]
+    path = imported(tmp_path, *told, answer)
+    assert "nvasquez" not in path.read_text()
+    replay(path, look_up)

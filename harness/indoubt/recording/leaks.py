@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from indoubt.core.errors import BadInput
+from indoubt.core.fake_hosts import fake_modules_for
 from indoubt.formats.limits import too_deep
 from indoubt.recording.loading import content_of, load
 from indoubt.recording.model import Recording
@@ -39,11 +40,8 @@ def redacted(
 
 
 def _fakes_called(recording: Recording) -> Iterator[str]:
-    """The modules of the fakes that are named like a host in the recording."""
-    from importlib.metadata import entry_points
-
-    hosts = " ".join({exchange.request.host for exchange in recording.exchanges})
-    yield from (fake.module for fake in entry_points(group="indoubt.fakes") if fake.name in hosts)
+    for host in {exchange.request.host for exchange in recording.exchanges}:
+        yield from fake_modules_for(host)
 
 
 def leaks_in(path: Path, rules: Rules) -> list[Leak]:

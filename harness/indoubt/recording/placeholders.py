@@ -10,7 +10,6 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from email.utils import formatdate
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -66,6 +65,8 @@ def _cuts_a_word(name: str, text: str) -> bool:
 
 def _known_words(recording: Recording, texts: list[str], modules: Iterable[str]) -> str:
     """One word a line."""
+    from email.utils import formatdate  # slow to load, and few files come this far
+
     dates = " ".join(formatdate(each.at) for each in recording.exchanges if each.at and 0 < each.at < 2**33)
     whole = {word for text in texts for word in _MARKED_WORD.findall(PLACEHOLDER.sub("\1", text)) if "\1" not in word}
     words = {*_WORD.findall(f"{_HTTP_WORDS} {dates}"), *whole}.union(*map(_words_of, modules))

@@ -35,7 +35,9 @@ def redact_once(recording: Recording, redactor: Redactor) -> Recording:
 
 
 def redact_exchange(exchange: Exchange, redactor: Redactor) -> Exchange:
+    redactor.ledger.sending_to = exchange.request.host
     request = redact_request(redactor, exchange.request)
+    redactor.ledger.sending_to = None
     reply = exchange.reply and redact_reply(redactor, exchange.reply, request.path)
     gaps = exchange.gaps
     if exchange.request.body and not request.body:

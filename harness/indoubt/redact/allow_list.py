@@ -10,12 +10,21 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
+from indoubt.core.fake_hosts import fake_modules_for
 from indoubt.redact import keys, shapes
 from indoubt.redact.field_names import Path, is_about_people, is_sensitive, subject_of
 from indoubt.redact.free_text import FreeText
 from indoubt.redact.ledger import Ledger
 from indoubt.redact.pseudonyms import IN_TEXT
-from indoubt.redact.public_fields import PREFIXED_ID, VENDOR_ID, fits, is_name_in_code, is_slack_id, role_of
+from indoubt.redact.public_fields import (
+    PREFIXED_ID,
+    VENDOR_ID,
+    fits,
+    is_name_in_code,
+    is_slack_id,
+    may_be_made_up,
+    role_of,
+)
 from indoubt.redact.vocabulary import is_harmless, is_known, known_share, words_in
 from indoubt.redact.wording import RUN, Wording
 
@@ -36,7 +45,9 @@ _FILE_NAME = re.compile(
     r"\.(?:pdf|csv|xlsx?|docx?|pptx?|txt|png|jpe?g|gif|webp|heic|zip|eml|vcf|ics|mp[34]|wav|md)$", re.I
 )
 _BEFORE_A_NAME = re.compile(r"u|in|account|org|team|home|lookup|search|by[-_]?\w+")
-_NUMBERED_IN_PRIVATE = re.compile(r"(?i)phone|number|card|ssn|iban|code|otp|pin|token|verif|passport|licen[cs]e|bank")
+_NUMBERED_IN_PRIVATE = re.compile(
+    r"(?i)phone|number|card|ssn|iban|code|otp|pin|token|verif|passport|licen[cs]e|bank|^(?:member|subscriber|patient)s"
+)
 _LONGEST_VALUE_IN_A_ROUTE = 64
 _JOINED_NUMBER = re.compile(r"[.,:/-]\d{1,4}(?![^\W_])|(?<![^\W_])\d{1,4}[.,:/-]\w")
 _MOST_ROUNDS = 4
@@ -48,6 +59,8 @@ class AllowList:
         self._ledger, self._text, self._wording = ledger, text, Wording(ledger)
         self._values: set[str] = set()  # a job may put one that it has read into a route or a key
         self._route_words: set[str] = set()
+        self._aliases: set[str] = set()  # those that are data, and so are the reply's keys
+        self._own_choices: dict[str, bool] = {}  # as judged where each first stood
         self._first_as_link: dict[str, bool] = {}  # by route
         kept = "|".join(map(re.escape, sorted(ledger.rules.keep_values, key=len, reverse=True)))
         self._kept_values = re.compile(rf"(?<![\w.@])({kept})(?![\w@])", re.IGNORECASE) if kept else None
@@ -55,7 +68,7 @@ class AllowList:
     def string(self, value: str, path: Path, siblings: Mapping[str, Any]) -> str | None:
         """None if neither the field nor the rest of the file says what the value is."""
         name = (subject_of(path) or ("",))[-1]
-        if is_sensitive(name):
+        if is_sensitive(name) or (name == "answer" and is_sensitive("_".join(path[-2:]))):
             return self._wording.hide(self._text.certain(value))
         if _POSTAL.search(name) and len(value) <= 10:
             return self._ledger.swap("postal_code", value)
@@ -63,13 +76,23 @@ class AllowList:
         if is_slack_id(name, value) or (role == "id" and _is_id(value, name)):
             return self._id(value, name)
         is_vouched_for = fits(role, value, path, siblings) if role else is_name_in_code(path, value, siblings)
-        if is_vouched_for and not shapes.is_whole_card(value):
+        if is_vouched_for and not shapes.is_whole_card(value) and not self._is_own_choice(value, path):
             return self._shown(value, parts=role not in ("measure", "time"))
         if kind := self._ledger.kind_seen(value):
             return self._ledger.swap(kind, value)
         if role == "code" and value.isdigit() and len(value) > 3:
             return self._ledger.swap("unlisted", value)
         return self._unnamed(value, siblings)
+
+    def _is_own_choice(self, value: str, path: Path) -> bool:
+        """One that the job says first is a constant, which replay restores. But the job may branch on one that it is
+        told, and a fake looks up one that it is sent, such as Slack's channel."""
+        if not may_be_made_up(value, path):
+            return False
+        if value not in self._own_choices:
+            host = self._ledger.sending_to
+            self._own_choices[value] = host is not None and ("metadata" in path or not fake_modules_for(host))
+        return self._own_choices[value]
 
     def _unnamed(self, value: str, siblings: Mapping[str, Any]) -> str | None:
         if self._wording.is_shown(value) or (_NUMBER.fullmatch(value) and self._says_little(value, siblings)):
@@ -171,6 +194,13 @@ class AllowList:
         """Text that may be the name of a field: a column's title, or the name in a pair of name and value."""
         return self._shown(label) if keys.is_code_name(label) else self.text(label)
 
+    def alias(self, alias: str) -> str:
+        """In GraphQL. A job that asks about several people at once may name each answer after its person."""
+        if keys.is_known_name(alias) or known_share(alias) >= 0.5 or not self._is_data(alias):
+            return alias
+        self._aliases.add(alias)
+        return self.text(alias)
+
     def keys(self, members: Mapping[str, Any], path: Path, *, in_list: bool) -> list[str]:
         is_record = keys.is_record(members)
         is_map = not is_record and keys.is_map(members, path, in_list=in_list)
@@ -184,7 +214,7 @@ class AllowList:
             return self._text.certain(name)
         if keys.stands_out(name, members):
             return self.text(name)
-        if any(self._ledger.is_name(word) and not is_known(word) for word in words_in(name)):
+        if name in self._aliases or any(self._ledger.is_name(word) and not is_known(word) for word in words_in(name)):
             return self.text(name)
         if is_record and not keys.holds_data(name):
             return self._text.formatted(name)

@@ -55,6 +55,9 @@ class DenyList:
     def label(self, label: str) -> str:
         return label if len(label) < 20 and label.isidentifier() else self._text.prose(label)
 
+    def alias(self, alias: str) -> str:
+        return alias
+
     def keys(self, members: Mapping[str, Any], path: Path, *, in_list: bool) -> list[str]:
         """Maps are also keyed by e-mail addresses, tokens and people."""
         return [self.label(name) for name in members]

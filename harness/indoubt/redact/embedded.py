@@ -13,6 +13,7 @@ GRAPHQL = re.compile(r"\s*(?:#.*\n\s*)*+(?:(?:query|mutation|subscription|fragme
 _LITERAL = re.compile(
     r'(?:\b(\w+)(\s*:\s*\[?\s*))?("""[\s\S]*?"""|"(?:[^"\\\n]|\\.)*+"|(?<![\w.])\d{4,}(?![\w.]))|#[^\n]*'
 )
+_ALIAS = re.compile(r"(?<![\w$])[A-Za-z_]\w*+(?=\s*+:\s*+\w++\s*+\()")
 _BASE64 = re.compile(r"(data:[\w/+.;=-]{0,100};base64,)?([A-Za-z0-9+/_-]{16,}(?:\r?\n[A-Za-z0-9+/]+)*+={0,2})\s*")
 _FILE_MARKS = (b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"PK\x03\x04", b"\x1f\x8b\x08", b"RIFF")
 _EMPTIED_FILE = "REDACTED"  # itself valid base64
@@ -42,7 +43,7 @@ def redact_json(values: Values, text: str, path: Path) -> str | None:
 
 
 def redact_graphql(values: Values, document: str, path: Path) -> str:
-    """The literals and the comments."""
+    """The literals, the comments and the aliases."""
 
     def literal(found: re.Match[str]) -> str:
         if not found[3]:
@@ -54,7 +55,7 @@ def redact_graphql(values: Values, document: str, path: Path) -> str:
         new = values.walk(value, (*path, snake(found[1] or "literal")))
         return found[0] if new == value else f"{found[1] or ''}{found[2] or ''}{json.dumps(new)}"
 
-    return _LITERAL.sub(literal, document)
+    return _ALIAS.sub(lambda found: values.policy.alias(found[0]), _LITERAL.sub(literal, document))
 
 
 def redact_octets(values: Values, items: Sequence[Any], path: Path, siblings: Mapping[str, Any]) -> list[int] | None:

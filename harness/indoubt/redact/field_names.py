@@ -16,7 +16,7 @@ _NOT_SECRET = ending(r"(?:page|next|continuation|sync|cursor|idempotency)_?token
 _KINDS = {
     "credential": ending(
         r"token secrets? passwords? passwd pwd pass passphrase passcode api_?keys? signature(?:_\w+)? sig"
-        r" (?:private|access|secret|signing|license|session|auth|subscription|encryption|app|master)_?key"
+        r" (?:private|access|secret|signing|license|session|auth|subscription|encryption|app|master|transaction)_?key"
         r" hmac(?:_\w+)? authorization auth cookies? credentials? jwt otp sessionid csrf xsrf"
         r" code_verifier client_assertion bearer"
     ),
@@ -32,9 +32,10 @@ _KINDS = {
         r"(?:street|address|addr)_?(?:line)?_?\d ^line_?[123] street street_(?:address|name)"
         r" address_lines?"
     ),
-    "birth_date": ending(r"dob date_of_birth birth_?(?:date|day) born(?:_on|_at)?"),
+    "birth_date": ending(r"dob date_of_birth birth bday birth_?(?:date|day) born(?:_on|_at)?"),
     "identifier": ending(
-        r"cv[cv]2? security_code pin ssn(?:_last_4)? social_security(?:_number)? iban tax_ids? tax_id_number vat_number"
+        r"cv[cvn]2? (?:security|card)_code card_verification_(?:code|value) pin ssn(?:_last)?(?:_?4)?"
+        r" social_security(?:_number)? iban tax_ids? tax_id_number vat_number"
         r" (?:account|routing|passport|id|license|licence)_number national_id latitude longitude"
     ),
     "ip": ending(r"ip ip_address remote_addr forwarded_for"),
@@ -42,12 +43,14 @@ _KINDS = {
 # Even a small number or an everyday word says too much in these.
 _SENSITIVE = ending(
     r"salary wages? income compensation gender sex ethnicity race religion diagnos[ie]s(?:_code)? medications?"
-    r" allerg(?:y|ies) (?:marital|hiv|immigration|disability)_status blood_type (?:security|secret)_answer mnemonic"
+    r" allerg(?:y|ies) (?:marital|hiv|immigration|disability)_status blood_type mnemonic"
+    r" (?:security|secret|recovery)(?:_questions?)?_answer (?:termination|dismissal|absence|leave|visit)_reason"
     r" (?:seed|recovery)_phrase (?:backup|recovery|door|gate|access|verification|sms|login|otp|mfa|pin|sort)_codes? lat"
     r" lng lon coordinates plate nationality birth_year year_of_birth"
     r" pw kennwort passwort senha contrase[nñ]a mot_de_passe wachtwoord"
     r" (?:password|passcode|pin|otp)_?(?:\d|confirm\w*|again|repeat|new|old|hash|plain|value|number)"
     r" (?:ssn|passport|voter|license|licence|government|citizen|personal|patient|insurance)_(?:id|no|num) nino bsb"
+    r" (?:aadhaar|bsn|cpf|dni|nhs|nric|pesel)(?:_(?:id|no|num|number))?"
 )
 _PEOPLE = ending(
     r"(?:customer|user|contact|requester|recipient|sender|buyer|owner|author|passenger|member|guest|patient|employee"

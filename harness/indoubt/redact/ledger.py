@@ -32,6 +32,7 @@ class Ledger:
         self.report = Report()
         self.entry = self.field = ""
         self.learning = False  # in the first of two passes, whose result is thrown away
+        self.sending_to: str | None = None  # the host, while in a request that the job makes
         self.ids: set[str] = set()
         self.hosts: set[str] = set()  # those that were called
         self.started_at: float | None = None

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from indoubt.redact.field_names import Path, ending, is_about_people, snake, subject_of
-from indoubt.redact.vocabulary import is_known, known_share
+from indoubt.redact.vocabulary import is_known, known_share, words_in
 
 Role = Literal["id", "label", "enum", "place", "code", "measure", "time"]
 
@@ -25,9 +25,13 @@ _MEASURES = (
 )
 _NOT_PUBLIC = ending(
     r"(?:session|reset|verification|invite|invitation|login|share|magic|recovery|secret)_(?:id|sid|uuid)s?"
+    # These are printed on a person's card, and mean something outside the API.
+    r" (?:member(?:ship)?|subscriber|insured|medicare|medicaid|student|taxpayer|loyalty|mrn)_ids?"
 )
 # Some APIs have a fixed choice in these, and others whatever a person typed.
 _OPEN_CHOICE = ending(r"category reasons? resolution decision topics? service product plan brand")
+# The caller makes these up, and no vendor has a list of them.
+_OWN_CHOICE = ending(r"category reasons? resolution plan channel")
 _ROLES: dict[Role, re.Pattern[str]] = {
     "id": ending(
         r"ids? sids? gid uuids? guid requestid ts ref reference idempotency_(?:key|token) tracking_(?:code|number)s?"
@@ -122,6 +126,13 @@ def _seems_personal(value: str, name: str) -> bool:
     if value.startswith("ft:"):  # a fine-tuned model is named after its owner
         return True
     return _OPEN_CHOICE.search(name) is not None and not all(map(is_known, _CAPITALISED.findall(value)))
+
+
+def may_be_made_up(value: str, path: Path) -> bool:
+    """A choice such as a plan or a reason, with a word that we do not know."""
+    if not _OWN_CHOICE.search((subject_of(path) or ("",))[-1]):
+        return False
+    return any(len(word) > 3 and not is_known(word) for word in words_in(value))
 
 
 def is_slack_id(name: str, value: str) -> bool:

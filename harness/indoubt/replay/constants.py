@@ -8,6 +8,8 @@ from urllib.parse import unquote
 
 from indoubt.core.http import Reply, Request
 from indoubt.redact import is_pseudonym
+from indoubt.redact.pseudonyms import is_replacement
+from indoubt.redact.wording import RUN
 from indoubt.replay.business import Business, leaf_name
 from indoubt.replay.documents import arguments_of, document_of
 
@@ -16,10 +18,18 @@ class Constants:
     def __init__(self, business: Business) -> None:
         self._business = business
         self._real: dict[str, str] = {}  # by pseudonym
+        self._words: dict[str, str] = {}  # the same word by word, since a reply's key may be one word of a query
 
     def learn(self, recorded: Request, now: Request) -> None:
         for pseudonym, constant in self._pairs(recorded, now):
-            self._real.setdefault(pseudonym, constant)
+            if pseudonym not in self._real:
+                self._real[pseudonym] = constant
+                self._learn_words(RUN.findall(pseudonym), RUN.findall(constant))
+
+    def _learn_words(self, recorded: list[str], now: list[str]) -> None:
+        for one, other in zip(recorded, now, strict=True) if len(recorded) == len(now) else ():
+            if is_replacement(one):
+                self._words.setdefault(one, other)
 
     def choose(self, recorded: Sequence[Request], now: Request) -> int:
         """Which of these alike requests the job means. One pseudonym stands for one constant."""
@@ -41,12 +51,17 @@ class Constants:
 
     def _restored(self, node: Any) -> Any:
         if isinstance(node, dict):
-            return {name: self._restored(child) for name, child in node.items()}
+            return {self._key(name): self._restored(child) for name, child in node.items()}
         if isinstance(node, list):
             return list(map(self._restored, node))
         if type(node) is int and (real := self._real.get(str(node), "")).isdecimal():
             return int(real)
         return self._real.get(node, node) if isinstance(node, str) else node
+
+    def _key(self, name: str) -> str:
+        if not is_pseudonym(name):
+            return name
+        return self._real.get(name) or RUN.sub(lambda word: self._words.get(word[0], word[0]), name)
 
     def _pairs(self, recorded: Request, now: Request) -> Iterator[tuple[str, str]]:
         if (recorded.path, recorded.query, recorded.body) != (now.path, now.query, now.body):
