@@ -58,7 +58,7 @@ def wrong_verdicts(program, folder):
     """For a file whose tests' names end in `__clean` or in a code: what was found where it is not that."""
     results = results_of(program, folder)
     assert results
-    wanted = {name: name.rpartition("__")[2].replace("_", "-") for name in results}
+    wanted = {name: name.partition("[")[0].rpartition("__")[2].replace("_", "-") for name in results}
     return {
         name: result.text or "passed"
         for name, result in results.items()

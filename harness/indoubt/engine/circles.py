@@ -30,7 +30,7 @@ class CircleWatch:
             self._idle_repeats.clear()
             self._latest = max(self._latest, state.running[-1].seq)
         request = step.request or step.name
-        repeats = 0 if step.name.startswith("sql.") else self._idle_repeats.get(request, 0) + 1
+        repeats = 0 if step.name.startswith(("sql.", "redis.")) else self._idle_repeats.get(request, 0) + 1
         self._idle_repeats[request] = repeats
         # A call takes no virtual time, so a loop that polls without sleeping would never outlast an outage.
         if repeats > _PATIENT_REPEATS:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from indoubt.adapters.databases import stores
 from indoubt.adapters.http import intercept
+from indoubt.adapters.on_demand import OnDemand, Surroundings
 from indoubt.adapters.unseen import Unseen
 from indoubt.checks.overdue import Moment
 from indoubt.core import blind_spots, places
@@ -53,6 +54,7 @@ class Run:
             self._life = Lifecycle(state, self._agenda, self._runner, scheduler)
             self.client = PointClient(state, self._agenda, self.channel, self._runner)
             state.resources.extend([*stores(scheduler, self.client), Files(scheduler)])
+            state.resources.append(OnDemand(self._surroundings()))
             self._unseen = Unseen(scheduler, lambda: scheduler.in_round and not self.channel.serving)
             undo.enter_context(self._unseen.watching())
             undo.enter_context(muted())
@@ -61,6 +63,15 @@ class Run:
                 undo.enter_context(resource.installed())
             undo.callback(self._life.close)
             self.undo = undo.pop_all()
+
+    def _surroundings(self) -> Surroundings:
+        state = self.state
+        return Surroundings(
+            self.channel.scheduler,
+            self.client,
+            service=lambda name: state.services.named(name).service,
+            is_repeated=lambda: state.plan.exploring or state.again,
+        )
 
     def close(self) -> None:
         self.undo.close()

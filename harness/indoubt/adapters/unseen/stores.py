@@ -13,8 +13,8 @@ _DOCUMENTS = "insert_one insert_many update_one update_many replace_one delete_o
 _COLLECTION = " ".join(f"Collection.{name}" for name in (*_DOCUMENTS.split(), "bulk_write"))
 # A driver written in C is noticed when it connects.
 LIBRARIES = {
-    "redis.client": "Redis.execute_command Pipeline.execute",
-    "redis.asyncio.client": "Redis.execute_command Pipeline.execute",
+    "redis.cluster": "RedisCluster.execute_command ClusterPipeline.execute",
+    "redis.asyncio.cluster": "RedisCluster.execute_command ClusterPipeline.execute",
     "valkey.client": "Valkey.execute_command Pipeline.execute",
     "pymongo.collection": _COLLECTION,
     "pymongo.asynchronous.collection": _COLLECTION.replace("Collection", "AsyncCollection"),
@@ -36,7 +36,8 @@ _REMEDY = "No crash or race was tried at those calls. Mark the functions that ma
 
 
 def patches(name: str, library: ModuleType) -> list[Patch]:
-    what = f"a job used {name.partition('.')[0]}, a store whose calls the world cannot see"
+    store = "Redis Cluster" if name.startswith("redis.") else name.partition(".")[0]
+    what = f"a job used {store}, a store whose calls the world cannot see"
 
     def note(watcher: Watcher, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         if watcher.is_in_job() and not _is_inside_a_point(sys._getframe()):
