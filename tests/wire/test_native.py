@@ -2,7 +2,7 @@
 
 import asyncio
 import io
-import smtplib
+import poplib
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -101,7 +101,7 @@ ATTEMPTS = {
     "uvloop look-up": lambda to: on_uvloop(lambda loop: loop.getaddrinfo(*to.address)),
     "uvloop socket": lambda to: on_uvloop(lambda loop: connect_socket(loop, to.address)),
     "uvloop datagram": lambda to: on_uvloop(lambda loop: send_datagram(loop, to.udp)),
-    "smtplib": lambda to: smtplib.SMTP(*to.address, timeout=2),
+    "poplib": lambda to: poplib.POP3(*to.address, timeout=2),
 }
 
 

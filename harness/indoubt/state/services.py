@@ -17,6 +17,8 @@ from indoubt.state.rules import Rules
 
 _RESERVED = ("job", "sql", "webhook", "approval", "sweep")
 _BUILT_IN = (EntryPoint("llm", "indoubt.llm.model:Model", "indoubt.fakes"),)
+# By the scheme of the requests that their adapters make. They have no hosts, and no use outside this process.
+_PROTOCOLS = {"smtp": EntryPoint("smtp", "indoubt.adapters.mail.server:Smtp", "indoubt.fakes")}
 
 
 @cache
@@ -26,7 +28,7 @@ def installed() -> dict[str, EntryPoint]:
 
 @cache
 def installed_class(name: str) -> type[Service]:
-    loaded: type[Service] = installed()[name].load()
+    loaded: type[Service] = (installed().get(name) or _PROTOCOLS[name]).load()
     return loaded
 
 
@@ -71,7 +73,7 @@ class Services:
         self._rules.types.update((f"{service.name}.{type_.name}", type_) for type_ in service.types)
 
     def has(self, name: str) -> bool:
-        return name in self.drivers or name in installed()
+        return name in self.drivers or name in installed() or name in _PROTOCOLS
 
     def named(self, name: str) -> Driver:
         if not self.has(name):
@@ -80,7 +82,7 @@ class Services:
 
     def owning(self, full_name: str) -> Driver | None:
         """The service whose name a kind, type or operation starts with."""
-        names = [name for name in (*self.drivers, *installed()) if full_name.startswith(f"{name}.")]
+        names = [name for name in (*self.drivers, *installed(), *_PROTOCOLS) if full_name.startswith(f"{name}.")]
         return self.named(max(names, key=len)) if names else None
 
     def at(self, host: str, port: int = 443, *, added_only: bool = False) -> Driver | None:
@@ -95,6 +97,9 @@ class Services:
         return self._by_host[host, port]
 
     def resolve(self, request: Request) -> tuple[Driver, Call]:
+        if request.scheme in _PROTOCOLS:
+            driver = self.named(request.scheme)
+            return driver, driver.service.resolve(request)
         return self.replay(request) if self.replay else self.resolve_by_host(request)
 
     def resolve_by_host(self, request: Request) -> tuple[Driver, Call]:

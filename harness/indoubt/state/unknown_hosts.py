@@ -7,6 +7,7 @@ _NEAR = 0.8
 _REGISTRIES = ("co", "com", "org", "net", "ac", "gov")  # as in example.co.uk
 _NOTHING_LEAVES = "nothing leaves the machine while a world is open"
 _CLIENTS = "requests, httpx, aiohttp, urllib or httplib2"
+_MAIL_PORTS = (25, 465, 587, 2525)
 
 
 def no_fake(host: str, what: str, known: Iterable[str]) -> str:
@@ -25,6 +26,12 @@ def stopped(host: str, port: int | None, library: str, fake: str | None) -> str:
         return (
             f"{what}, and {_NOTHING_LEAVES}.\n"
             f"The {fake} fake answers only intercepted clients: in tests, send the request with {_CLIENTS}."
+        )
+    if port in _MAIL_PORTS:
+        return (
+            f"{what}, and {_NOTHING_LEAVES}.\n"
+            "world.smtp answers smtplib, aiosmtplib and Django's backends: send the mail with one of those, and "
+            "connect after the world has opened."
         )
     for_http = f" If it is HTTP, send it with {_CLIENTS}, which a fake can answer." if port in (80, 443) else ""
     return (
