@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from indoubt.core.effect import Effect
-from indoubt.core.history import Abandoned, History, Note, Returned, Strike
+from indoubt.core.history import Abandoned, Attempt, History, Note, Returned, Strike
 from indoubt.core.wording import masked
 from indoubt.faults.catalog import CATALOG
 from indoubt.faults.kind import FaultKind
@@ -56,7 +56,9 @@ class Case:
     @property
     def is_told_of_everything(self) -> bool:
         """A job's error, or the model's report, is about the work as a whole."""
-        return self._has_new_notice or any(each.attempt.how == "failed" for each in self.history.of(Abandoned))
+        gave_up = any(each.attempt.how == "failed" and each.is_seen for each in self.history.of(Abandoned))
+        hung_up = any(each.caller_waits and each.how == "crashed" for each in self.history.of(Attempt))
+        return self._has_new_notice or gave_up or hung_up
 
     @property
     def told(self) -> bool:

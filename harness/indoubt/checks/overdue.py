@@ -21,7 +21,9 @@ def is_anything(case: Case, moment: Moment) -> bool:
     over = len(case.history.of(Returned)) + (moment == "end of job")
     returned = case.baseline.of(Returned)
     now_seq = returned[over - 1].seq if 0 < over <= len(returned) else 0
-    if not any(attempt.seq > now_seq and attempt.role != "sweep" for attempt in case.baseline.of(Attempt)):
+    if not any(
+        attempt.seq > now_seq and attempt.role not in ("sweep", "task") for attempt in case.baseline.of(Attempt)
+    ):
         return _is_missing_at_end(case)
     still_to_come = [effect for effect in case.baseline.of(Effect) if effect.seq > now_seq]
     return any(expectations.lost(with_excuses(case), still_to_come))

@@ -10,7 +10,7 @@ from indoubt.core.http import Ending, Reply, Request
 from indoubt.core.objects import Change, Ref
 from indoubt.core.schedule import Fault
 
-Role = Literal["job", "webhook", "sweep", "startup"]
+Role = Literal["job", "webhook", "sweep", "startup", "task"]
 How = Literal["ok", "failed", "crashed", "stopped"]
 Judgement = tuple[str | None, int | None]  # why a result is a failure, if it is; a handler's status
 
@@ -30,6 +30,7 @@ class Attempt(Entry):
     label: str
     number: int = 1
     last: bool = False  # nothing will call the job again
+    caller_waits: bool = False  # it answers a person, who sees it crash
     tenant: str | None = None
     deadline_at: float | None = None
     copy: bool = False  # a redelivery, or the second of two that overlap
@@ -140,6 +141,7 @@ class Abandoned(Entry):
 
     attempt: Attempt
     must_finish: bool
+    is_seen: bool = True  # its error reaches a person
 
 
 @dataclass(slots=True, eq=False)

@@ -1,4 +1,4 @@
-"""The one queue of due work. Retries, deliveries and sweeps are its sources, and it moves the clock between them."""
+"""The one queue of due work. Retries, deliveries, tasks and sweeps are its sources, and it moves the clock."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ class Worker:
     attempt: int | None  # None for what is no attempt, such as a first startup
     call: Callable[[], Any]
     judge: Callable[[Any], Judgement] = lambda result: (None, None)
+    is_apart: bool = False  # it stands for another process, so it has a thread and a context of its own
+    killed_by: Callable[[], BaseException] | None = None  # a time limit, which each further step raises again
     running: bool = True
     result: Any = None
     error: BaseException | None = None  # kept only if it may have to be raised again

@@ -55,9 +55,9 @@ class AttemptRunner:
         self._told: Told | None = None  # of the latest fork
         self._stays_here = False  # this round is not forked, even for a crash
 
-    def play_next(self, roles: Sequence[Role]) -> bool:
+    def play_next(self, roles: Sequence[Role], before_ns: int | None = None) -> bool:
         """Plays the next work of these sources. False if they have none."""
-        launches = self._agenda.next(roles)
+        launches = self._agenda.next(roles, before_ns)
         if launches:
             self._play(workers := list(map(self._agenda.worker, launches)))
             self._agenda.sources[launches[0].role].played(workers)

@@ -59,9 +59,11 @@ class PointClient:
             return answer
 
     def _step(self, kind: type[Step], details: tuple[Any, ...], *, is_async: bool) -> _Pauses[Answer]:
-        site = self._site(is_async=is_async)
+        site = self.site(is_async=is_async)
         if self.runner.is_dead and self.in_job():
             raise OSError("this process has been killed")
+        if (worker := self.worker()) and worker.killed_by:
+            raise worker.killed_by()
         if kind.is_remote:
             self._scheduler.breathe()
         answer = self.channel.ask(PointServer.reach, kind, site, *details)
@@ -70,7 +72,7 @@ class PointClient:
                 self._start(answer.launch, is_async=is_async)
             yield answer.launch is not None
             answer = self.channel.ask(PointServer.resume, answer.ticket)
-        if answer.ending == "crash" and (kind.is_remote or not answer.commits):
+        if answer.ending == "crash" and (not answer.commits or (kind.is_remote and not kind.is_done_by_caller)):
             self.runner.crash()
         while answer.early is not None and (launches := self.channel.ask(PointServer.next_early, answer.early)):
             self._start(launches[0], is_async=is_async)
@@ -78,6 +80,15 @@ class PointClient:
         if answer.switch:
             yield False
         return answer
+
+    def let_in(self, launch: Launch) -> None:
+        """Starts other work, and goes on once that has ended or is waiting."""
+        self._start(launch, is_async=False)
+        self._scheduler.pause(first=True)()
+
+    async def alet_in(self, launch: Launch) -> None:
+        self._start(launch, is_async=True)
+        await self._pause_task(first=True)
 
     async def _pause_task(self, *, first: bool) -> None:
         if loop := loops.running_loop():
@@ -92,7 +103,7 @@ class PointClient:
         assert workers is not None
         workers.start(self._agenda.worker(launch), shares_loop=is_async and workers.is_on_shared_loop())
 
-    def _site(self, *, is_async: bool) -> Site:
+    def site(self, *, is_async: bool) -> Site:
         if local.actor is None and self.in_job():
             local.guest = self._scheduler
             current_worker.set(True)  # marks the task, so that its sleeps are skipped
@@ -103,7 +114,7 @@ class PointClient:
         is_ranked = worker and self.state.plan.offered
         where, path = places.caller_and_path() if is_ranked else (places.caller(), 0)
         site = Site(worker.attempt if worker else None, where, can_yield=can_yield, path=path)
-        if self.state.webhooks.subscriptions:
+        if self.state.webhooks.subscriptions or self.state.tasks.is_in_use:
             site.holds_the_only_connection = any(each.is_only_connection_held() for each in self.state.resources)
         return site
 

@@ -17,6 +17,7 @@ from indoubt.engine.agenda import Agenda
 from indoubt.engine.circles import CircleWatch
 from indoubt.engine.deliveries import Deliveries
 from indoubt.engine.protocol import Answer, Detour, Launch
+from indoubt.engine.tasks import Tasks
 from indoubt.faults.nemesis import visit
 from indoubt.points.base import Site, Step
 from indoubt.points.http import Send
@@ -33,6 +34,7 @@ class PointServer:
     def __init__(self, state: RunState) -> None:
         self.state, self.agenda = state, Agenda(state)
         self._deliveries = self.agenda.sources["webhook"] = Deliveries(state, self.agenda)
+        self.tasks = self.agenda.sources["task"] = Tasks(state, self.agenda)
         self._circles = CircleWatch(state)
         self._held: dict[int, Step] = {}  # by ticket, while other work goes first
         self._tickets = count(1)
@@ -47,7 +49,7 @@ class PointServer:
         if step.attempt is None or site.guest:
             return self._take(step)
         launch = None
-        if not self._switches(step) and not (launch := self._second_copy(step.attempt) or self._overlapping(step)):
+        if not self._switches(step) and not (launch := self._other_work(step, step.attempt)):
             return self._take(step)
         self._held[ticket := next(self._tickets)] = step
         return Detour(ticket, launch)
@@ -70,6 +72,9 @@ class PointServer:
 
     def _switches(self, step: Step, *, after: bool = False) -> bool:
         return step.can_branch and len(self.state.running) > 1 and bool(visit(Turn(step, after=after)))
+
+    def _other_work(self, step: Step, attempt: Attempt) -> Launch | None:
+        return self._second_copy(attempt) or self._overlapping(step) or self.tasks.overlapping(step)
 
     def _second_copy(self, attempt: Attempt) -> Launch | None:
         if attempt.copy or attempt.last or attempt.number > 1 or not attempt.faultable or attempt in self._copied:
@@ -106,7 +111,11 @@ class PointServer:
         is_awaited = in_background or any(attempt.role == "job" for attempt in self.state.running)
         if self.state.webhooks.loop or not is_awaited:
             return []
-        return self.agenda.next(["webhook"], before_ns)
+        return self.agenda.next(["webhook", "task"], before_ns)
+
+    def next_task(self, before_ns: int | None) -> list[Launch]:
+        """The same, for anyone who is waiting for a task's result."""
+        return self.agenda.next(["task"], before_ns)
 
     def edge(self, seq: int | None) -> Edge:
         attempt = self.state.attempt(seq)

@@ -24,6 +24,7 @@ class Policy:
     settle: bool = True
     deadline_s: float | None = None
     tenant: str | None = None
+    caller_waits: bool = False
 
     def judge(self, result: Any) -> Judgement:
         return None if self.ok is None or self.ok(result) else f"returned {repr(result)[:200]}, which is not ok", None
@@ -78,7 +79,7 @@ class RetryLoop(Source):
         job.tries += 1
         attempt = Attempt(f"job#{job.n}", "job", job.label, job.tries, tenant=policy.tenant, copy=job.succeeded)
         attempt.last = job.tries == policy.attempts and not job.succeeded
-        attempt.in_force = job.just_redelivered
+        attempt.in_force, attempt.caller_waits = job.just_redelivered, policy.caller_waits
         attempt.deadline_at = None if policy.deadline_s is None else self._started_at + policy.deadline_s
         payload = self._jobs.index(job), job.tries > 1 and not job.just_redelivered
         launch = self._launches[attempt] = Launch(self._state.begin(attempt), "job", payload)

@@ -15,6 +15,7 @@ from indoubt.core.errors import GaveUp, HarnessError, UsageError
 from indoubt.core.history import Attempt, Returned
 from indoubt.core.verdict import Plan, Verdict
 from indoubt.engine.attempt_runner import AttemptRunner
+from indoubt.engine.broker import WorldBroker
 from indoubt.engine.channel import Channel
 from indoubt.engine.lifecycle import Lifecycle
 from indoubt.engine.point_client import PointClient
@@ -61,6 +62,7 @@ class Run:
             undo.enter_context(intercept(self.client))
             for resource in state.resources:
                 undo.enter_context(resource.installed())
+            undo.enter_context(state.tasks.libraries.installed(WorldBroker(self.client, server, self._play_awaited)))
             undo.callback(self._life.close)
             self.undo = undo.pop_all()
 
@@ -116,9 +118,9 @@ class Run:
         retries = self._agenda.sources["job"] = RetryLoop(state, jobs, policy)
         self._runner.play_next(["job"])
         while retries.active:
-            self._runner.play_next(["webhook", "job"] if policy.settle else ["job"])
+            self._runner.play_next(["webhook", "task", "job"] if policy.settle else ["job"])
         if policy.settle:
-            if state.recoveries or state.webhooks.pending:
+            if state.recoveries or state.webhooks.pending or state.tasks.pending:
                 visit(BetweenJobs(state, jobs[-1].n, after=True))
             self.settle("end of job")
         self._report_any_that_gave_up(jobs)
@@ -127,13 +129,24 @@ class Run:
     def _report_any_that_gave_up(self, jobs: list[Job]) -> None:
         state = self.state
         lost = next((job for job in jobs if job.abandoned), None)
-        state.cut_short = lost is not None and state.plan.exploring
+        state.cut_short = bool(lost or state.tasks.given_up) and state.plan.exploring
         state.writer.add(Returned(len(state.history.of(Returned)) + 1, state.cut_short))
         if state.cut_short:
             raise Halt
         if lost and lost.abandoned:
             cause = lost.abandoned.error or "it crashed"
             raise GaveUp(f"{lost.label} gave up on attempt {lost.tries}: {cause}") from lost.error
+
+    def _play_awaited(self, before_ns: int | None) -> bool:
+        """For a test that is waiting for a task's result. As after a job, its rest is skipped if a fault fails one."""
+        state = self.state
+        self.drive(self._life.start)
+        has_played = self.drive(partial(self._runner.play_next, ["webhook", "task"], before_ns))
+        if state.plan.exploring and (state.tasks.given_up or (state.tasks.has_lost_any and not has_played)):
+            self.drive(partial(self.settle, "end of job"))
+            state.cut_short = True
+            raise Halt
+        return has_played
 
     def settle(self, moment: Moment = "between jobs") -> None:
         self._life.start()
@@ -142,7 +155,7 @@ class Run:
         is_overdue = partial(self.judge.is_anything_overdue, moment)
         self._agenda.sources["sweep"] = Sweeps(self.state, self._agenda, is_news=is_news, is_overdue=is_overdue)
         try:
-            while self._runner.play_next(["sweep", "webhook"]) or self._life.finish_background():
+            while self._runner.play_next(["sweep", "webhook", "task"]) or self._life.finish_background():
                 pass
         finally:
             self._agenda.faultable, self.state.is_sweeping = True, False
@@ -185,7 +198,7 @@ class Run:
         return None
 
     def _check_declarations_came_first(self) -> None:
-        if self._last_declaration is None or self.state.webhooks.pending:
+        if self._last_declaration is None or self.state.webhooks.pending or self.state.tasks.pending:
             return
         name, where, jobs_before = self._last_declaration
         if 0 < jobs_before == len(self.state.history.of(Attempt)):

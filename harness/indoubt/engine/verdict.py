@@ -9,7 +9,7 @@ from indoubt.checks.duplicates import repeats_in_baseline
 from indoubt.checks.judge import judge
 from indoubt.core import blind_spots, places
 from indoubt.core.errors import HarnessError
-from indoubt.core.history import Abandoned, Note
+from indoubt.core.history import Abandoned, Note, all_steps
 from indoubt.core.verdict import Verdict, Violation
 from indoubt.faults.nemesis import variants
 from indoubt.state.names import Names
@@ -56,6 +56,7 @@ class Judge:
             self.names.at_end(case.history)
         if case.exploring and not case.faulted and not self._state.stuck:
             self._must_have_accepted()
+            self._must_have_run_a_task()
         verdict.violations = list(self._violations(case, error))
         self._must_have_fired(case, found=bool(verdict.violations))
         verdict.warnings = list(self._warnings(case))
@@ -89,6 +90,18 @@ class Judge:
                     f"The first was {first.job}{place}: {first.error}. Check its route, and that it verifies "
                     f"with this fake's secret, world.{service}.webhook_secret."
                 )
+
+    def _must_have_run_a_task(self) -> None:
+        """The same goes for tasks that all fail before their first step."""
+        history, tries = self._state.history, list(self._state.tasks.in_hand)
+        if not tries or any(attempt.how != "failed" for attempt in tries):
+            return
+        if not any(step.attempt in tries and not step.point.startswith("queue.") for step in all_steps(history)):
+            place = f" at {os.path.relpath(tries[0].where)}" if tries[0].where else ""
+            raise HarnessError(
+                f"the task {tries[0].label} failed{place} with no fault in force, before any step, so none of its "
+                f"work was tested: {tries[0].error}"
+            )
 
     def _must_have_fired(self, case: Case, *, found: bool) -> None:
         faults = self._state.faults

@@ -10,6 +10,7 @@ import inspect
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from indoubt.core.errors import HarnessError, UsageError
@@ -47,7 +48,7 @@ class Workers:
     def play(self, workers: list[Worker]) -> None:
         """Returns when the attempts have ended. `land` and `wind_up` see to what they leave behind."""
         self._is_race = len(workers) > 1
-        if len(workers) == 1:
+        if len(workers) == 1 and not workers[0].is_apart:
             self.all.append(workers[0])
             token = current_worker.set(workers[0])
             try:
@@ -66,7 +67,7 @@ class Workers:
             self._call(worker, shares_loop=shares_loop, turn=turn)
 
         self.all.append(worker)
-        self._on_thread(run)
+        self._on_thread(partial(contextvars.Context().run, run) if worker.is_apart else run)
 
     @property
     def has_tasks(self) -> bool:

@@ -6,10 +6,10 @@ from operator import attrgetter
 
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.core.schedule import Fault, Schedule, parse
-from indoubt.faults import approvals, drift, forging, jobs, model, network, overlap, process, vendor, webhooks
+from indoubt.faults import approvals, drift, forging, jobs, model, network, overlap, process, tasks, vendor, webhooks
 from indoubt.faults.kind import FaultKind
 
-_FAMILIES = (approvals, drift, forging, jobs, model, network, overlap, process, vendor, webhooks)
+_FAMILIES = (approvals, drift, forging, jobs, model, network, overlap, process, tasks, vendor, webhooks)
 _DEFINED = {each for family in _FAMILIES for each in vars(family).values() if isinstance(each, type)}
 _KINDS = [each() for each in _DEFINED if issubclass(each, FaultKind) and each.name]
 CATALOG = {kind.name: kind for kind in sorted(_KINDS, key=attrgetter("rank", "name"))}

@@ -70,8 +70,8 @@ class Overlap(SecondCopy):
         for arg, delivery in _pending(state).items():
             if delivery.to.driver.can(self.name, None, self.family):
                 is_related = _may_be_related(step, delivery.event)
-                look = step.name, step.site.path, _host(step), delivery.point, is_related
-                if _is_among_first(state, look, _MOST_RELATED if is_related else _MOST_UNRELATED):
+                look = step.name, step.site.path, _host(step), delivery.point
+                if is_worth_trying(state, look, is_related=is_related):
                     yield arg
 
     def variants(self, planned: Fault, strike: Strike, state: RunState) -> list[Fault]:
@@ -103,6 +103,11 @@ def _pending(state: RunState) -> dict[Arg, Delivery]:
         seen[type_] += 1
         named[type_ if seen[type_] == 1 else f"{type_}#{seen[type_]}"] = delivery
     return named
+
+
+def is_worth_trying(state: RunState, look: object, *, is_related: bool) -> bool:
+    """`look` is the same for overlaps that are alike."""
+    return _is_among_first(state, (look, is_related), _MOST_RELATED if is_related else _MOST_UNRELATED)
 
 
 def _is_among_first(state: RunState, look: object, most: int) -> bool:

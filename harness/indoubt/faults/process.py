@@ -31,19 +31,29 @@ class StoreError(FaultKind):
 class Crash(FaultKind):
     at = (Step, Edge)
     needs = "attempts=1 with no recovery or escalations, or a handler behind a URL"
+    argument, arguments = "child", ("child",)
     kills = True
 
     def can_strike(self, point: Step | Edge, arg: Arg) -> bool:
-        return point.attempt is not None
+        return point.attempt is not None and (arg is None or _has_child(point))
 
     def prepare(self, point: Step | Edge, arg: Arg) -> None:
         if isinstance(point, Step):
             point.commits, point.ending = self.commits, "crash"
 
+    def apply(self, point: Step | Edge, arg: Arg) -> None:
+        for held in filter(None, map(point.state.tasks.held_by, point.state.running)):
+            held.dies = "child" if arg and held.terms.has_child else "worker"
+
+    def is_plain(self, arg: Arg) -> bool:
+        return arg is None
+
     def offers(self, point: Step) -> Args:
         if point.is_remote and point.is_out_of_reach and point.state.could_survive_crash():
             self._cannot_reach(point)
-        return once_if(point.is_worth_a_crash(before=self.commits == "never"))
+        if not point.is_worth_a_crash(before=self.commits == "never"):
+            return ()
+        return (None, "child") if _has_child(point) else (None,)
 
     def _cannot_reach(self, point: Step) -> None:
         if point.attempt and point.attempt.role == "webhook":
@@ -57,8 +67,13 @@ class Crash(FaultKind):
         )
 
 
+def _has_child(point: Step | Edge) -> bool:
+    held = point.state.tasks.held_by(point.attempt)
+    return held is not None and held.terms.has_child
+
+
 class CrashBefore(Crash):
-    """the process is killed before the request leaves"""
+    """the process is killed before the request leaves. In a task, `=child` kills only the pool's process"""
 
     name, rank, likelihood = "crash_before", 340, 0.45
     commits = "never"
@@ -66,7 +81,7 @@ class CrashBefore(Crash):
 
 
 class CrashAfter(Crash):
-    """the process is killed after the reply arrives"""
+    """the process is killed after the reply arrives. It takes `=child` too"""
 
     name, rank, likelihood = "crash_after", 350, 0.95
 

@@ -53,6 +53,7 @@ class Step(Point):
 
     endings: ClassVar[tuple[StepEnding, ...]] = ("crash",)  # those that its caller can be shown
     is_remote: ClassVar[bool] = False  # it crosses a network
+    is_done_by_caller: ClassVar[bool] = False  # though remote, so a crash after it waits for the adapter
     can_land_late: ClassVar[bool] = False
 
     writes = False

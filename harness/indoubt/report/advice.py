@@ -1,7 +1,7 @@
 """The usual fix for each kind of failure."""
 
 from indoubt.checks.steps import step_of
-from indoubt.core.history import CallRecord, History
+from indoubt.core.history import CallRecord, History, Note
 from indoubt.core.verdict import Violation
 from indoubt.faults.catalog import kind_of
 from indoubt.report.repeaters import last_two, resent_by_a_library, who_repeated
@@ -45,6 +45,10 @@ _UNHEARD_REPORT = (
     "The model said that it had failed, but its words never left the job. Return them or send them to a person, or "
     "let the tool's error reach the queue."
 )
+_EARLY_ACK = (
+    "Celery acknowledges a message before it runs it, so a killed worker loses it in silence. Set acks_late and "
+    "reject_on_worker_lost, and make the task safe to run twice."
+)
 _TWO_KEYS = (
     "One attempt did this more than once, under different keys, and heard each reply. If it started over, keep the "
     "keys of what was already done. If these are different things, tell them apart with world.identity."
@@ -57,6 +61,8 @@ def usual_fix(violation: Violation, history: History) -> str | None:
         return _fix_for_duplicate(violation, history)
     if code == "lost-effect" and not history.faults:
         return "It is missing with no fault at all. Compare the fields, and look for an error that the job swallows."
+    if code in ("lost-effect", "diverged") and any(note.topic == "lost" for note in history.of(Note)):
+        return _EARLY_ACK
     if code == "lost-effect" and untold(history):
         return _UNHEARD_REPORT
     return _advice_of_faults(code, history) or _ADVICE.get(code)

@@ -47,8 +47,11 @@ def left_out(findings: Findings, chosen: frozenset[str]) -> dict[str, str]:
 
 def spell_left_out(reasons: dict[str, str]) -> str:
     by_reason = defaultdict(list)
-    hooks = [name for name in CATALOG if name.startswith("webhook_")]
-    are_all_out = all(name in reasons for name in hooks) and len({reasons[name] for name in hooks}) == 1
+    globs = {}
+    for prefix in ("webhook_", "task_"):
+        kin = [name for name in CATALOG if name.startswith(prefix)]
+        if all(name in reasons for name in kin) and len({reasons[name] for name in kin}) == 1:
+            globs |= dict.fromkeys(kin, f"{prefix}*")
     for name, reason in reasons.items():
-        by_reason[reason].append("webhook_*" if are_all_out and name in hooks else name)
+        by_reason[reason].append(globs.get(name, name))
     return "; ".join(f"{', '.join(dict.fromkeys(names))} ({why})" for why, names in by_reason.items())

@@ -21,7 +21,13 @@ _ENDINGS = {
     "short_body": "half a reply",
     "crash": "process killed",
 }
-_LOCAL_ENDINGS = {"crash": "process killed", "store": "error", "reply": "timeout", "request": "timeout"}
+_LOCAL_ENDINGS = {
+    "crash": "process killed",
+    "store": "error",
+    "reply": "timeout",
+    "request": "timeout",
+    "connect": "no connection",
+}
 _UNSHOWN_NOTES = (transcript.ANSWERED, transcript.RETURNED, transcript.REWORDED, REPORTED)
 _UTTERANCE_WIDTH = 300
 _SHOWN_FIELDS = ("delta", "to", "channel", "ticket", "order", "email", "reference", "subject", "text", "body")
@@ -72,7 +78,7 @@ def folded(all_rows: list[Row]) -> list[Row]:
 
 def _rows_for(entry: object, history: History, shown_on_step: set[tuple[str, str]]) -> Iterator[Row]:
     if isinstance(entry, Attempt):
-        yield Row(entry.seq, entry.at, _title(entry), entry, routine=entry.role != "job")
+        yield Row(entry.seq, entry.at, _title(entry), entry, routine=entry.role not in ("job", "task"))
     elif isinstance(entry, Ended):
         yield _ending(entry)
     elif isinstance(entry, CallRecord | Local) and (entry.attempt or entry.fault):

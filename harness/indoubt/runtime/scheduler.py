@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from indoubt.runtime import foreign_threads, inboxes, real, stacks, thread_kinds
 from indoubt.runtime.aborts import Abort, Released, Stuck, interrupt
@@ -21,8 +21,15 @@ from indoubt.runtime.baton import Baton, Seat
 from indoubt.runtime.clock import Clock
 from indoubt.runtime.idling import Idling, StartAwaited
 
-__all__ = ["Abort", "Actor", "Released", "Scheduler", "Stuck", "invitations", "lane", "local", "unscheduled"]
+__all__ = ["Abort", "Actor", "Alarm", "Released", "Scheduler", "Stuck", "invitations", "lane", "local", "unscheduled"]
 _MOST_ABORTS_SWALLOWED = 100
+
+
+class Alarm(NamedTuple):
+    """A time limit. What `ring` returns is raised in its actor, if that is waiting then or later."""
+
+    due_ns: int
+    ring: Callable[[], BaseException]
 
 
 class Actor(Seat):
@@ -37,6 +44,12 @@ class Actor(Seat):
         self.makes_calls = self.done = False
         self.is_doomed = False  # an abort ends it even at rest
         self.aborts_felt = 0
+        self.alarms: list[Alarm] = []
+
+    def next_alarm(self) -> Alarm | None:
+        """The one that cuts its present wait short."""
+        first = min(self.alarms, key=lambda each: each.due_ns)
+        return first if self.deadline_ns is None or first.due_ns < self.deadline_ns else None
 
     def is_at_rest(self, top: FrameType | None) -> bool:
         """Whether it has none of the run's work in hand. `top` is its innermost frame."""
@@ -154,12 +167,17 @@ class Scheduler:
         """Blocks the calling actor until `attempt()` is true, or until the timeout in virtual time."""
         me = self._enter()
         me.deadline_ns = self.idling.deadline_ns(timeout_s, sleeping)
+        alarm = me.next_alarm() if me.alarms and abortable else None
+        me.deadline_ns = alarm.due_ns if alarm else me.deadline_ns
         me.sleeping, me.on_socket, me.waits_for = sleeping, on_socket, waits_for
         try:
             while not attempt():
                 if self.aborting and abortable and self._is_ended_by_abort(me):
                     self._raise_abort(me, self.aborting)
                 if me.deadline_ns is not None and self.clock.elapsed_ns >= me.deadline_ns:
+                    if alarm:
+                        me.alarms.remove(alarm)
+                        raise alarm.ring()
                     return False
                 me.tried = self.baton.epoch
                 if not self._pass_baton(me) and not self._idle() and me is self.main:

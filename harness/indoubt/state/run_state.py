@@ -21,6 +21,7 @@ from indoubt.state.job_loop import JobLoop
 from indoubt.state.observer import Observer
 from indoubt.state.rules import Rules
 from indoubt.state.services import Services
+from indoubt.state.tasks import TaskQueue
 from indoubt.state.timers import Timers
 from indoubt.state.webhooks import WebhookQueue
 
@@ -65,6 +66,7 @@ class RunState:
 
         # The world.
         self.timers, self.webhooks, self.conditions = Timers(), WebhookQueue(), Conditions()
+        self.tasks = TaskQueue()
         self.writer = HistoryWriter(clock, plan.seed, self.rules, self.timers, self.webhooks)
         self.history, self.writer.baseline = self.writer.history, plan.baseline
         self.services = Services(self.writer, self.rules)
@@ -118,7 +120,8 @@ class RunState:
 
     def could_survive_crash(self) -> bool:
         """No design survives one when nothing will call the job again, look after it, or hear of it."""
-        return bool(self.recoveries or self.rules.escalations) or not any(each.last for each in self.running)
+        is_unheard = any(each.last and not each.caller_waits for each in self.running)
+        return bool(self.recoveries or self.rules.escalations) or not is_unheard
 
     def restart(self) -> None:
         for end in self.before_restart:

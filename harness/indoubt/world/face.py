@@ -144,6 +144,15 @@ class World(Safeguards):
         receiver = Target(driver.service.name, target, path, run.state.web_apps)
         run.state.webhooks.subscriptions.append(Subscription(driver, receiver, event_patterns(events)))
 
+    def queue(self, app: Any, failures_seen: bool = True) -> None:
+        """Declares a Celery app, a Dramatiq broker, an RQ queue or arq's worker settings. Only arq needs that.
+
+        A task whose failure the library records has told someone, unless `failures_seen` is false.
+        """
+        self._run.must_be_outside_job("queue")
+        self._run.state.loop.remember_tests()
+        self._run.state.tasks.libraries.declare(app, failures_seen=failures_seen)
+
     # Jobs.
 
     def run(
@@ -158,13 +167,18 @@ class World(Safeguards):
         settle: bool = True,
         deadline_s: float | None = None,
         tenant: str | None = None,
+        caller_waits: bool = False,
     ) -> Any:
-        """Runs a sync or async callable as a queue would, settles, and returns its first good result."""
+        """Runs a sync or async callable as a queue would, settles, and returns its first good result.
+
+        With `caller_waits`, the job answers a person's request, so a crash tells them too.
+        """
         __tracebackhide__ = True
         need_callable(job, "a job")
         need_callable(resume or job, "resume")
         work = Job(name_of(job), partial(job, *args), partial(resume or job, *args))
-        return self._drive("run", [work], Policy(attempts, ok, must_finish, settle, deadline_s, tenant))[0]
+        policy = Policy(attempts, ok, must_finish, settle, deadline_s, tenant, caller_waits)
+        return self._drive("run", [work], policy)[0]
 
     async def arun(self, job: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
         """`run`, for async tests. An async job runs on the test's own loop."""
@@ -201,13 +215,14 @@ class World(Safeguards):
         return results
 
     def recovery(self, job: _Function, every_s: float | timedelta = 3600) -> _Function:
-        """The application's periodic sweep, which each settle runs."""
-        need_callable(job, "a recovery")
+        """A periodic sweep, which each settle runs. A queue's task is published, as by its scheduler."""
+        publish = self._run.state.tasks.libraries.publisher_of(job)
+        need_callable(publish or job, "a recovery")
         period_s = need_amount(in_seconds(every_s), "every_s")
         if not period_s:
             raise UsageError(f"every_s must be a number of seconds above 0, not {every_s!r}")
         self._run.state.loop.remember_tests()
-        self._run.state.recoveries.append(Recovery(job, period_s))
+        self._run.state.recoveries.append(Recovery(publish or job, period_s))
         return job
 
     def on_restart(self, fn: _Function) -> _Function:
@@ -219,7 +234,7 @@ class World(Safeguards):
         return fn
 
     def settle(self) -> None:
-        """Advances time until late commits, async outcomes and webhooks are done."""
+        """Advances time until late commits, async outcomes, webhooks and tasks are done."""
         __tracebackhide__ = True
         self._run.must_be_outside_job("settle")
         self._run.drive(self._run.settle)

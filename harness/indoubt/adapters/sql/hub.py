@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 from indoubt.adapters.sql.housekeeping import is_housekeeping
 from indoubt.adapters.sql.sessions import Session
 from indoubt.adapters.sql.statements import COMMIT, Statement
-from indoubt.adapters.sql.waiting import wait_async
+from indoubt.adapters.sql.waiting import note_wait_for_connection, wait_async
 from indoubt.core.errors import HarnessError
 from indoubt.runtime import loops
 from indoubt.runtime.points import Points
@@ -196,6 +196,7 @@ class Hub:
                 "two jobs overlap while one has a transaction open, and the transaction that wraps this test gives "
                 f"them one connection between them. {session.wrapped_by}"
             )
+        note_wait_for_connection()
         return True
 
     def _is_free(self, session: Session) -> bool:

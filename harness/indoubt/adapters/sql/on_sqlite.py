@@ -3,12 +3,14 @@
 import _sqlite3
 import sqlite3
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.sqlite import EXECUTES, Files, Sent, SqliteSession, new_cursor
 from indoubt.adapters.sql.sqlite_internals import clock_patches, connect, share_between_threads
 from indoubt.adapters.sql.statements import COMMIT, ROLLBACK, Statement, parse
+from indoubt.adapters.sql.waiting import is_in_task
 from indoubt.runtime import real
 from indoubt.runtime.patching import Patch, Redirect, SetMethod
 from indoubt.runtime.scheduler import local
@@ -56,7 +58,9 @@ def _send(connection: Any, statement: Statement, sent: Sent, act: Callable[[], A
         return hub.execute(session, statement, act)
 
     def send() -> Any:
-        result = session.when_unlocked(hub, act, sets_timeout=statement.sets_timeout and statement.verb == "pragma")
+        session.resume_transactions(hub, only_own=statement.only_reads)
+        do = partial(session.read_what_is_committed, hub, act) if statement.only_reads and is_in_task() else act
+        result = session.when_unlocked(hub, do, sets_timeout=statement.sets_timeout and statement.verb == "pragma")
         if not statement.only_reads:
             session.note(sent)
         return result

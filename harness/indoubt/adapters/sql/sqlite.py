@@ -37,6 +37,7 @@ class SqliteSession(Session):
         self._reopen: list[Sent] = []
         self._busy_timeout_ms: int | None = None  # the user's, while ours is in force
         self._shares_transaction = False  # with the parent
+        self._is_set_aside = False  # its transaction is, while a task reads
         super().__init__(connection)
 
     @property
@@ -96,6 +97,29 @@ class SqliteSession(Session):
         for method, sql, args in log:
             EXECUTES[method](new_cursor(self.connection()), sql, *args).fetchall()
 
+    def read_what_is_committed(self, hub: Hub, read: Callable[[], Any]) -> Any:
+        """For a task. A shared cache, as in Django's test database, would make it wait for its publisher's commit."""
+        try:
+            return read()
+        except sqlite3.OperationalError as error:
+            if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_LOCKED_SHAREDCACHE:
+                raise
+        for other in hub.sessions():
+            if isinstance(other, SqliteSession) and other is not self and other.log and not other.wrapped_by:
+                other._ask("ROLLBACK")
+                other._ask("BEGIN")
+                other._is_set_aside = True
+        return read()
+
+    def resume_transactions(self, hub: Hub, *, only_own: bool) -> None:
+        """Before a statement that must meet what was set aside for a task's read."""
+        for each in [self] if only_own else hub.sessions():
+            if isinstance(each, SqliteSession) and each._is_set_aside:
+                each._is_set_aside = False
+                if each.log and each.in_transaction:
+                    each._ask("ROLLBACK")
+                    each._replay(each.log)
+
     def when_unlocked(self, hub: Hub, act: Callable[[], Any], *, sets_timeout: bool) -> Any:
         """Waits in the scheduler, not in SQLite, for a lock that a paused job holds."""
         if local.actor is None or not self.is_open or (self._busy_timeout_ms is None and _is_alone(hub)):
@@ -143,7 +167,7 @@ class SqliteSession(Session):
     def end_round(self) -> None:
         super().end_round()
         self._restore_timeout()
-        self._reopen = []
+        self._reopen, self._is_set_aside = [], False
         if self.owner is None:
             self.log = []
 

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
-from indoubt.runtime.scheduler import Scheduler, local
+from indoubt.core import blind_spots
+from indoubt.runtime.scheduler import Scheduler, lane, local
 
 _Result = TypeVar("_Result")
 _HELPERS = ThreadPoolExecutor(256, "indoubt-database")  # used inside rounds alone, where its workers are actors
@@ -42,3 +43,14 @@ def keeping_baton() -> Iterator[None]:
         yield
     finally:
         actor.inside = False
+
+
+def is_in_task() -> bool:
+    return bool(getattr(lane.get(), "is_apart", False))
+
+
+def note_wait_for_connection() -> None:
+    """In production a worker has its own, on which it reads what is committed and goes on."""
+    if is_in_task():
+        what = "a task shares a database connection with other work, so a missing on_commit cannot show"
+        blind_spots.record("store", what, "Give each thread a connection of its own, as a pool does.")

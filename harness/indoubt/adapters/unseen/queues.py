@@ -9,9 +9,6 @@ from indoubt.runtime.patching import Patch
 
 # In each module: what publishes a task, and what runs one.
 LIBRARIES = {
-    "celery.app.base": ("Celery.send_task", ""),
-    "celery.app.task": ("", "Task.apply"),
-    "celery.worker.request": ("", "Request.__init__"),
     "dramatiq.actor": ("Actor.send_with_options", "Actor.__call__"),
     "rq.queue": ("Queue.enqueue_job Queue.schedule_job", ""),
     "rq.job": ("", "Job.perform"),
