@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
 from typing import Any, TypeVar
 
 from indoubt.adapters.queues.base import Message, PublishError
@@ -29,7 +28,10 @@ class WorldBroker:
         self._scheduler, self._play = client.channel.scheduler, play
         self._looked_ns: int | None = None
         self._vain_looks = 0
-        server.tasks.report = partial(self._channel.ask, _decided)
+        server.tasks.report = self._report
+
+    def _report(self, attempt: int, gave_up: bool, again_in_s: float | None) -> None:
+        self._channel.ask(_decided, attempt, gave_up, again_in_s)
 
     # Publishing.
 
@@ -66,9 +68,8 @@ class WorldBroker:
                 yield
             finally:
                 _publishing.reset(token)
-                if answer.ending == "crash":
-                    self._client.runner.crash()
-        if answer.ending != "reply":
+                self._client.die_if_told(answer)
+        if answer.ending != "reply" and answer.ending != "crash":
             raise error(answer.ending)
 
     def _early(self, task: str, answer: Answer, *, is_async: bool) -> Launch | None:

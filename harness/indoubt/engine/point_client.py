@@ -199,7 +199,7 @@ class PointClient:
         try:
             return act()
         finally:
-            self._die_if_told(answer)
+            self.die_if_told(answer)
 
     async def alocal(
         self, point: LocalPoint, act: Callable[[], Awaitable[_Result]], error: Callable[[], Exception]
@@ -210,13 +210,13 @@ class PointClient:
         try:
             return await act()
         finally:
-            self._die_if_told(answer)
+            self.die_if_told(answer)
 
     def emit(self, kind: str, fields: dict[str, Any]) -> None:
         if self.step(Emit, kind, fields).ending == "silence":
             raise TimeoutError(f"{kind} timed out")
 
-    def _die_if_told(self, answer: Answer) -> None:
+    def die_if_told(self, answer: Answer) -> None:
         if answer.ending == "crash":
             self.runner.crash()
 

@@ -47,7 +47,7 @@ def left_out(findings: Findings, chosen: frozenset[str]) -> dict[str, str]:
 
 def spell_left_out(reasons: dict[str, str]) -> str:
     by_reason = defaultdict(list)
-    globs = {}
+    globs: dict[str, str] = {}
     for prefix in ("webhook_", "task_"):
         kin = [name for name in CATALOG if name.startswith(prefix)]
         if all(name in reasons for name in kin) and len({reasons[name] for name in kin}) == 1:
