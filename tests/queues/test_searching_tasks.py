@@ -1,8 +1,12 @@
 from pathlib import Path
 
-from searching import results_of
+from searching import results_of, wrong_verdicts
 
 PROGRAMS = Path(__file__).parent / "programs"
+
+
+def test_each_librarys_bugs_are_found_and_their_fixes_pass(tmp_path):
+    assert wrong_verdicts(PROGRAMS / "refunds.py", tmp_path) == {}
 
 
 def test_a_missing_on_commit_is_found_or_said_to_be_out_of_sight(tmp_path):

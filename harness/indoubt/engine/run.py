@@ -56,8 +56,8 @@ class Run:
             self.client = PointClient(state, self._agenda, self.channel, self._runner)
             state.resources.extend([*stores(scheduler, self.client), Files(scheduler)])
             state.resources.append(OnDemand(self._surroundings()))
-            self._unseen = Unseen(scheduler, lambda: scheduler.in_round and not self.channel.serving)
-            undo.enter_context(self._unseen.watching())
+            unseen = Unseen(scheduler, lambda: scheduler.in_round and not self.channel.serving)
+            undo.enter_context(unseen.watching())
             undo.enter_context(muted())
             undo.enter_context(intercept(self.client))
             for resource in state.resources:
@@ -172,8 +172,6 @@ class Run:
             error = self._settle_at_end()
         if error is not None and not self._is_finding(error):
             raise error
-        if not (self.state.halted or self.state.faults.any_fired):
-            self.state.error = self._unseen.never_ran(each.label for each in self.state.history.of(Attempt))
         if not self.state.plan.schedule:
             keys = [call.key for call in self.state.history.calls if call.attempt and call.key]
             drawn.record_any_in(keys, self.memory.start)

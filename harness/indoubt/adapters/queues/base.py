@@ -1,15 +1,18 @@
 """What a queue library and the engine tell each other. A message is plain data, and crosses a fork's pipe."""
 
 import functools
+import sys
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
 from indoubt.core.http import Ending
+from indoubt.core.places import is_users
 from indoubt.runtime.patching import Patch, Wrap
 
 _Result = TypeVar("_Result")
+_MOST_FRAMES_IN_A_GETTER = 2  # as in `job.is_finished`
 Killed = Literal["worker", "child"]
 PublishError = Callable[[Ending], Exception]
 
@@ -94,7 +97,7 @@ class Library:
     open: ClassVar[dict[type, Any]] = {}  # those of the open world, by class
 
     def __init__(self, broker: Broker) -> None:
-        self.broker = broker
+        self.broker, self.undo = broker, ExitStack()  # closed with the world
 
     @classmethod
     def patches(cls) -> list[Patch]:
@@ -114,6 +117,15 @@ class Library:
             return method
 
         return Wrap(owner, name, wrap)
+
+    def look_for_user(self) -> None:
+        """For a hook on a method that the library also calls for itself."""
+        frame = sys._getframe(3)  # past the replacement and its wrapper
+        for _ in range(_MOST_FRAMES_IN_A_GETTER):
+            if is_users(frame.f_code.co_filename):
+                return self.broker.look()
+            frame = frame.f_back or frame
+        return None
 
     def declare(self, app: Any, *, failures_seen: bool) -> bool:
         """False if the object is none of this library's."""
@@ -137,3 +149,12 @@ def spell_arguments(args: Any, kwargs: Any) -> str:
 
 def cannot_serialise(library: str, task: str, error: BaseException) -> str:
     return f"{library} cannot serialise the arguments of the task {task}: {error}. Pass ids and plain values."
+
+
+def redis_error(ending: Ending) -> Exception:
+    """What redis-py raises for a publish that goes wrong."""
+    from redis import exceptions
+
+    if ending == "silence":
+        return exceptions.TimeoutError("Timeout reading from the broker")
+    return exceptions.ConnectionError("Connection refused." if ending == "refused" else "Connection closed by server.")

@@ -4,12 +4,17 @@ A fork is a copy, so an object that is older than it has the same address in the
 """
 
 import gc
+from contextlib import suppress
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 
 class Handle(NamedTuple):
     address: int
     type_name: str
+
+
+_of_earlier_runs: WeakValueDictionary[Handle, Any] = WeakValueDictionary()  # saves most searches of the heap
 
 
 class Handles:
@@ -20,10 +25,14 @@ class Handles:
 
     def of(self, subject: object) -> Handle:
         self._known[handle := Handle(id(subject), type(subject).__qualname__)] = subject
+        with suppress(TypeError):
+            _of_earlier_runs[handle] = subject
         return handle
 
     def find(self, handle: Handle) -> Any:
         """None if it was made in a fork, and died there."""
+        if (subject := _of_earlier_runs.get(handle)) is not None:
+            return subject
         if handle not in self._known:
             there = (each for each in gc.get_objects() if id(each) == handle.address)
             self._known[handle] = next((each for each in there if type(each).__qualname__ == handle.type_name), None)

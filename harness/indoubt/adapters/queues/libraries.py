@@ -14,7 +14,7 @@ from indoubt.runtime.imports import after_import
 from indoubt.runtime.patching import Patch, applied
 
 # Each module of ours has `LIBRARY`.
-_MODULES = {"celery": "on_celery"}
+_MODULES = {"celery": "on_celery", "dramatiq": "on_dramatiq", "rq": "on_rq", "arq": "on_arq"}
 
 
 class Libraries:
@@ -29,7 +29,8 @@ class Libraries:
                 if isinstance(module := sys.modules.get(name), ModuleType):
                     kind, patches = _hooks_for(name, module)
                     undo.enter_context(applied(patches))
-                    self.by_name[kind.name] = Library.open[kind] = kind(broker)
+                    library = self.by_name[kind.name] = Library.open[kind] = kind(broker)
+                    undo.enter_context(library.undo)
                     undo.callback(Library.open.pop, kind)
 
             for name in _MODULES:
@@ -44,7 +45,13 @@ class Libraries:
             )
 
     def publisher_of(self, task: Any) -> Callable[[], Any] | None:
-        return next(filter(None, (each.publisher_of(task) for each in list(self.by_name.values()))), None)
+        send = next(filter(None, (each.publisher_of(task) for each in list(self.by_name.values()))), None)
+
+        def publish() -> Any:
+            return send and send()
+
+        publish.__name__ = "the scheduler"
+        return send and publish
 
 
 @cache

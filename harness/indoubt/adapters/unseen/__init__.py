@@ -1,19 +1,19 @@
-"""Notices a job's use of what the world cannot follow: a store with no hooks, a mock above the wire, a task queue."""
+"""Notices a job's use of what the world cannot follow: a store with no hooks, or a mock above the wire."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from types import ModuleType
 
-from indoubt.adapters.unseen import mocks, queues, stores
+from indoubt.adapters.unseen import mocks, stores
 from indoubt.adapters.unseen.watching import Watcher, watchers
 from indoubt.runtime.imports import after_import
 from indoubt.runtime.patching import Patch, applied
 from indoubt.runtime.scheduler import Scheduler
 
 _LIBRARIES: dict[str, Callable[[str, ModuleType], list[Patch]]] = {
-    name: kind.patches for kind in (mocks, queues, stores) for name in kind.LIBRARIES
+    name: kind.patches for kind in (mocks, stores) for name in kind.LIBRARIES
 }
 
 
@@ -36,10 +36,6 @@ class Unseen:
             undo.enter_context(after_import(_LIBRARIES, hook))
             mocks.note_those_in_place()
             yield
-
-    def never_ran(self, jobs: Iterable[str]) -> str | None:
-        """The error for work that a job published and nothing ran. `jobs` are the names of those that did run."""
-        return queues.never_ran(self._watcher, jobs) if self._watcher.published else None
 
 
 @cache

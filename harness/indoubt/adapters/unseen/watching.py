@@ -16,8 +16,6 @@ class Watcher:
     is_in_job: Callable[[], bool]
     progress: Callable[[], int]  # it grows whenever the job reaches the world
     doubles: dict[int, tuple[Any, str]] = field(default_factory=dict)  # by id: a mock, and what it stands in for
-    published: dict[tuple[str, str], None] = field(default_factory=dict)  # the library and the task
-    consumers: set[str] = field(default_factory=set)  # the libraries that have run a task
 
 
 watchers: list[Watcher] = []  # the open world's
