@@ -10,6 +10,7 @@ PARTS = {
     "writes": calls.writes,
     "localstripe": calls.against_localstripe,
     "schedules": searches.schedules,
+    "tasks": searches.tasks,
     "start": starting.starts,
     "memory": searches.memory,
     "cores": searches.cores,

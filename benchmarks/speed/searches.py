@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory
 from benchmarks.speed.measuring import ROOT, Row, run, seconds_each, wall_s
 
 
-def pytest(test, *arguments, **variables):
+def pytest(test, *arguments, program="explored.py", **variables):
     """Returns the test's samples by name, and the JSON report's entries under "searches"."""
     with TemporaryDirectory() as name:
         folder, samples = Path(name), defaultdict(list)
-        shutil.copy(Path(__file__).with_name("explored.py"), folder / "test_it.py")
+        shutil.copy(Path(__file__).with_name(program), folder / "test_it.py")
         (folder / "samples.jsonl").touch()
         variables |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": str(ROOT)}
         command = sys.executable, "-m", "pytest", "-p", "indoubt.plugin", "--indoubt-json=found.json", "-k", test
@@ -31,6 +31,14 @@ def schedules(rounds):
     yield Row("a schedule, to its three calls on a bare adapter", min(samples["plain"]), bare, at_most=3)
     yield Row("a schedule with a crash", min(samples["crash"]), bare, at_most=8)
     yield Row("the mean of all single faults, with their resends and reruns", min(samples["any"]), bare)
+
+
+def tasks(rounds):
+    for library in ("celery", "dramatiq", "rq", "arq"):
+        samples = pytest("test_tasks", program="queued.py", ROUNDS=str(rounds), LIBRARY=library)
+        yield Row(
+            f"a run with one task of {library}'s, to one with a job", min(samples["task"]), min(samples["job"]), 2
+        )
 
 
 def memory(rounds):

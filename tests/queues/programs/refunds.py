@@ -66,7 +66,7 @@ def test_two_messages_pass_one_check__duplicate_effect(world, payment, path):
 @pytest.mark.explore(only=["crash_before"], max_faults=1)
 def test_a_periodic_task_makes_up_for_an_early_ack__clean(world, payment, path):
     sql(path, f"INSERT INTO due VALUES ('{payment}')")
-    world.recovery(refund_what_is_due)
+    world.recovery(refund_what_is_due.s(path))
     world.run(refund_what_is_due.delay, path)
 
 

@@ -95,7 +95,7 @@ class Dramatiq(Library):
             patches.append(kind.hook(each, "enqueue", kind._enqueue))
         for each in set(ResultBackend.__subclasses__()) - self._hooked:
             if each.__module__.startswith("dramatiq."):
-                hooks = {"_store": kind._store, "_get": kind._get, "get_result": kind._get_result}
+                hooks: dict[str, Any] = {"_store": kind._store, "_get": kind._get, "get_result": kind._get_result}
                 patches += [kind.hook(each, name, hook) for name, hook in hooks.items()]
         self._hooked = {*dramatiq.Broker.__subclasses__(), *ResultBackend.__subclasses__()}
         self.undo.enter_context(applied(patches))
@@ -138,8 +138,9 @@ class Dramatiq(Library):
         send = partial(self.broker.publish, message.task, message.arguments, partial(self.broker.put, message), error)
         for _ in range(rabbit.MAX_ENQUEUE_ATTEMPTS - 1 if rabbit else 0):
             with suppress(dramatiq.ConnectionClosed):
-                return send()
-        return send()
+                send()
+                return
+        send()
 
     # Results.
 
@@ -148,8 +149,8 @@ class Dramatiq(Library):
         self.broker.shared(dict.__setitem__, (self.name, key), kept)
 
     def _get(self, original: Any, backend: Any, key: str) -> Any:
-        encoded, until_s = self.broker.shared(dict.get, (self.name, key), (None, 0))
-        return backend.encoder.decode(encoded) if time.time() < until_s else Missing
+        kept: Any = self.broker.shared(dict.get, (self.name, key))
+        return backend.encoder.decode(kept[0]) if kept and time.time() < kept[1] else Missing
 
     def _get_result(
         self, original: Any, backend: Any, message: Any, *, block: bool = False, timeout: int | None = None

@@ -40,7 +40,7 @@ class _Body(NamedTuple):
     connection: Handle
     job_class: Handle
     serializer: Handle
-    has_retries: bool
+    retries_left: int | None
 
 
 class _Worker(rq.SimpleWorker):  # type: ignore[misc]
@@ -131,12 +131,13 @@ class RQ(own_redis.InRedis):
         return replies
 
     def _take_over(self) -> None:
-        known = Counter(self.broker.waiting(self.name))
+        known, of = Counter(self.broker.waiting(self.name)), self._handles.of
         for queue, id_, delay_s in list(self._waiting_in_redis()):
             known[id_] -= 1
             if known[id_] < 0 and (job := _fetch(queue, id_)):
-                handles = map(self._handles.of, (queue.connection, queue.job_class, queue.serializer))
-                body = _Body(queue.name, *handles, bool(job.retries_left))  # type: ignore[call-arg]
+                body = _Body(
+                    queue.name, of(queue.connection), of(queue.job_class), of(queue.serializer), job.retries_left
+                )
                 self.broker.put(Message(self.name, job.func_name, id_, _arguments(job), body, delay_s))
 
     def _waiting_in_redis(self) -> Iterator[tuple[Any, str, float]]:
@@ -173,8 +174,8 @@ class RQ(own_redis.InRedis):
     # Running.
 
     def terms(self, message: Message) -> Terms:
-        is_seen = message.body.queue not in self._unseen
-        return Terms(_NOTICED_AFTER_S, may_repeat=message.body.has_retries, has_child=True, failures_seen=is_seen)
+        is_seen, may_repeat = message.body.queue not in self._unseen, bool(message.body.retries_left)
+        return Terms(_NOTICED_AFTER_S, may_repeat=may_repeat, has_child=True, failures_seen=is_seen)
 
     def run(self, turn: Turn) -> Outcome:
         body, find = turn.message.body, self._handles.find

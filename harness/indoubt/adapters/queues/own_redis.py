@@ -98,7 +98,7 @@ class Pipeline(_Batching, redis.client.Pipeline):
             self.reset()
 
 
-class _AsyncPipeline(_Batching, redis.asyncio.client.Pipeline):
+class _AsyncPipeline(_Batching, redis.asyncio.client.Pipeline):  # type: ignore[misc]
     async def immediate_execute_command(self, *words: Any, **options: Any) -> Any:
         return self._at_once(words, options)
 
