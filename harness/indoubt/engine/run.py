@@ -109,7 +109,7 @@ class Run:
         state = self.state
         for job in jobs:
             job.n = state.faults.reach("job")
-        state.sweeps_since_job.clear()
+        state.periods_since_job.clear()
         self._life.start()
         visit(BetweenJobs(state, jobs[0].n))
         state.observer.observe(before_job=True)

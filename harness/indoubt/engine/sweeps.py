@@ -2,6 +2,7 @@
 
 They come once all else has settled, and go on until one changes nothing. While something is overdue, they go on for
 longer: an outbox may need several tries before it hands a row to a person, and its count of them cannot be seen.
+Nor can its backoff, so a frequent sweep is followed for as long as an hourly one, at growing intervals.
 """
 
 from collections import deque
@@ -19,6 +20,8 @@ from indoubt.state.run_state import RunState
 
 __tracebackhide__ = True  # a job's own exception passes through here
 _MOST_SWEEPS = 48
+_LONGEST_GAP_S = 3600
+_GAP_SHARE = 0.25  # of the time that has been waited already
 
 
 @dataclass(slots=True)
@@ -31,6 +34,9 @@ class _Cycle:
     changing: int = 0  # how many sweeps in a row have followed a change
     progress_before: list[int] = field(default_factory=list)
     strikes_before: int = 0
+
+    def has_news(self, progress: list[int]) -> bool:
+        return self.made < 2 or progress != self.progress_before
 
 
 class Sweeps(Source):
@@ -57,46 +63,58 @@ class Sweeps(Source):
         return self._due_ns if self._left else None
 
     def release(self) -> bool:
-        """The most frequent recovery that may have more to do goes next."""
+        """The most frequent recovery that has news goes next, after any that wait and would be due before it."""
         progress = [len(self._state.history.of(type_)) for type_ in (Effect, Voided, Observation)]
         progress.append(self._state.webhooks.news_for_sweeps)
+        ready = []
         for cycle in self._cycles:
-            if cycle.made < 2 or progress != cycle.progress_before:
-                cycle.changing += 1
-            elif self._is_worth_waiting_for(cycle):
-                cycle.changing = 0
-            else:
-                continue
-            self._begin(cycle, progress)
-            return True
-        return False
+            if cycle.has_news(progress):
+                ready.append(cycle)
+                break
+            if self._is_worth_waiting_for(cycle):
+                ready.append(cycle)
+        if ready:
+            self._begin(min(ready, key=lambda cycle: (self._periods_past(cycle) + 1) * cycle.every_s), progress)
+        return bool(ready)
+
+    def _periods_past(self, cycle: _Cycle) -> int:
+        return self._state.periods_since_job[cycle.every_s]
 
     def _is_worth_waiting_for(self, cycle: _Cycle) -> bool:
         """An event that is held back comes first: it may be what is missing, and it is not days late."""
         if self._state.webhooks.held_back:
             return False
-        return self._state.sweeps_since_job[cycle.every_s] < _MOST_SWEEPS and self._is_overdue()
+        waited_s = self._periods_past(cycle) * cycle.every_s
+        return waited_s < _MOST_SWEEPS * max(cycle.every_s, _LONGEST_GAP_S) and self._is_overdue()
+
+    def _periods_to_wait(self, cycle: _Cycle) -> int:
+        past = self._periods_past(cycle)
+        if cycle.changing or past < _MOST_SWEEPS:
+            return 1
+        return max(1, int(min(past * _GAP_SHARE, _LONGEST_GAP_S / cycle.every_s)))
 
     def _begin(self, cycle: _Cycle, progress: list[int]) -> None:
         state = self._state
+        cycle.changing = cycle.changing + 1 if cycle.has_news(progress) else 0
         if cycle.changing > _MOST_SWEEPS + 1:
             names = " and ".join(name_of(state.recoveries[index].sweep) for index in cycle.recoveries)
             state.never_ends(f"the recovery {names} still changes things on each of {_MOST_SWEEPS} sweeps")
-        self._due_ns = state.clock.elapsed_ns + round(self._wait_s(cycle) * 1e9)
+        periods = self._periods_to_wait(cycle)
+        self._due_ns = state.clock.elapsed_ns + round(max(self._delay_s(cycle), periods * cycle.every_s) * 1e9)
         self._agenda.faultable = self._is_news and not cycle.made
         cycle.made, cycle.progress_before = cycle.made + 1, progress
-        state.sweeps_since_job[cycle.every_s] += 1
+        state.periods_since_job[cycle.every_s] += periods
         state.is_sweeping = True
         self._left.extend(cycle.recoveries)
 
-    def _wait_s(self, cycle: _Cycle) -> float:
+    def _delay_s(self, cycle: _Cycle) -> float:
         """A delay is offered for the first sweep, and for the one that follows a fault in the first."""
         state = self._state
         wait, strikes = Wait(state, "sweep", state.faults.sends["sweep"] + 1), len(state.history.faults)
         wait.is_offered = self._is_news and (not cycle.made or strikes > cycle.strikes_before)
         visit(wait)
         cycle.strikes_before = len(state.history.faults)
-        return max(wait.wait_s, cycle.every_s)
+        return wait.wait_s
 
     def worker(self, launch: Launch) -> Worker:
         return Worker(launch.attempt, self._state.recoveries[launch.payload].sweep)

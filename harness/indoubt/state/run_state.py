@@ -86,7 +86,7 @@ class RunState:
         self.error: str | None = None
         self.stuck: Violation | None = None
         self.is_sweeping = False  # this settling has come to its sweeps
-        self.sweeps_since_job: Counter[float] = Counter()  # by period
+        self.periods_since_job: Counter[float] = Counter()  # of the sweeps, by their length
         self.cut_short = False  # a job gave up, so the rest of the test is skipped
         self.forks = plan.forks or Forks()
         self.again = False  # a fork was misplaced
