@@ -1,11 +1,15 @@
 """Faults that the service itself acts out while it answers."""
 
+from dataclasses import replace
 from functools import partial
 
+from indoubt.core.history import CallRecord, Strike
+from indoubt.core.schedule import Fault
 from indoubt.faults.kind import Arg, Args, FaultKind, once_if
 from indoubt.points.http import Send
 from indoubt.service.failures import Failure
 from indoubt.state.history_writer import Acting
+from indoubt.state.run_state import RunState
 
 
 class InService(FaultKind):
@@ -93,10 +97,12 @@ class OutsideEdit(InService):
 
 
 class StoredError(InService):
-    """a 500 is kept under the idempotency key, so it stays in force"""
+    """a 500 is kept under the idempotency key, so it stays in force. Nothing is committed or, with `=committed`, the
+    write is. That is tried where the write is then sent under another key"""
 
     name, rank = "stored_error", 250
     needs, likelihood = "no key that keeps errors", 0.4
+    argument, arguments = "committed", ("committed",)
     commits = "never"
     lasts = diverts = True
     advice = {
@@ -109,13 +115,30 @@ class StoredError(InService):
         return point.entry.key is not None and rule is not None and rule.keeps_errors
 
     def prepare(self, point: Send, arg: Arg) -> None:
-        point.call.trace.failure = Failure.STORED
+        point.call.trace.failure, point.call.trace.fails_afterwards = Failure.STORED, arg is not None
 
     def took_hold(self, point: Send, arg: Arg) -> bool:
         return point.call.trace.executed and point.call.trace.failure is Failure.STORED
 
     def offers(self, point: Send) -> Args:
         return once_if(point.was_carried_out and self.can_strike(point, None))
+
+    def variants(self, planned: Fault, strike: Strike, state: RunState) -> list[Fault]:
+        calls = state.history.of(CallRecord)
+        struck = next((call for call in calls if call.fault and call.fault.place == planned.place), None)
+        if planned.arg or struck is None:
+            return []
+        keys = {call.key for call in calls if call.seq >= struck.seq and call.fingerprint == struck.fingerprint}
+        return [replace(planned, arg="committed")] if len(keys) > 1 else []
+
+    def may_have_variants(self, planned: Fault) -> bool:
+        return planned.arg is None
+
+    def first_form(self, arg: Arg) -> Arg:
+        return None
+
+    def is_plain(self, arg: Arg) -> bool:
+        return arg is None
 
 
 class StaleRead(InService):

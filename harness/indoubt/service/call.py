@@ -46,6 +46,7 @@ class Trace:
     variants: list[tuple[str, str | None]] = field(default_factory=list)  # faults of the service's own to offer
     # What a fault asks for, and whether it was done.
     failure: Failure | None = None  # answered in the handler's place
+    fails_afterwards: bool = False  # or once the handler has done its work
     page_is_short: bool = False
     index_lags: bool = False
     drifts_to: str | None = None  # a status; "" for the type's made-up one

@@ -96,7 +96,7 @@ class Driver:
         try:
             if failure is Failure.REFUSAL and operation.rejection:
                 return operation.rejection(self.service, call)
-            if failure:
+            if failure and not call.trace.fails_afterwards:
                 return self.service.failure(failure, call)
             answer = operation.handler(self.service, call)
         except Refusal as refusal:
@@ -105,6 +105,8 @@ class Driver:
             answer = Reply(operation.status) if answer is None else Reply.json(answer, operation.status)
         if stray and self.service.succeeded(answer):
             raise not_modelled(stray)
+        if failure:
+            return self.service.failure(failure, call)
         return answer if call.trace.drifts_to is None else self._drifted(call, answer)
 
     def type_of(self, ref: Ref) -> ObjectType:
