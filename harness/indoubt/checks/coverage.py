@@ -6,72 +6,80 @@ asks for a different object in the same field.
 """
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from indoubt.checks.acts import mentions
+from indoubt.checks.aliases import Aliases, Name, stated
 from indoubt.checks.case import Case
 from indoubt.core.effect import Match
 from indoubt.core.errors import HarnessError
 from indoubt.core.places import describe
 from indoubt.core.plain import leaves
-from indoubt.state.rules import Escalations, Expectation
+from indoubt.state.rules import Escalations
 
-# Fields that say how or how much, and not of what.
-_DESCRIPTIVE = re.compile(
-    r"(^|_)(amount|cents|price|total|currency|quantity|delta|count|status|state|type|kind|step|stage|action|reason"
-    r"|subject|text|body|html|message|template|channel)$"
-)
 _SHORTEST_LONE_NUMBER = 4  # digits; a shorter number may be a row's own id, or a count of tries
 
 
-def is_anyone_told_of(rule: Expectation, case: Case) -> bool:
-    if not case.faulted:
-        return False
-    if case.is_told_of_everything:
-        return True
-    return any(_covers(place, item, rule, case) for place, item in case.escalations_with_places)
+class Coverage:
+    def __init__(self, case: Case) -> None:
+        self._case, self._aliases = case, Aliases(case)
+
+    def is_anyone_told_of(self, match: Match) -> bool:
+        case = self._case
+        if not case.faulted:
+            return False
+        if case.is_told_of_everything:
+            return True
+        return any(self._covers(place, item, match) for place, item in case.escalations_with_places)
+
+    def _covers(self, place: Escalations, item: Any, match: Match) -> bool:
+        if place.covers is None:
+            return not self._is_about_a_rival(_Item(item), match)
+        try:
+            return bool(place.covers(item, match))
+        except Exception as error:
+            raise HarnessError(f"the covers function of escalates_to raised {describe(error)}") from error
+
+    def _is_about_a_rival(self, item: "_Item", match: Match) -> bool:
+        asked = stated(match)
+        others = (rule.match for rule in self._case.rules.expectations if rule.least)
+        rivals = [other for other in others if _differing(stated(other), asked)]
+        if any(item.mentions(name) for rival in rivals for name in _differing(asked, stated(rival))):
+            return False
+        return any(item.is_only_about(self._aliases.of(rival), self._aliases.of(match)) for rival in rivals)
 
 
-def _covers(place: Escalations, item: Any, rule: Expectation, case: Case) -> bool:
-    if place.covers is None:
-        return not _is_about_a_rival(item, rule, case)
-    try:
-        return bool(place.covers(item, rule.match))
-    except Exception as error:
-        raise HarnessError(f"the covers function of escalates_to raised {describe(error)}") from error
+def _differing(these: set[Name], those: set[Name]) -> list[Name]:
+    """Of these, the ones for which those have another value."""
+    places = {name.place for name in those}
+    return [name for name in these - those if name.place in places]
 
 
-def _is_about_a_rival(item: Any, rule: Expectation, case: Case) -> bool:
-    own = list(_objects(rule.match))
-    own_fields = {field for field, _ in own}
-    others = {each for other in case.rules.expectations if other.least for each in _objects(other.match)}
-    rivals = [(field, value) for field, value in others if field in own_fields and (field, value) not in own]
-    contested = {field for field, _ in rivals}
-    text = "\n".join(f"{name} {value}" for name, value in leaves(item))
-    if any(mentions(text, value) for field, value in own if field in contested):
-        return False
-    return any(_names(item, text, field, value) for field, value in rivals)
+class _Item:
+    """An escalation. Mentioning an expectation's object excuses it, but it takes more to name a rival's."""
 
+    def __init__(self, item: Any) -> None:
+        self._values = [str(value).removeprefix("#") for _, value in leaves(item)]
+        self._text = "\n".join(f"{field} {value}" for field, value in leaves(item))
 
-def _objects(match: Match) -> Iterator[tuple[str, str]]:
-    for name, value in leaves(match.fields):
-        field = name.rpartition(".")[2].lower().removesuffix("_id")
-        if (
-            isinstance(value, str | int)
-            and not isinstance(value, bool)
-            and str(value)
-            and not _DESCRIPTIVE.search(field)
-        ):
-            yield field, str(value)
+    def is_only_about(self, rival: set[Name], own: set[Name]) -> bool:
+        """A name that the two share, such as the customer of both orders, says nothing."""
+        shared = {name.value for name in rival}
+        is_own_mentioned = any(self.mentions(name) for name in own if name.value not in shared)
+        return not is_own_mentioned and any(map(self._names, _differing(rival, own)))
 
+    def mentions(self, name: Name) -> bool:
+        return mentions(self._text, name.value)
 
-def _names(item: Any, text: str, field: str, value: str) -> bool:
-    """A value that could be there by chance must be all that the item holds, or follow the field's name."""
-    has_digit = any(map(str.isdigit, value))
-    is_distinctive = len(value) >= _SHORTEST_LONE_NUMBER if value.isdigit() else has_digit or "@" in value
-    if is_distinctive or value in [str(each) for _, each in leaves(item) if not value.isdigit()]:
-        return mentions(text, value)
-    if [str(each) for _, each in leaves(item)] == [value]:
-        return True
-    return re.search(rf"{re.escape(field)}(_id)?\W+{re.escape(value)}(?![^\W_])", text, re.IGNORECASE) is not None
+    def _names(self, name: Name) -> bool:
+        """A value that could be there by chance must be all that the item holds, or follow the field's name."""
+        value = name.value
+        if self._values == [value] or (value in self._values and not value.isdigit()):
+            return True
+        if name.is_linked_id or not self.mentions(name):
+            return False
+        has_digit = any(map(str.isdigit, value))
+        if len(value) >= _SHORTEST_LONE_NUMBER if value.isdigit() else has_digit or "@" in value:
+            return True
+        labelled = rf"{re.escape(name.field)}([_ ]?(id|no|num|number|ref))?\W+{re.escape(value)}(?![^\W_])"
+        return re.search(labelled, self._text, re.IGNORECASE) is not None

@@ -3,17 +3,23 @@
 from collections.abc import Iterator, Sequence
 
 from indoubt.checks.case import Case
-from indoubt.checks.coverage import is_anyone_told_of
+from indoubt.checks.coverage import Coverage
 from indoubt.checks.stakes import stake, times
 from indoubt.core.effect import Effect, Match
 from indoubt.core.plain import dig
 from indoubt.core.verdict import Violation
 from indoubt.state.rules import Expectation
 
+_ABOUT_ANOTHER = (
+    "What was escalated is about another item. Go on with the rest after one fails, and escalate each that is left "
+    "undone, by its own name. If the escalation does account for this one, say so with escalates_to(covers=)."
+)
+
 
 def check(case: Case) -> Iterator[Violation]:
     standing = [effect for effect in case.history.of(Effect) if effect.stands]
     yield from _unmatched(case, standing)
+    coverage = Coverage(case)
     for rule in case.rules.expectations:
         found = [effect for effect in standing if rule.match.matches(effect)]
         if (_separate_acts(found) if rule.most else len(found)) > rule.most:
@@ -21,14 +27,17 @@ def check(case: Case) -> Iterator[Violation]:
             wanted = "never" if rule.most == 0 else ("at most " if rule.least < rule.most else "") + times(rule.most)
             message = f"{rule.match.kind} stands {times(len(found))}, expected {wanted}"
             yield Violation(code, message, tuple(found), stake(each.fields for each in found[rule.most :]), rule.where)
-        elif case.complete:
-            yield from _lost(case, rule, found, case.skipped_effects())
+        elif case.complete and _is_short(rule, found, case.skipped_effects()):
+            yield from _lost(case, rule, found, coverage)
 
 
 def lost(case: Case, still_to_come: Sequence[Effect] = ()) -> Iterator[Violation]:
     standing = [effect for effect in case.history.of(Effect) if effect.stands]
+    coverage = Coverage(case)
     for rule in case.rules.expectations:
-        yield from _lost(case, rule, [effect for effect in standing if rule.match.matches(effect)], still_to_come)
+        found = [effect for effect in standing if rule.match.matches(effect)]
+        if _is_short(rule, found, still_to_come):
+            yield from _lost(case, rule, found, coverage)
 
 
 def _separate_acts(effects: list[Effect]) -> int:
@@ -50,15 +59,19 @@ def _unmatched(case: Case, standing: list[Effect]) -> Iterator[Violation]:
             yield Violation("unexpected-effect", message, (effect,), stake([effect.fields]))
 
 
-def _lost(case: Case, rule: Expectation, found: list[Effect], still_to_come: Sequence[Effect]) -> Iterator[Violation]:
-    coming = sum(effect.stands and rule.match.matches(effect) for effect in still_to_come)
-    if len(found) + coming >= rule.least or is_anyone_told_of(rule, case):
+def _is_short(rule: Expectation, found: list[Effect], still_to_come: Sequence[Effect]) -> bool:
+    return len(found) + sum(effect.stands and rule.match.matches(effect) for effect in still_to_come) < rule.least
+
+
+def _lost(case: Case, rule: Expectation, found: list[Effect], coverage: Coverage) -> Iterator[Violation]:
+    if coverage.is_anyone_told_of(rule.match):
         return
     happened = f"stands {times(len(found))}" if found else "does not stand"
     message = f"{rule.match} {happened}, expected {times(rule.least)}{_untold(case)}"
     usual = [effect.fields for effect in (case.baseline or case.history).of(Effect) if rule.match.matches(effect)]
     near = tuple(each for each in case.history.of(Effect) if each.kind == rule.match.kind)
-    yield Violation("lost-effect", message, near[-3:], stake(usual[len(found) : rule.least]), rule.where)
+    money, fix = stake(usual[len(found) : rule.least]), _ABOUT_ANOTHER if case.faulted and case.escalations else None
+    yield Violation("lost-effect", message, near[-3:], money, rule.where, fix=fix)
 
 
 def _untold(case: Case) -> str:

@@ -20,6 +20,7 @@ class Violation:
     where: str | None = None
     endless: bool = False  # the job hung or went in a circle, and was stopped
     slow: bool = False  # finding it took real time, so the search does not run it more than it must
+    fix: str | None = None  # if the check knows better than the usual one for its code
 
 
 class Offer(NamedTuple):
