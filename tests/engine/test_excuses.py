@@ -8,7 +8,12 @@ PROGRAMS = Path(__file__).parent / "programs"
 def test_each_program_gets_the_verdict_in_its_name(tmp_path):
     results = results_of(PROGRAMS / "excuses.py", tmp_path)
     verdicts = {name: "clean" if each.outcome == "passed" else " ".join(each.found) for name, each in results.items()}
-    assert verdicts == {name: name.rpartition("__")[2].replace("_", "-") for name in results}
+    assert verdicts == {name: name.partition("[")[0].rpartition("__")[2].replace("_", "-") for name in results}
+    fixes = {name: each.data["failures"][0]["fix"] for name, each in results.items() if each.found}
+    assert "about another item" in fixes["test_the_rest_are_dropped__lost_effect"]
+    assert "Read every page" in fixes["test_a_sync_loses_an_object__diverged"]
+    assert "outlives the process" in fixes["test_a_claim_outlives_its_process__lost_effect"]
+    assert "before using a new key" in fixes["test_a_kept_error_hides_a_write__duplicate_effect"]
     assert (
         "nobody was told of it: the escalation is {'order': 'A1'}"
         in results["test_the_rest_are_dropped__lost_effect"].text

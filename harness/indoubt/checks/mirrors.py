@@ -16,6 +16,11 @@ from indoubt.state.rules import Mirror
 _ABSENT = object()
 # Statuses which say that nothing came of an attempt.
 FAILED = ("failed", "declined", "rejected", "error", "canceled", "cancelled", "requires_payment_method")
+_USUALLY_HELD = "there is no record of it, though there is one with no fault"
+_SKIPPED = (
+    "It was passed over, and nothing goes back for it. Read every page, move a cursor or mark an event as seen only "
+    "with the records that it covers, and let a sweep list what webhooks may have missed."
+)
 Versions = list[tuple[int, Object]]  # each with the `seq` at which the vendor came to have it
 
 
@@ -31,7 +36,8 @@ def check(case: Case) -> Iterator[Violation]:
         if problem:
             id_, message = problem
             money = stake(version for _, version in versions.get(id_, [])[-1:])
-            yield Violation("diverged", f"{rule.type} {id_}: {message}", stake=money, where=rule.where)
+            fix = _SKIPPED if message.startswith(_USUALLY_HELD) else None
+            yield Violation("diverged", f"{rule.type} {id_}: {message}", stake=money, where=rule.where, fix=fix)
 
 
 def loose_ends(case: Case) -> Iterator[tuple[str, str]]:
@@ -133,7 +139,7 @@ def _loose_ends(
             yield key, f"{change.job} made it and there is no record of it{untold}"
     for key in _usually_held(case, rule):
         if key not in last.value:
-            yield key, f"there is no record of it, though there is one with no fault{untold}"
+            yield key, _USUALLY_HELD + untold
 
 
 def _usually_held(case: Case, rule: Mirror) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The usual fix for each kind of failure."""
 
 from indoubt.checks.steps import step_of
-from indoubt.core.history import CallRecord, History, Note
+from indoubt.core.history import Attempt, CallRecord, History, Note
 from indoubt.core.verdict import Violation
 from indoubt.faults.catalog import kind_of
 from indoubt.report.repeaters import last_two, resent_by_a_library, who_repeated
@@ -36,6 +36,16 @@ _CHANGING_KEY = (
     "Each attempt sent a different idempotency key. Build it from business facts, such as the order's id, and not "
     "from a random number, the time, or the SDK's default."
 )
+_ERROR_HID_IT = "A 500 does not say that nothing was done. Look for the object before using a new key."
+_KEY_IN_A_LOOP = "Each try had a different idempotency key. Build one from business facts, and send it with every try."
+_KEY_OF_EACH = (
+    "The two sent different idempotency keys. Build the key from the business object, such as the order's id, and "
+    "not from the event's id, the sender's name, or the SDK's default."
+)
+_LEFT_BEHIND = (
+    "The retry returned without doing the work. A claim, a lease or a 'seen' row outlives the process that wrote it: "
+    "mark work as done only after it is done, and let a retry that finds it claimed fail, so that it comes again."
+)
 _LATE = " A write that timed out can land after you have looked: wait that out, or escalate."
 _NOT_UNDONE = (
     "The new one stands beside one from before the job. Make it only once the old one is known to be absent or "
@@ -63,9 +73,19 @@ def usual_fix(violation: Violation, history: History) -> str | None:
         return "It is missing with no fault at all. Compare the fields, and look for an error that the job swallows."
     if code in ("lost-effect", "diverged") and any(note.topic == "lost" for note in history.of(Note)):
         return _EARLY_ACK
+    if violation.fix:
+        return violation.fix
     if code == "lost-effect" and untold(history):
         return _UNHEARD_REPORT
-    return _advice_of_faults(code, history) or _ADVICE.get(code)
+    if advice := _advice_of_faults(code, history):
+        return advice
+    return _LEFT_BEHIND if code == "lost-effect" and _returned_after_a_crash(history) else _ADVICE.get(code)
+
+
+def _returned_after_a_crash(history: History) -> bool:
+    attempts = history.of(Attempt)
+    crashed = {each.job: each.seq for each in attempts if each.how == "crashed"}
+    return any(each.how == "ok" and each.seq > crashed.get(each.job, each.seq) for each in attempts)
 
 
 def _advice_of_faults(code: str, history: History) -> str | None:
@@ -87,5 +107,9 @@ def _fix_for_repeated(calls: list[CallRecord]) -> str:
     keys = {call.key for call in calls}
     if len(keys) < 2 or None in keys:
         return _NO_KEY + (_LATE if any(call.late for call in calls) else "")
-    is_retry = len({call.attempt for call in calls}) > 1 or not all(call.heard for call in calls)
-    return _CHANGING_KEY if is_retry else _TWO_KEYS
+    if not all(call.accepted for call in calls):
+        return _ERROR_HID_IT
+    attempts = {call.attempt for call in calls if call.attempt}
+    if len(attempts) > 1:
+        return _KEY_OF_EACH if len({attempt.job for attempt in attempts}) > 1 else _CHANGING_KEY
+    return _TWO_KEYS if all(call.heard for call in calls) else _KEY_IN_A_LOOP

@@ -9,6 +9,7 @@ from indoubt.core.checkpoints import checkpoint_steps
 from indoubt.core.effect import Effect
 from indoubt.core.history import Abandoned, Attempt, CallRecord, Ended, History, Local, Note, Strike, Voided, all_steps
 from indoubt.core.objects import Change
+from indoubt.faults.catalog import kind_of
 from indoubt.llm import transcript
 from indoubt.report.masking import Mask
 from indoubt.report.model_rows import Utterance, utterances
@@ -101,8 +102,9 @@ def _at_the_service(entry: object, history: History) -> Iterator[Row]:
         committed = f"failed: {describe(entry.effect)}"
         yield Row(entry.seq, entry.at, "later, at the service", committed=committed, effects=(entry.effect,))
     elif isinstance(entry, Change) and entry.by == "outsider" and entry.after:
+        verb = "edits" if entry.before else "creates"
         edited = ", ".join(f"{name}={entry.after.get(name)!r}" for name in entry.written[:1])
-        yield Row(entry.seq, entry.at, f"someone else edits {entry.ref[0]}", committed=edited)
+        yield Row(entry.seq, entry.at, f"someone else {verb} {entry.ref[0]}", committed=edited)
 
 
 def _ending(ended: Ended) -> Row:
@@ -143,7 +145,8 @@ def _fill_in_local(row: Row, step: Local) -> None:
     row.saw = _LOCAL_ENDINGS.get(step.fault.name.partition("_")[0], "") if step.fault else "ok"
     row.routine = not (step.fault or row.effects)
     if not row.effects and step.point != "sql.commit":
-        row.committed = step.detail
+        is_undone = step.fault and kind_of(step.fault).commits == "never"
+        row.committed = f"nothing: {step.detail}" if is_undone and step.detail else step.detail
 
 
 def _fill_in_call(row: Row, call: CallRecord) -> None:

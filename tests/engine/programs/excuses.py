@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pytest
 import requests
+import stripe
 
 from indoubt.service import Idempotency, Kind, ObjectType, Service, route
 
@@ -127,6 +128,74 @@ def test_later_steps_go_with_their_order__clean(world):
     world.run(job)
 
 
+def refund_batch(world, file, *, goes_on, key="{payment}", numbers=(1001, 1002), emails=("ada", "bob")):
+    """The test knows the payments, and the application files them under names of its own."""
+    review, orders = [], []
+    for number, name in zip(numbers, emails, strict=True):
+        customer = world.stripe.add_customer(f"{name}@example.com")
+        labels = {} if "number" in key else {"order": str(number)}
+        payment = world.stripe.add_payment(900, customer=customer["id"], metadata=labels)
+        orders.append({"number": number, "email": customer["email"], "payment": payment["id"]})
+        world.expect("stripe.refund.created", payment_intent=payment["id"])
+
+    def job():
+        for order in orders:
+            try:
+                stripe.Refund.create(
+                    payment_intent=order["payment"], idempotency_key=key.format(**order), api_key="sk_test_example"
+                )
+            except stripe.InvalidRequestError as error:
+                review.append(file.format(**order, error=error, row=len(review) + 1))
+                if not goes_on:
+                    return
+
+    world.escalates_to(lambda: review)
+    world.run(job)
+
+
+NAMINGS = {
+    "metadata": {"file": "Could not refund #{number}."},
+    "address": {"file": "{email} is owed a refund"},
+    "key": {"file": "{number}: {error}", "key": "recall/{number}"},
+    "small": {"file": "order no. {number}", "key": "order-{number}", "numbers": (7, 8)},
+    "shared": {"file": "{number} of {email}", "emails": ("ada", "ada")},
+}
+
+
+@only("rejected")
+@pytest.mark.parametrize("naming", NAMINGS)
+def test_one_is_filed_by_another_name__lost_effect(world, naming):
+    refund_batch(world, goes_on=False, **NAMINGS[naming])
+
+
+@only("rejected")
+@pytest.mark.parametrize("naming", NAMINGS)
+def test_each_is_filed_by_another_name__clean(world, naming):
+    refund_batch(world, goes_on=True, **NAMINGS[naming])
+
+
+@only("rejected")
+def test_a_rows_number_is_no_orders_other_name__clean(world):
+    refund_batch(world, "task {row}: the batch stopped: {error}", goes_on=False, numbers=(1, 2))
+
+
+@only("rejected")
+def test_a_name_that_only_one_step_has__clean(world):
+    review = []
+
+    def job():
+        try:
+            pay("seller", "order-1001")
+            pay("carrier", "postage")
+        except Refused:
+            review.append("order 1001")
+
+    world.expect("bank.paid", to="seller")
+    world.expect("bank.paid", to="carrier")
+    world.escalates_to(lambda: review)
+    world.run(job)
+
+
 def outbox(world, tries, **period):
     failures = []
 
@@ -151,6 +220,79 @@ def test_dead_letter_after_twenty_tries__clean(world):
 @only("rejected")
 def test_dead_letter_after_sixty_tries__lost_effect(world):
     outbox(world, 60)
+
+
+def outbox_with_backoff(world, *, dead_letters):
+    due = [0.0]
+
+    def relay():
+        if len(due) <= 10 and time.time() >= due[-1]:
+            try:
+                pay("A1", "key")
+            except Refused:
+                due.append(time.time() + 60 * 2 ** len(due))
+
+    world.expect("bank.paid")
+    world.escalates_to(lambda: due[10:] if dead_letters else [])
+    world.recovery(relay, every_s=5)
+    world.settle()
+
+
+@only("rejected")
+def test_a_backoff_outlasts_many_periods__clean(world):
+    outbox_with_backoff(world, dead_letters=True)
+
+
+@only("rejected")
+def test_a_backoff_ends_in_silence__lost_effect(world):
+    outbox_with_backoff(world, dead_letters=False)
+
+
+@only("reply_lost")
+def test_an_idle_sweep_does_not_hold_up_a_slower_one__clean(world):
+    tries = []
+
+    def relay():
+        tries.append(time.time())
+        if len(tries) in (1, 4):
+            pay("A1", "key")
+            world.emit("mail.sent")
+
+    world.expect("mail.sent")
+    world.expect("bank.paid")
+    world.recovery(lambda: None, every_s=1800)
+    world.recovery(lambda: world.effects("mail.sent") or relay())
+    world.settle()
+
+
+def pay_under_the_next_key(*, looks):
+    try:
+        pay("A1", "first")
+    except requests.HTTPError:
+        if not (looks and payments()):
+            pay("A1", "second")
+
+
+@only("stored_error")
+def test_a_kept_error_hides_a_write__duplicate_effect(world):
+    world.run(lambda: pay_under_the_next_key(looks=False))
+
+
+@only("stored_error")
+def test_a_look_before_the_next_key__clean(world):
+    world.expect("bank.paid")
+    world.run(lambda: pay_under_the_next_key(looks=True))
+
+
+@only("crash_before")
+def test_a_claim_outlives_its_process__lost_effect(world, tmp_path):
+    def job():
+        with suppress(FileExistsError):
+            (tmp_path / "claim").touch(exist_ok=False)
+            pay("A1", "key")
+
+    world.expect("bank.paid")
+    world.run(job)
 
 
 @only("slow")
