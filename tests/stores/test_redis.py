@@ -126,6 +126,21 @@ def test_older_keys_are_left_alone_unless_named_and_deadlines_are_real_afterward
     assert real.exists("anothers") and 490 < real.ttl("new") <= 500
 
 
+def test_a_script_known_only_by_its_digest_sets_deadlines_on_the_worlds_clock(real):
+    digest = real.script_load("return redis.call('SET', KEYS[1], 'unseen', 'EX', 60)")
+    with pytest.warns(UserWarning, match="loaded before the world"), World() as world:
+        real.evalsha(digest, 1, "key")
+        world.clock.advance(50)
+        assert real.ttl("key") == 10
+
+
+def test_a_wait_for_a_lock_keeps_its_deadline(r, world):
+    r.set("lock", "another's")
+    start_s = time.time()
+    assert not world.run(r.lock("lock", blocking_timeout=600).acquire)
+    assert 599 < time.time() - start_s < 640
+
+
 def test_points(r, world):
     def job():
         r.ping()
@@ -136,7 +151,11 @@ def test_points(r, world):
 
     world.run(job)
     seen = [(each.point, each.detail) for each in world.history.of(Local)]
-    assert seen == [("redis.set", "SET lock"), ("redis.pipeline", "GET a; SET b"), ("redis.evalsha", "EVALSHA lock")]
+    assert seen == [
+        ("redis.set", "SET lock NX PX"),
+        ("redis.pipeline", "GET a; SET b"),
+        ("redis.evalsha", "EVALSHA lock"),
+    ]
 
 
 def test_what_a_killed_job_published_is_heard(r, world):

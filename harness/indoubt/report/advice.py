@@ -1,7 +1,7 @@
 """The usual fix for each kind of failure."""
 
 from indoubt.checks.steps import step_of
-from indoubt.core.history import Attempt, CallRecord, History, Note
+from indoubt.core.history import Attempt, CallRecord, History, Local, Note
 from indoubt.core.verdict import Violation
 from indoubt.faults.catalog import kind_of
 from indoubt.report.repeaters import last_two, resent_by_a_library, who_repeated
@@ -63,6 +63,11 @@ _TWO_KEYS = (
     "One attempt did this more than once, under different keys, and heard each reply. If it started over, keep the "
     "keys of what was already done. If these are different things, tell them apart with world.identity."
 )
+_NO_EXPIRY = "A Redis lock that its holder never released has no expiry. Take it in one command: SET with NX and EX."
+_MAIL_HAS_NO_KEY = (
+    "SMTP has no idempotency key. Record the attempt before sending and hand a doubtful one to a person, and ignore an "
+    "error at QUIT. If a second copy does no harm, say so with world.allow_repeats."
+)
 
 
 def usual_fix(violation: Violation, history: History) -> str | None:
@@ -77,6 +82,8 @@ def usual_fix(violation: Violation, history: History) -> str | None:
         return violation.fix
     if code == "lost-effect" and untold(history):
         return _UNHEARD_REPORT
+    if code == "never-finished" and history.faults and _ends_at_a_lock_with_no_expiry(history):
+        return _NO_EXPIRY
     if advice := _advice_of_faults(code, history):
         return advice
     return _LEFT_BEHIND if code == "lost-effect" and _returned_after_a_crash(history) else _ADVICE.get(code)
@@ -86,6 +93,13 @@ def _returned_after_a_crash(history: History) -> bool:
     attempts = history.of(Attempt)
     crashed = {each.job: each.seq for each in attempts if each.how == "crashed"}
     return any(each.how == "ok" and each.seq > crashed.get(each.job, each.seq) for each in attempts)
+
+
+def _ends_at_a_lock_with_no_expiry(history: History) -> bool:
+    last = history.of(Local)[-1:]
+    return any(
+        each.point == "redis.setnx" or (each.point == "redis.set" and each.detail.endswith(" NX")) for each in last
+    )
 
 
 def _advice_of_faults(code: str, history: History) -> str | None:
@@ -104,6 +118,8 @@ def _fix_for_duplicate(violation: Violation, history: History) -> str:
 
 
 def _fix_for_repeated(calls: list[CallRecord]) -> str:
+    if any(call.service == "smtp" for call in calls):
+        return _MAIL_HAS_NO_KEY
     keys = {call.key for call in calls}
     if len(keys) < 2 or None in keys:
         return _NO_KEY + (_LATE if any(call.late for call in calls) else "")

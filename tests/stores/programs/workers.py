@@ -114,7 +114,7 @@ def test_lock_that_is_extended__clean(world, r, ship):
 @pytest.mark.explore(only=CRASHES, max_faults=1)
 def test_dead_workers_lock_lapses__clean(world, r):
     def job():
-        with r.lock("report", timeout=45):
+        with r.lock("report", timeout=3600):
             r.hset("report:7", "state", "made")
 
     world.run(job)
@@ -130,6 +130,11 @@ def test_setnx_and_then_expire__never_finished(world, r):
         r.delete("lock")
 
     world.run(job)
+
+
+@pytest.mark.explore(only=["crash_after"], max_faults=1)
+def test_waiting_for_a_lock_with_no_expiry__never_finished(world, r):
+    world.run(under_lock, r, bool)
 
 
 @races

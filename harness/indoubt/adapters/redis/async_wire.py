@@ -16,7 +16,7 @@ from indoubt.adapters.redis.state import State, current, is_fake, stop_if_outsid
 from indoubt.adapters.sql.waiting import keeping_baton
 from indoubt.runtime.patching import Patch, Wrap
 
-_LONGEST_REPLY_S = 5.0
+LONGEST_REPLY_S = 5.0
 _MARK = "_indoubt_use"
 _inherited: list[object] = []  # a stream that was collected would close what the parent still uses
 
@@ -85,7 +85,7 @@ async def _send(state: State, connection: Any, call: Callable[[], Any]) -> Any:
         with keeping_baton():
             watch = select.poll()
             watch.register(writer.get_extra_info("socket"), select.POLLIN)
-            watch.poll(0 if writer.transport.get_write_buffer_size() else _LONGEST_REPLY_S * 1000)
+            watch.poll(0 if writer.transport.get_write_buffer_size() else LONGEST_REPLY_S * 1000)
     return None
 
 

@@ -42,10 +42,17 @@ class Command:
         return next((at for at, word in words if isinstance(word, str | bytes) and text(word).upper() == option), None)
 
     @property
+    def script_keys(self) -> list[Any]:
+        count = text(self.words[2]) if len(self.words) > 2 else ""
+        return self.words[3 : 3 + int(count)] if count.isdecimal() else []
+
+    @property
     def detail(self) -> str:
         """With its first key alone. A value may be a secret, or a token that differs from one try to the next."""
         if self.name in SCRIPTS:
-            keys = self.words[3:4] if text(self.words[2:3] and self.words[2]) != "0" else []
+            keys = self.script_keys[:1]
+        elif self.name == "SET":
+            keys = [*self.words[1:2], *(option for option in ("NX", "XX", "EX", "PX") if self.index(option, 3))]
         elif self.name in ("XREAD", "XREADGROUP"):
             keys = self.words[(self.index("STREAMS") or 0) + 1 :][:1]
         else:

@@ -14,7 +14,7 @@ import redis.connection
 from redis import exceptions
 
 from indoubt.adapters.on_demand import Surroundings
-from indoubt.adapters.redis.commands import Command, text
+from indoubt.adapters.redis.commands import SCRIPTS, Command, text
 from indoubt.adapters.sql.waiting import keeping_baton
 from indoubt.core import blind_spots
 
@@ -49,6 +49,7 @@ class Deadlines:
         self._opened_ms = self._now_ms() - self._clock.elapsed_ns // 10**6
         self._settings, self._connections = dict(address), dict[int, Any]()
         self._older: set[bytes] | None = None  # keys with a real deadline, left alone until a command names them
+        self._unread: dict[Any, int] = {}  # the keys of scripts that we could not read, and when each ran
         self._swept_ms: int | None = None
         self._refusal: str | None = None
 
@@ -61,7 +62,10 @@ class Deadlines:
             return name, _behind_clock(words[1]), *words[2:], *clock
         if name in _TIMED.split() or (name == "SET" and len(words) > 4):
             return "EVAL", _CLOCK + b"return redis.pcall(unpack(ARGV))", 0, *words, *clock
-        if name in _STAY_REAL.split():
+        if name in _STAY_REAL.split() and (
+            name != "EVALSHA" or any(self._ask("SCRIPT", "EXISTS", *words[1:2] or [""]))
+        ):
+            self._unread.update(dict.fromkeys(command.script_keys if name in SCRIPTS else (), self._now_ms()))
             what = "a script loaded before the world opened" if name == "EVALSHA" else name
             remedy = "Load it with register_script." if name == "EVALSHA" else "Test that code on fakeredis."
             blind_spots.record("clock", f"{what} keeps real time on a Redis server", remedy)
@@ -85,19 +89,27 @@ class Deadlines:
         if self._older is None:
             self._older = set(self._run("open"))
         elif self._swept_ms != self._now_ms():
+            self.adopt_unread()
             self._run("sweep")
         self._swept_ms = self._now_ms()
         named = (word.encode(errors="replace") if isinstance(word, str) else word for word in command.words[1:])
         if self._older and (keys := self._older.intersection(each for each in named if isinstance(each, bytes))):
             self._older -= keys
-            self._run("adopt", *keys)
+            self._run("adopt", *keys, since_ms=self._opened_ms)
+
+    def adopt_unread(self) -> None:
+        while self._unread:
+            key, since_ms = self._unread.popitem()
+            self._run("adopt", key, since_ms=since_ms)
 
     def _now_ms(self) -> int:
         return int(self._clock.wall() * 1000)
 
-    def _run(self, task: str, *keys: bytes) -> Any:
+    def _run(self, task: str, *keys: Any, since_ms: int = 0) -> Any:
+        return self._ask("EVAL", _KEYS, len(keys), *keys, task, self._now_ms(), self._base_ms, since_ms)
+
+    def _ask(self, *words: Any) -> Any:
         connection = self._connections.get(os.getpid()) or self._connections.setdefault(os.getpid(), self._connect())
-        words = ("EVAL", _KEYS, len(keys), *keys, task, self._now_ms(), self._base_ms, self._opened_ms)
         with keeping_baton():
             connection.send_packed_command(connection.pack_command(*words))
             return connection.read_response()

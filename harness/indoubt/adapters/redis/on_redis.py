@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from indoubt.adapters.redis import async_wire, steps
+from indoubt.adapters.redis.async_wire import LONGEST_REPLY_S
 from indoubt.adapters.redis.clients import AsyncClient, Client
 from indoubt.adapters.redis.state import current, is_fake, scripts
 from indoubt.adapters.sql.waiting import keeping_baton
@@ -92,8 +93,11 @@ def _noting_source(original: _Method) -> _Method:
 
 def _keeping_baton(original: _Method) -> _Method:
     def read_response(connection: Any, *args: Any, **kwargs: Any) -> Any:
-        with keeping_baton():
-            return original(connection, *args, **kwargs)
+        # Not for ever: what blocks in real time may be waiting for another job.
+        if local.actor and len(local.actor.scheduler.actors) > 1 and not kwargs.get("push_request"):
+            with keeping_baton():
+                _can_read(connection, min(connection.socket_timeout or LONGEST_REPLY_S, LONGEST_REPLY_S))
+        return original(connection, *args, **kwargs)
 
     return read_response
 
@@ -113,8 +117,8 @@ def _listening(original: _Method) -> _Method:
     return parse_response
 
 
-def _can_read(connection: Any) -> bool:
+def _can_read(connection: Any, within_s: float = 0) -> bool:
     try:
-        return bool(connection.can_read(0))
+        return bool(connection.can_read(within_s))
     except Exception:
         return True  # the library's own read reconnects, or raises

@@ -21,6 +21,7 @@ class Held:
     """A key that a job has failed to claim."""
 
     refusal: Any
+    since_s: float
     until_s: float = 0.0  # it is known to be held for so long, unless someone writes
     polls: int = 0
 
@@ -64,6 +65,8 @@ class State:
             self.fakes.note_crash()
 
     def at_death(self) -> Any:
+        for deadlines in self._real.values():
+            deadlines.adopt_unread()
         return self.fakes.at_death(), list(self._real), scripts
 
     def restore(self, kept: Any) -> None:

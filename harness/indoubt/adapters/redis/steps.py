@@ -15,6 +15,8 @@ from indoubt.runtime.scheduler import lane
 
 _MOST_EQUAL_READS = 100  # with no write between them; any more are a loop that waits
 _POLLS_BETWEEN_LOOKS = 50  # at a held key, which another process may have freed
+_EXACT_POLLS = 200
+_LONGEST_POLLING_S = 30 * 86_400
 _SPIN_S = 0.001
 # While a command is being sent, what it sends in turn is no command of the user's.
 is_sending: ContextVar[bool] = ContextVar("indoubt_redis_is_sending", default=False)
@@ -30,10 +32,11 @@ async def command(client: Client, *args: Any, **options: Any) -> Any:
     if asked.is_claim:
         # A lock is polled many times a second. A try that is bound to fail changes nothing, and needs no faults.
         if (held := state.held.get(request)) and await _is_still_held(client, asked, held):
+            await _back_off(client, asked, held)
             await _stop_spinning(client, request)
             return held.refusal
         if not (result := await client.as_point(point, act)):
-            state.held[request] = Held(result)
+            state.held[request] = Held(result, state.world.scheduler.clock.wall())
         else:
             state.held.pop(request, None)
         return result
@@ -131,6 +134,16 @@ async def _is_still_held(client: Client, asked: Command, held: Held) -> bool:
     left_ms = await _ask(client, "PTTL", asked.words[1])
     held.until_s = math.inf if left_ms == -1 else now_s + (left_ms - 1) / 1000
     return bool(left_ms != -2)
+
+
+async def _back_off(client: Client, asked: Command, held: Held) -> None:
+    """Stretches a long wait's polls, by too little to upset a deadline of the job's. A write ends the stretch."""
+    if held.polls > _EXACT_POLLS:
+        now_s = client.state.world.scheduler.clock.wall()
+        waited_s, left_s = now_s - held.since_s, max(held.until_s - now_s, 0)
+        wait_s = left_s if waited_s > _LONGEST_POLLING_S else min(waited_s / 20, left_s)
+        what = f"Redis's key {text(asked.words[1])!r}, which never expires"
+        await client.wait_for_write(client.state.writes, None if wait_s == math.inf else wait_s, what)
 
 
 async def _stop_spinning(client: Client, request: object) -> None:
