@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from indoubt.core.http import Reply
 from indoubt.llm.conversation import Malformed, Prompt, Tool
-from indoubt.llm.output import Json, Output, event_stream, fragments
+from indoubt.llm.output import Json, Output, event_stream, fragments, stop_sequences
 
 _KEPT_BY_A_THREAD = ("system", "tools")
 _ERROR_TYPES = {
@@ -72,6 +72,8 @@ def _read_message(prompt: Prompt, role: str, blocks: list[Json]) -> None:
     for block in results:
         if not prompt.answer(block["tool_use_id"], block.get("content"), flagged=bool(block.get("is_error"))):
             raise Malformed(f"unexpected `tool_use_id` found in `tool_result` blocks: {block['tool_use_id']}.")
+    if results != blocks[: len(results)]:
+        raise Malformed("`tool_result` blocks must come first in a message, before any text.")
     if results and len(results) == len(blocks):
         return
     # The vendor joins messages of one role that follow each other.
@@ -89,6 +91,7 @@ def _must_be_answered(prompt: Prompt) -> None:
 
 
 def _message(body: Json, output: Output) -> Json:
+    output, stop = output.until(stop_sequences(body.get("stop_sequences")))
     content: list[Json] = [{"type": "text", "text": output.text}] if output.text or not output.calls else []
     content += [
         {"type": "tool_use", "id": id_, "name": call.tool, "input": call.arguments}
@@ -100,8 +103,8 @@ def _message(body: Json, output: Output) -> Json:
         "role": "assistant",
         "model": body.get("model", ""),
         "content": content,
-        "stop_reason": "tool_use" if output.calls else "end_turn",
-        "stop_sequence": None,
+        "stop_reason": "tool_use" if output.calls else "stop_sequence" if stop else "end_turn",
+        "stop_sequence": stop,
         "usage": {
             "input_tokens": output.tokens_in,
             "output_tokens": output.tokens_out,
@@ -124,7 +127,7 @@ def _events(message: Json) -> Iterator[Json]:
         yield {"type": "content_block_start", "index": index, "content_block": empty}
         yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
         yield {"type": "content_block_stop", "index": index}
-    delta = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+    delta = {"stop_reason": message["stop_reason"], "stop_sequence": message["stop_sequence"]}
     yield {"type": "message_delta", "delta": delta, "usage": message["usage"]}
     yield {"type": "message_stop"}
 

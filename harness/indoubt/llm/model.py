@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from indoubt.core import places
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.core.history import History
-from indoubt.llm import anthropic_messages, embeddings, openai_chat, transcript
+from indoubt.llm import anthropic_messages, embeddings, openai_chat, parameters, transcript
 from indoubt.llm.answer import Answer
 from indoubt.llm.answering import Answering
 from indoubt.llm.conversation import Conversation, Malformed, Prompt, Result
@@ -16,7 +16,7 @@ from indoubt.llm.output import Json, Output, tokens
 from indoubt.llm.script import Generation, Script
 from indoubt.llm.turns import ToolCall, Written, as_turn
 from indoubt.llm.witness import Witness
-from indoubt.service import Call, Failure, Refusal, Reply, Request, Service, route
+from indoubt.service import Call, Failure, Refusal, Reply, Request, Service, flat_form, not_modelled, route
 from indoubt.state.reports import REPORTED
 
 _FAILURES: dict[str, tuple[int, str]] = {
@@ -43,7 +43,8 @@ class Model(Service):
     without = (Failure.REFUSAL, Failure.EXPIRED, "field_drift")
     not_modelled = (
         "Audio, images, files, batches, Realtime, Assistants and Conversations.",
-        "Tools that the vendor runs itself, reasoning, and limits on tokens. Token counts are a quarter of the length.",
+        "Tools that the vendor runs itself, the legacy `functions`, reasoning, and limits on tokens.",
+        "Token counts are a quarter of the length.",
     )
 
     def __init__(self) -> None:
@@ -79,34 +80,36 @@ class Model(Service):
 
     # Any base path is served, so that a compatible host can be added to `hosts`.
 
-    @route("POST", "{base*}/chat/completions", "chat.completions.create", writes=False)
+    @route("POST", "{base*}/chat/completions", "chat.completions.create", writes=False, takes=parameters.CHAT)
     def _chat(self, call: Call) -> Reply:
         return self._generate(call, openai_chat)
 
-    @route("POST", "{base*}/responses", "responses.create", writes=False)
+    @route("POST", "{base*}/responses", "responses.create", writes=False, takes=parameters.RESPONSES)
     def _respond(self, call: Call) -> Reply:
         return self._generate(call, self._responses)
 
-    @route("GET", "{base*}/responses/{id}", "responses.retrieve")
+    @route("GET", "{base*}/responses/{id}", "responses.retrieve", takes="")
     def _retrieve(self, call: Call) -> Json | Reply:
+        if flat_form(call.request.query).get("stream") == "true":
+            raise not_modelled("stream")
         return self._responses.stored.get(call.params["id"]) or _error(call.request, 404, "No such response.")
 
-    @route("POST", "{base*}/v1/messages", "messages.create", writes=False)
+    @route("POST", "{base*}/v1/messages", "messages.create", writes=False, takes=parameters.MESSAGES)
     def _message(self, call: Call) -> Reply:
         return self._generate(call, self._messages)
 
-    @route("POST", "{base*}/v1/messages/count_tokens", "messages.count_tokens", writes=False)
+    @route("POST", "{base*}/v1/messages/count_tokens", "messages.count_tokens", writes=False, takes="-*")
     def _count_tokens(self, call: Call) -> Json:
         return {"input_tokens": tokens(call.request.body)}
 
-    @route("POST", "{base*}/embeddings", "embeddings.create", writes=False)
+    @route("POST", "{base*}/embeddings", "embeddings.create", writes=False, takes=parameters.EMBEDDINGS)
     def _embed(self, call: Call) -> Json | Reply:
         try:
             return embeddings.answer(call.args)
         except Malformed as error:
             return _error(call.request, 400, str(error))
 
-    @route("POST", "/v1/traces/ingest", "traces.ingest", writes=False, status=204, without=["*"])
+    @route("POST", "/v1/traces/ingest", "traces.ingest", writes=False, status=204, without=["*"], takes="-*")
     def _ingest_traces(self, call: Call) -> None:
         """For processes that `telemetry` does not reach."""
 

@@ -7,9 +7,10 @@ from indoubt.core.http import Reply
 from indoubt.llm.conversation import Malformed, Prompt
 from indoubt.llm.openai_chat import read_tools
 from indoubt.llm.output import Json, Output, event_stream, fragments
-from indoubt.service import UnknownRoute
 
 _ECHOED: Json = {
+    **dict.fromkeys(("max_output_tokens", "max_tool_calls", "reasoning", "user")),
+    "background": False,
     "instructions": None,
     "metadata": {},
     "model": "",
@@ -20,7 +21,9 @@ _ECHOED: Json = {
     "text": {"format": {"type": "text"}},
     "tool_choice": "auto",
     "tools": [],
+    "top_logprobs": 0,
     "top_p": 1.0,
+    "truncation": "disabled",
 }
 
 
@@ -33,8 +36,6 @@ class Responses:
         self._items: dict[str, Json] = {}
 
     def read(self, body: Json) -> Prompt:
-        if body.get("conversation"):
-            raise UnknownRoute("`conversation` is not modelled: send the history, or use previous_response_id.")
         prompt = read_tools(body)
         if body.get("instructions"):
             prompt.hear("system", body["instructions"])

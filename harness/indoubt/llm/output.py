@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from indoubt.core.http import Reply
@@ -23,6 +23,18 @@ class Output:
     @property
     def tokens_out(self) -> int:
         return tokens(self.text + "".join(json.dumps(call.arguments) for call in self.calls.values()))
+
+    def until(self, stops: list[str]) -> tuple["Output", str | None]:
+        """The answer as far as the first stop sequence in its text, and that sequence."""
+        if not (found := [stop for stop in stops if stop in self.text]):
+            return self, None
+        first = min(found, key=self.text.index)
+        return replace(self, text=self.text.partition(first)[0], calls={}), first
+
+
+def stop_sequences(given: Any) -> list[str]:
+    stops = given if isinstance(given, list) else [given]
+    return [each for each in stops if each and isinstance(each, str)]
 
 
 def tokens(text: str | bytes) -> int:
