@@ -111,3 +111,9 @@ def test_events_keeps_deliveries_to_the_named_types(world):
     assert seen == ["payout.paid"]
     with pytest.raises(UsageError, match="lists the types"):
         world.webhooks(payouts, print, events=[])
+
+
+def test_a_test_can_have_a_parameter_disregarded(world):
+    world.add(with_create(create, takes=TAKES)()).disregard("fee", "bank[swift]", "bank[0][iban][x]")
+    more = {"fee": 5, "bank": [{"swift": "X", "iban": {"x": 1}}]}
+    assert requests.post(URL, json=PAYOUT | more).ok

@@ -2,9 +2,10 @@
 
 import http.client
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -79,7 +80,7 @@ class Target:
                 'Name its route: world.webhooks(service, app, path="/your/route").'
             )
         self._answered = True
-        return None if 200 <= status < 300 else f"answered {status}", status
+        return None if 200 <= status < 300 else f"answered {status}", Reply(status, _headers(result), _body(result))
 
 
 def _join(origin: str, path: str) -> str:
@@ -98,6 +99,23 @@ def _status(result: Any) -> int:
         if isinstance(value, int) and 100 <= value < 600:
             return value
     return 200
+
+
+def _body(result: Any) -> bytes:
+    """Of what a plain function returns: text, a framework's response or tuple, or a document that an SDK built."""
+    given = result[0] if isinstance(result, tuple) and result else result
+    if callable(getattr(given, "to_xml", None)):
+        given = given.to_xml()
+    for value in chain([given], (getattr(given, name, None) for name in ("body", "content", "data"))):
+        if isinstance(value, str | bytes):
+            return value.encode(errors="replace") if isinstance(value, str) else value
+    return b""
+
+
+def _headers(result: Any) -> dict[str, str]:
+    given: Any = result[-1] if isinstance(result, tuple) and len(result) > 2 else getattr(result, "headers", {})
+    pairs = given.items() if isinstance(given, Iterable) and hasattr(given, "items") else ()
+    return {str(name).lower(): str(value) for name, value in pairs}
 
 
 def _post(request: Request) -> Reply:

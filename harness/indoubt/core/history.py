@@ -12,7 +12,7 @@ from indoubt.core.schedule import Fault
 
 Role = Literal["job", "webhook", "sweep", "startup", "task"]
 How = Literal["ok", "failed", "crashed", "stopped"]
-Judgement = tuple[str | None, int | None]  # why a result is a failure, if it is; a handler's status
+Judgement = tuple[str | None, Reply | None]  # why a result is a failure, if it is; a handler's answer
 
 
 @dataclass(slots=True, eq=False, kw_only=True)

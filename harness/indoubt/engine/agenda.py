@@ -6,6 +6,7 @@ from typing import Any
 
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import Attempt, Judgement, Role
+from indoubt.core.http import Reply
 from indoubt.engine.protocol import Launch
 from indoubt.state.run_state import RunState
 
@@ -47,6 +48,9 @@ class Source:
     def copy(self, attempt: Attempt) -> Launch:
         """Begins a second copy of an attempt that is running."""
         raise NotImplementedError
+
+    def answered(self, attempt: Attempt, answer: Reply) -> None:
+        """Just before an attempt ends that has something to say to its sender."""
 
     def ended(self, attempt: Attempt, status: int | None) -> None:
         """As each of its attempts ends, wherever it was started."""

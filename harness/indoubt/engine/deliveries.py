@@ -4,13 +4,17 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
-from indoubt.core.history import Attempt, all_steps
+from indoubt.core.errors import HarnessError
+from indoubt.core.history import Attempt, Local, all_steps
+from indoubt.core.http import Reply
 from indoubt.engine.agenda import Agenda, Source, Worker
 from indoubt.engine.protocol import Launch
 from indoubt.faults.nemesis import visit
 from indoubt.points.base import Step
 from indoubt.points.delivery import Announcement, Arrival
 from indoubt.points.moments import Opening
+from indoubt.service.call import UnknownRoute
+from indoubt.state.history_writer import Acting
 from indoubt.state.run_state import RunState
 from indoubt.state.webhooks import Delivery
 
@@ -48,17 +52,35 @@ class Deliveries(Source):
     def copy(self, attempt: Attempt) -> Launch:
         return self._begin(replace(self._queue.in_hand[attempt], copy=True))
 
+    def answered(self, attempt: Attempt, answer: Reply) -> None:
+        delivery, writer = self._queue.in_hand[attempt], self._state.writer
+        service = delivery.to.driver.service
+        if delivery.forged:  # the answer goes to the forger
+            return
+        try:
+            action = service.answered(delivery.event, answer, late=self._is_late(attempt))
+        except UnknownRoute as unknown:
+            raise HarnessError(f"{attempt.label} answered {delivery.point} with something unknown. {unknown}") from None
+        if action:
+            writer.add(step := Local(f"{service.name}.answer", 0, attempt, "the handler's answer"))
+            writer.act(Acting("job", step), action)
+
+    def _is_late(self, attempt: Attempt) -> bool:
+        return self._state.writer.now() - attempt.at > self._queue.in_hand[attempt].to.driver.service.webhook_timeout_s
+
     def ended(self, attempt: Attempt, status: int | None) -> None:
         delivery = self._queue.in_hand[attempt]
         service = delivery.to.driver.service
         if delivery.then and self._was_entertained_in_vain(attempt):
             self._queue.pending.insert(0, delivery.then)
-        if attempt.how in ("ok", "stopped") or delivery.forged:
+        if self._is_late(attempt):
+            status = None  # the vendor had hung up
+        if attempt.how == "stopped" or (attempt.how == "ok" and status) or delivery.forged:
             return
         if delivery.retry < len(service.webhook_retries_s) and service.retries_webhook(delivery.event, status):
             due_ns = self._state.writer.now_ns() + round(service.webhook_retries_s[delivery.retry] * 1e9)
             self._queue.pending.append(replace(delivery, due_ns=due_ns, retry=delivery.retry + 1))
-        else:
+        elif attempt.how != "ok":
             self._queue.never_accepted.append(attempt)
 
     def overlapping(self, step: Step) -> Launch | None:

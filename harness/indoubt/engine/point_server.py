@@ -12,6 +12,7 @@ from typing import Any
 from indoubt.core import blind_spots
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import Attempt, Ended, History, How, Note
+from indoubt.core.http import Reply
 from indoubt.core.schedule import Schedule
 from indoubt.engine.agenda import Agenda
 from indoubt.engine.circles import CircleWatch
@@ -126,16 +127,18 @@ class PointServer:
         visit(self.edge(seq))
 
     def end(
-        self, seq: int | None, how: How, error: str | None = None, where: str | None = None, status: int | None = None
+        self, seq: int | None, how: How, error: str | None = None, where: str | None = None, answer: Reply | None = None
     ) -> bool:
         """Returns whether any fault has fired."""
         attempt = self.state.attempt(seq)
         if attempt and not attempt.how:
+            if answer:
+                self.agenda.sources[attempt.role].answered(attempt, answer)
             self.state.running.remove(attempt)
             attempt.how, attempt.error, attempt.where = how, error, where
             self.state.writer.add(ended := Ended(attempt))
             attempt.ended_seq = ended.seq
-            self.agenda.sources[attempt.role].ended(attempt, status)
+            self.agenda.sources[attempt.role].ended(attempt, answer.status if answer else None)
         return self.state.faults.any_fired
 
     def end_all(self, how: How) -> None:

@@ -15,6 +15,7 @@ from typing import Any
 
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.core.history import How
+from indoubt.core.http import Reply
 from indoubt.core.places import describe, raised_at
 from indoubt.engine.agenda import Worker
 from indoubt.engine.channel import Channel
@@ -148,10 +149,10 @@ class Workers:
         if error is not None and (fatal := _fatal(error)):
             self._stop(fatal)
             return
-        failure, status = (describe(error), 500) if error else worker.judge(result)
+        failure, answer = (describe(error), Reply(500)) if error else worker.judge(result)
         how: How = "failed" if failure else "ok"
         faulted = self._channel.ask(
-            PointServer.end, worker.attempt, how, failure, raised_at(error) if error else None, status
+            PointServer.end, worker.attempt, how, failure, raised_at(error) if error else None, answer
         )
         worker.result, worker.error = result, error
         self._on_end(worker, bool(failure))

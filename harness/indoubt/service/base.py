@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+import math
 import random
 import string
 from collections.abc import Callable, Iterable, Mapping
@@ -53,6 +54,7 @@ class Service:
     refreshable_prefixes: tuple[str, ...] = ()  # of the credentials that come with a refresh token
     webhook_secret: str = "whsec_indoubt"
     webhook_retries_s: tuple[float, ...] = (60, 300, 3600)  # the wait before each retry
+    webhook_timeout_s = math.inf  # a handler that takes longer has failed, whatever it goes on to answer
     reissues_events = True  # false where a fact never comes again under a new event id
 
     call: Call | None = None  # the call being answered; None in a helper or a lifecycle step
@@ -142,6 +144,10 @@ class Service:
 
     def accepts(self, credential: str | None) -> bool:
         return not self._credentials or credential in self._credentials
+
+    def disregard(self, *parameters: str) -> None:
+        """From now on the fake acts as if these were not sent. One inside another is written `card[network]`."""
+        self._disregarded.extend(parameters)
 
     def route(
         self, method: str, path: str, name: str, *, kinds: Iterable[Kind] = (), **options: Any
@@ -250,8 +256,12 @@ class Service:
         signature = hmac.new(secret.encode(), raw, hashlib.sha256).hexdigest()
         return Request.to("POST", url, {"Content-Type": "application/json", "X-Signature": signature}, raw)
 
+    def answered(self, event: Event, answer: Reply, *, late: bool) -> Callable[[], object] | None:
+        """Hears a handler's answer. If the vendor acts on it, return the action, whose effects are the handler's."""
+        return None
+
     def retries_webhook(self, event: Event, status: int | None) -> bool:
-        """Whether a failed delivery is tried again. `status` is None if the handler's process died."""
+        """Whether a failed delivery is tried again. `status` is None if the handler died, or took too long."""
         return True
 
     def reissue(self, event: Event) -> Event:
@@ -275,6 +285,10 @@ class Service:
     @cached_property
     def _wholes(self) -> dict[Effect, list[Effect]]:
         return {}
+
+    @cached_property
+    def _disregarded(self) -> list[str]:
+        return []
 
     @cached_property
     def _credentials(self) -> set[str]:

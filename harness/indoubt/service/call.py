@@ -25,7 +25,10 @@ class UnknownRoute(Exception):
 
 
 def not_modelled(parameter: str) -> UnknownRoute:
-    return UnknownRoute(f"The parameter `{parameter}` is not modelled, and to ignore it could change the verdict.")
+    return UnknownRoute(
+        f"The parameter `{parameter}` is not modelled, and to ignore it could change the verdict. "
+        f"If it has no bearing on this test, say so with the fake's disregard({parameter!r})."
+    )
 
 
 @dataclass(slots=True)

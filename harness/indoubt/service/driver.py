@@ -12,7 +12,7 @@ from indoubt.service.documents import find_object
 from indoubt.service.failures import Failure
 from indoubt.service.host import Host
 from indoubt.service.lifecycle import ObjectType
-from indoubt.service.takes import Takes
+from indoubt.service.takes import Takes, left_out
 
 _sorted_json = json.JSONEncoder(sort_keys=True, default=str, check_circular=False).encode
 
@@ -50,6 +50,8 @@ class Driver:
                 service.admit(call)
                 if call.trace.malformed:
                     raise call.trace.malformed
+                for parameter in service._disregarded:
+                    call.args = left_out(call.args, parameter)
                 reply = self._once_per_key(call)
             except Refusal as refusal:
                 reply = refusal.reply

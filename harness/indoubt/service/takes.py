@@ -101,6 +101,20 @@ def parts_of(value: Any) -> Iterator[Object]:
             yield from parts_of(item)
 
 
+def left_out(value: Any, parameter: str) -> Any:
+    """A copy without that parameter, in every item of a list on the way to it."""
+    if isinstance(value, list):
+        return [left_out(each, parameter) for each in value]
+    if not isinstance(value, dict):
+        return value
+    name, _, inside = re.sub(r"\[\d*\]", "", parameter).replace("]", "", 1).partition("[")
+    return {
+        key: left_out(each, inside if key == name else parameter) if key == name or key.isdecimal() else each
+        for key, each in value.items()
+        if inside or key != name
+    }
+
+
 def _split_mark(word: str) -> tuple[str, Taken]:
     mark = word[0] if word[0] in (ECHOED, NO_BEARING, NOT_MODELLED) else ""
     name, values = word.removeprefix(mark), ""
