@@ -2,9 +2,13 @@
 
 import json
 
-from indoubt.service import Call, Failure, Object, Refusal, UnknownRoute, page_by_id, public, route
-from indoubt_fakes.resend import errors, params, shapes
+from indoubt.service import Call, Failure, Object, Refusal, UnknownRoute, public, route
+from indoubt_fakes.resend import contacts, errors, params, shapes
 from indoubt_fakes.resend.account import Account
+from indoubt_fakes.resend.lists import PAGED, listing
+
+_EMAIL = """from to cc bcc reply_to subject html text headers{*} tags{name value} scheduled_at topic_id
+    template{id variables{*}} attachments{filename content{*} path -content_type -content_id -inline_content_id}"""
 
 
 def _checked(service: Account, given: object) -> params.Draft:
@@ -16,8 +20,14 @@ def _checked(service: Account, given: object) -> params.Draft:
     return draft
 
 
+def _is_unwanted(service: Account, draft: params.Draft) -> bool:
+    """Whether every recipient has opted out of its topic."""
+    people = (contacts.with_address(service, params.bare(each)) or {} for each in draft.fields["to"])
+    return bool(draft.topic) and all(each.get("_topics", {}).get(draft.topic) == "opt_out" for each in people)
+
+
 def _commit(service: Account, draft: params.Draft) -> Object:
-    email = service.store.create("email", shapes.email(service, draft))
+    email = service.store.create("email", shapes.email(service, draft) | {"_unwanted": _is_unwanted(service, draft)})
     variables = json.dumps(draft.template.get("variables"), sort_keys=True)
     recipients: Object = {name: [params.bare(each) for each in email[name]] for name in ("to", "cc", "bcc")}
     service.effect(
@@ -29,6 +39,8 @@ def _commit(service: Account, draft: params.Draft) -> Object:
         body=email["text"] or email["html"] or variables,
         template=email["_template"],
         tags=draft.tags,
+        attachments=[name for name, _ in draft.attachments],
+        attachment_sources=[source for _, source in draft.attachments],
     )
     if draft.send_at:
         service.announce("email.scheduled", email)
@@ -47,12 +59,12 @@ def _release_at(service: Account, id_: str, when: float) -> None:
     service.later(max(when - service.now(), 0), release, awaited=False)
 
 
-@route("POST", "/emails", "emails.send", effects=["email.sent"])
+@route("POST", "/emails", "emails.send", effects=["email.sent"], takes=_EMAIL)
 def send(service: Account, call: Call) -> Object:
     return _commit(service, _checked(service, call.args))
 
 
-@route("POST", "/emails/batch", "batch.send", effects=["email.sent"])
+@route("POST", "/emails/batch", "batch.send", effects=["email.sent"], takes=f"emails{{{_EMAIL}}}")
 def send_batch(service: Account, call: Call) -> Object:
     items = call.args.get("emails")
     if not isinstance(items, list) or not 1 <= len(items) <= 100:
@@ -70,9 +82,8 @@ def send_batch(service: Account, call: Call) -> Object:
 
 
 def _batch_item(service: Account, item: object) -> params.Draft:
-    for name in ("attachments", "scheduled_at"):
-        if isinstance(item, dict) and item.get(name):
-            raise errors.invalid(name, "It is not supported in a batch.")
+    if isinstance(item, dict) and item.get("attachments"):
+        raise errors.invalid("attachments", "It is not supported in a batch.")
     return _checked(service, item)
 
 
@@ -89,14 +100,14 @@ def _scheduled(service: Account, call: Call) -> Object:
     return email
 
 
-@route("GET", "/emails/{id}", "emails.get", subject="email")
+@route("GET", "/emails/{id}", "emails.get", subject="email", takes="")
 def get(service: Account, call: Call) -> Object:
     if call.params["id"] in ("metrics", "receiving"):  # other endpoints, which the path's template would swallow
         raise UnknownRoute(f"/emails/{call.params['id']} is not modelled.")
     return public(_need(service, call.params["id"]))
 
 
-@route("PATCH", "/emails/{id}", "emails.update", subject="email", without=[Failure.REFUSAL])
+@route("PATCH", "/emails/{id}", "emails.update", subject="email", without=[Failure.REFUSAL], takes="scheduled_at -id")
 def update(service: Account, call: Call) -> Object:
     email = _scheduled(service, call)
     if (when := params.send_at(call.args, service.now())) is None:
@@ -113,6 +124,7 @@ def update(service: Account, call: Call) -> Object:
     subject="email",
     effects=["email.canceled"],
     without=[Failure.REFUSAL],
+    takes="",
 )
 def cancel(service: Account, call: Call) -> Object:
     email = service.store.update("email", _scheduled(service, call)["id"], last_event="canceled")
@@ -121,20 +133,6 @@ def cancel(service: Account, call: Call) -> Object:
     return {"object": "email", "id": id_}
 
 
-@route("GET", "/emails", "emails.list")
+@route("GET", "/emails", "emails.list", takes=PAGED)
 def list_(service: Account, call: Call) -> Object:
-    limit, after, before = call.args.get("limit", "20"), call.args.get("after"), call.args.get("before")
-    if limit not in map(str, range(1, 101)):
-        raise errors.invalid("limit", "It must be a number from 1 to 100.")
-    if after and before:
-        raise errors.invalid("before", "It cannot be used with `after`.")
-    rows = _newest_first(service)
-    page, more = page_by_id(call, rows, int(limit), after=after, before=before, unknown=lambda id_: errors.not_found())
-    service.store.shown("email", page)
-    more = more or (bool(page) and "_more_follow" in page[0 if before else -1])
-    return {"object": "list", "has_more": more, "data": [shapes.row(each) for each in page]}
-
-
-def _newest_first(service: Account) -> list[Object]:
-    # Recorded e-mails are stored in the order that a recording shows them, so the store's order is not enough.
-    return sorted(service.store.all("email"), key=lambda each: str(each["created_at"]))[::-1]
+    return listing(service, call, "email", "html", "text")

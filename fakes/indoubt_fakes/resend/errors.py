@@ -31,8 +31,8 @@ def malformed() -> Refusal:
     return refusal(400, "validation_error", "The request body is not valid JSON.")
 
 
-def not_found() -> Refusal:
-    return refusal(404, "not_found", "Email not found")
+def not_found(noun: str = "email") -> Refusal:
+    return refusal(404, "not_found", f"{noun.title()} not found")
 
 
 def missing(field: str) -> Refusal:

@@ -1,7 +1,10 @@
-"""Reading and validating an e-mail. Resend ignores fields that it does not know."""
+"""Reading and validating a request, and an e-mail above all."""
 
+import hashlib
 import re
+from base64 import b64decode
 from dataclasses import dataclass
+from typing import Any
 
 from indoubt.service import Object, Params, Request, UnknownRoute, flat_form, json_or_refuse, parse_time
 from indoubt_fakes.resend import errors
@@ -11,6 +14,7 @@ _MAILBOX = re.compile(rf"({_ADDRESS})|[^<>]*<({_ADDRESS})>")
 _UNIT_S = {"sec": 1, "second": 1, "min": 60, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _LATEST_S = 30 * 86_400
 _PARAMS = Params("Resend", lambda name, wanted, value: errors.invalid(name, f"It must be {wanted}."), errors.missing)
+mapping, mappings = _PARAMS.mapping, _PARAMS.mappings
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,13 +23,20 @@ class Draft:
     tags: dict[str, str]
     template: Object
     send_at: float | None
+    topic: str | None
+    headers: list[Object]
+    attachments: list[tuple[str, str]]  # each one's name, and its URL or the SHA-256 of its content
 
 
 def parse(request: Request) -> Object:
     if request.method == "GET" or not request.body.strip():
         return flat_form(request.query)
     body = json_or_refuse(request.body, errors.malformed)
-    return body if isinstance(body, dict) else {"emails": body}
+    if request.path == "/emails/batch":
+        return {"emails": body if isinstance(body, list) else None}
+    if not isinstance(body, dict | None):
+        raise errors.refusal(422, "validation_error", "The request body must be an object.")
+    return body or {}
 
 
 def draft(given: object, now: float) -> Draft:
@@ -36,10 +47,26 @@ def draft(given: object, now: float) -> Draft:
     if fields["from"]:
         _mailboxes(given, "from")
     fields |= {name: _mailboxes(given, name) for name in ("to", "cc", "bcc", "reply_to")}
-    _PARAMS.mapping(given, "headers")
-    if not all(each.get("content") or each.get("path") for each in _PARAMS.mappings(given, "attachments")):
+    headers = [{"name": name, "value": value} for name, value in mapping(given, "headers").items()]
+    attachments = [_attachment(each) for each in mappings(given, "attachments")]
+    return Draft(fields, _tags(given), template, send_at(given, now), text(given, "topic_id"), headers, attachments)
+
+
+def _attachment(given: Object) -> tuple[str, str]:
+    content, path = given.get("content"), text(given, "path") or ""
+    if not (content or path):
         raise errors.refusal(422, "invalid_attachment", "An attachment must have either a `content` or a `path`.")
-    return Draft(fields, _tags(given), template, send_at(given, now))
+    name = text(given, "filename") or path.partition("?")[0].rpartition("/")[2]
+    return name, hashlib.sha256(_bytes_of(content)).hexdigest() if content else path
+
+
+def _bytes_of(content: Any) -> bytes:
+    """It comes as base64, as a list of bytes or as Node's buffer. Other text is taken as it stands."""
+    content = content.get("data") if isinstance(content, dict) else content
+    try:
+        return bytes(content) if isinstance(content, list) else b64decode(content, validate=True)
+    except (ValueError, TypeError):
+        return str(content).encode(errors="replace")
 
 
 def _content(given: Object, template: Object) -> Object:
@@ -47,7 +74,7 @@ def _content(given: Object, template: Object) -> Object:
     for name in ("to",) if template else ("to", "from", "subject"):
         if not given.get(name):
             raise errors.missing(name)
-    fields: Object = {name: _text(given, name) for name in ("from", "subject", "html", "text")}
+    fields: Object = {name: text(given, name) for name in ("from", "subject", "html", "text")}
     if template and (fields["html"] or fields["text"]):
         raise errors.invalid("template", "It cannot be sent with `html` or `text`.")
     if not (template or fields["html"] or fields["text"]):
@@ -62,7 +89,7 @@ def bare(mailbox: str) -> str:
 
 
 def send_at(given: Object, now: float) -> float | None:
-    if not (value := _text(given, "scheduled_at")):
+    if not (value := text(given, "scheduled_at")):
         return None
     when = _moment(value, now)
     if when > now + _LATEST_S:
@@ -82,10 +109,28 @@ def _moment(value: str, now: float) -> float:
     raise errors.invalid("scheduled_at", "It must be an ISO 8601 time or a phrase like `in 1 hour`.")
 
 
-def _text(given: Object, name: str) -> str | None:
+def text(given: Object, name: str) -> str | None:
     value = given.get(name)
     if value is not None and not isinstance(value, str):
         raise errors.invalid(name, "It must be a string.")
+    return value
+
+
+def needed(given: Object, name: str) -> str:
+    if value := text(given, name):
+        return value
+    raise errors.missing(name)
+
+
+def flag(given: Object, name: str) -> bool:
+    if not isinstance(value := given.get(name), bool):
+        raise errors.invalid(name, "It must be true or false.")
+    return value
+
+
+def address(given: Object, name: str) -> str:
+    if not re.fullmatch(_ADDRESS, value := needed(given, name)):
+        raise errors.invalid(name, "It must look like `email@example.com`.")
     return value
 
 
@@ -100,7 +145,7 @@ def _mailboxes(given: Object, name: str) -> list[str]:
 
 
 def _tags(given: Object) -> dict[str, str]:
-    pairs = [(_text(tag, "name") or "", _text(tag, "value") or "") for tag in _PARAMS.mappings(given, "tags")]
+    pairs = [(text(tag, "name") or "", text(tag, "value") or "") for tag in _PARAMS.mappings(given, "tags")]
     if not all(name and re.fullmatch(r"[A-Za-z0-9_-]+", name + value) for name, value in pairs):
         raise errors.invalid("tags", "Tags can have only ASCII letters, numbers, underscores and dashes.")
     return dict(pairs)
@@ -108,6 +153,6 @@ def _tags(given: Object) -> dict[str, str]:
 
 def _template(given: Object) -> Object:
     template = given.get("template") or {}
-    if not isinstance(template, dict) or (template and not _text(template, "id")):
+    if not isinstance(template, dict) or (template and not text(template, "id")):
         raise errors.invalid("template", "It must be an object with an `id`.")
     return template

@@ -3,7 +3,7 @@
 from typing import Any
 
 from indoubt.service import Call, Failure, Object, Refusal, Reply, UsageError, public
-from indoubt_fakes.resend import emails, errors, params, recorded, shapes, tables, webhooks
+from indoubt_fakes.resend import contacts, domains, emails, errors, params, recorded, shapes, tables, webhooks
 from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.idempotency import Keys
 
@@ -14,7 +14,7 @@ _ADVERTISED_RATE = 10
 class Resend(Account):
     name = "resend"
     hosts = ("api.resend.com",)
-    modules = (emails,)
+    modules = (emails, contacts, domains)
     kinds = tables.KINDS
     types = tables.TYPES
     without = ("changed_after_approval",)  # a message cannot be edited
@@ -24,7 +24,7 @@ class Resend(Account):
     webhook_retries_s = webhooks.RETRIES_S
     sample_headers = {"Authorization": "Bearer re_sample"}
     not_modelled = (
-        "Everything but sending: domains, contacts, segments, broadcasts, receiving, metrics and stored attachments.",
+        "Broadcasts, API keys, managing topics and templates, receiving, metrics and stored attachments.",
         "Templates are not rendered, and any sender's domain is taken to be verified.",
         "Daily and monthly quotas, and times in words other than the form `in 2 hours`.",
     )

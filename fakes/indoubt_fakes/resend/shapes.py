@@ -1,9 +1,9 @@
-"""The e-mail resource. A stored field that starts with `_` is the fake's own and is never sent."""
+"""Resources. A stored field that starts with `_` is the fake's own and is never sent."""
 
 from datetime import UTC, datetime
 from uuid import UUID
 
-from indoubt.service import Object, public, without
+from indoubt.service import Object
 from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.params import Draft
 
@@ -17,21 +17,19 @@ def iso(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def email(service: Account, draft: Draft) -> Object:
+def new(service: Account, type_: str) -> Object:
     id_ = str(UUID(int=service.random.getrandbits(128), version=4))
+    return {"object": type_, "id": id_, "created_at": stamp(service.now())}
+
+
+def email(service: Account, draft: Draft) -> Object:
     return {
-        "object": "email",
-        "id": id_,
-        "message_id": f"<{id_}@email.amazonses.com>",
+        **(head := new(service, "email")),
+        "message_id": f"<{head['id']}@email.amazonses.com>",
         **draft.fields,
-        "created_at": stamp(service.now()),
         "scheduled_at": draft.send_at and stamp(draft.send_at),
         "last_event": "scheduled" if draft.send_at else "queued",
+        "_headers": draft.headers,
         "_tags": draft.tags,
         "_template": draft.template.get("id"),
     }
-
-
-def row(data: Object) -> Object:
-    """A list leaves out the content."""
-    return without(public(data), "object", "html", "text")

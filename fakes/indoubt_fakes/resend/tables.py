@@ -6,16 +6,28 @@ from indoubt.service import Kind, Object, ObjectType, Step
 from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.params import bare
 
+_ATTACHED = ("attachments", "attachment_sources")
+_CONTACT = ("email", "first_name", "last_name", "unsubscribed")
+
 KINDS = (
     Kind(
         "email.sent",
         "external",
-        fields=("to", "from", "cc", "bcc", "subject", "body", "html", "text", "template", "tags"),
+        fields=("to", "from", "cc", "bcc", "subject", "body", "html", "text", "template", "tags", *_ATTACHED),
         identity=("to", "template"),
-        text=("subject", "body"),
+        # A file that is made afresh for each try differs in its bytes, so only names say which e-mail it is.
+        text=("subject", "body", "attachments"),
     ),
     # Rewritable, since an e-mail can be called off only once, and calling off two surplus ones is no duplicate.
     Kind("email.canceled", "rewritable", fields=("email", "to"), identity=("email",)),
+    Kind("contact.created", "reversible", fields=_CONTACT, identity=("email",)),
+    Kind("contact.updated", "rewritable", fields=_CONTACT, identity=("email",)),
+    Kind("contact.deleted", "rewritable", fields=_CONTACT, identity=("email",)),
+    Kind("segment.created", "reversible", fields=("name",), identity=("name",)),
+    Kind("segment.deleted", "rewritable", fields=("name",), identity=("name",)),
+    Kind("domain.created", "reversible", fields=("name",), identity=("name",)),
+    Kind("domain.updated", "rewritable", fields=("name",), identity=("name",)),
+    Kind("domain.deleted", "rewritable", fields=("name",), identity=("name",)),
 )
 
 
@@ -35,6 +47,8 @@ def _next(service: Account, email: Object) -> Step | None:
         return None
     status, fates = email["last_event"], _fates(service, email)
     nobody_gets_it = all(fate in ("bounced", "suppressed") for fate in fates)
+    if status == "queued" and email.get("_unwanted"):
+        return _step("failed", 1, fails=True)
     if status == "queued":
         return _step("suppressed", 1, fails=True) if set(fates) == {"suppressed"} else _step("sent", 1)
     if status == "sent":
@@ -51,4 +65,7 @@ TYPES = (
         identity=("subject",),
         view=lambda email: {"status": email["last_event"]},
     ),
+    ObjectType("contact", unknown_status=None, identity=("email",)),
+    ObjectType("segment", unknown_status=None, identity=("name",)),
+    ObjectType("domain", steps={"pending": Step("verified", 60, event="domain.updated")}, identity=("name",)),
 )

@@ -5,25 +5,44 @@ from base64 import b64decode, b64encode
 from datetime import datetime
 from typing import Any
 
-from indoubt.service import Event, Object, Request, sign_base64
+from indoubt.service import Event, Object, Request, public, sign_base64, without
+from indoubt_fakes.resend import domains
 from indoubt_fakes.resend.account import Account
 from indoubt_fakes.resend.shapes import iso
 
-RETRIES_S = (5, 300, 1800, 7200, 18_000, 36_000)
+RETRIES_S = (5, 300, 1800, 7200, 18_000, 36_000, 36_000)
 DEFAULT_SECRET = "whsec_" + b64encode(b"indoubt-resend-secret-00").decode()
 
 _DETAILS: dict[str, Object] = {
     "bounced": {"bounce": {"type": "Permanent", "subType": "General", "message": "The address does not exist."}},
+    "failed": {"failed": {"reason": "The recipient has opted out of the topic."}},
     "suppressed": {"suppressed": {"type": "OnAccountSuppressionList", "message": "The address is suppressed."}},
 }
 
 
 def body_of(event: Event) -> Object:
+    about = event.object
+    if event.type.startswith("email."):
+        return _about_email(event)
+    if event.type.startswith("domain."):
+        data = domains.shown(about)
+    else:
+        data = public(about) | {"segment_ids": about["_segments"], "updated_at": iso(event.at)}
+        data["audience_id"] = next(iter(about["_segments"]), None)
+    return {"type": event.type, "created_at": iso(event.at), "data": without(data, "object") | _created(about)}
+
+
+def _created(about: Object) -> Object:
+    return {"created_at": iso(datetime.fromisoformat(about["created_at"]).timestamp())}
+
+
+def _about_email(event: Event) -> Object:
     """The type follows the e-mail's status, which is how a status that drifts shows in an event."""
     email = event.object
     data = {
         "email_id": email["id"],
-        "created_at": iso(datetime.fromisoformat(email["created_at"]).timestamp()),
+        **_created(email),
+        "headers": email.get("_headers", []),
         **{name: email.get(name) for name in ("message_id", "from", "to", "subject")},
         **{name: email[own] for name, own in (("tags", "_tags"), ("template_id", "_template")) if email.get(own)},
         **_DETAILS.get(email["last_event"], {}),

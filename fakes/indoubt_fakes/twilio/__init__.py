@@ -1,4 +1,4 @@
-"""A fake of Twilio's Messaging API."""
+"""A fake of Twilio's messages, calls, Verify and Lookup."""
 
 from indoubt_fakes.twilio.service import Twilio
 

@@ -12,11 +12,15 @@ class Account(Service):
         self._sids: list[str] = []  # oldest first, deleted ones included, as page tokens outlive them
         self._unreachable: dict[str, int] = {}
         self._unsubscribed: set[str] = set()
+        self._replied_to: set[str] = set()  # incoming messages, by sid
         self._account = "AC" + "0" * 32
         self._token: str | None = None
         self._deliveries: dict[str, tuple[str, int]] = {}  # by event: the URL, and the retries so far
         self._requests = count(1)  # not from `random`, so that an extra read does not change later ids
 
-    def _add(self, message: Object) -> Object:
-        self._sids.append(message["sid"])
-        return self.store.create("message", message)
+    def _new_sid(self, prefix: str) -> str:
+        return f"{prefix}{self.random.getrandbits(128):032x}"
+
+    def _add(self, made: Object, type_: str = "message") -> Object:
+        self._sids.append(made["sid"])
+        return self.store.create(type_, made)

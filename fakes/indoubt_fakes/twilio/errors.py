@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indoubt.service import Failure, Refusal, Reply, Request
+from indoubt.service import Call, Failure, Refusal, Reply, Request
 
 # Why a message that was accepted did not arrive.
 UNDELIVERED = {
@@ -34,6 +34,10 @@ def refusal(code: int, message: str, status: int = 400) -> Refusal:
 
 def failure(fault: str) -> Reply:
     return refusal(*_FAILURES[fault]).reply
+
+
+def unreachable(service: object, call: Call) -> Reply:
+    return refusal(21215, f"Account not authorized to call {call.args.get('To')}.").reply
 
 
 def not_found(request: Request) -> Refusal:

@@ -1,58 +1,95 @@
 """Messages. Twilio has no idempotency key: every create that arrives is one more message."""
 
 from collections.abc import Callable
-from email.utils import parsedate_to_datetime
-from urllib.parse import urlencode
+from contextlib import suppress
 
-from indoubt.service import Call, Failure, Object, public, route
-from indoubt_fakes.twilio import errors, params, shapes, tables
+from indoubt.service import Call, Failure, Object, Refusal, Reply, public, route
+from indoubt_fakes.twilio import errors, paging, params, shapes, tables, twiml
 from indoubt_fakes.twilio.account import Account
 
 _ALL = f"/{shapes.VERSION}/Accounts/{{account}}/Messages.json"
 _ONE = f"/{shapes.VERSION}/Accounts/{{account}}/Messages/{{id}}.json"
-_FILTERS = ("To", "From", "DateSent", "DateSent<", "DateSent>")
+_CREATES = """To From MessagingServiceSid Body MediaUrl ContentSid ContentVariables StatusCallback ValidityPeriod
+    ScheduleType SendAt ContentRetention AddressRetention -ApplicationSid -MaxPrice -ProvideFeedback -Attempt
+    -ForceDelivery -SmartEncoded -PersistentAction -TrafficType -ShortenUrls -SendAsMms -MessageIntent -RiskCheck
+    -FallbackFrom"""
 _IN_FLIGHT = ("accepted", "queued", "sending")
-_DAY_S = 86_400
 
 
-@route("POST", _ALL, "messages.create", status=201, effects=["message.sent"])
+@route("POST", _ALL, "messages.create", status=201, effects=["message.sent"], takes=_CREATES)
 def create(service: Account, call: Call) -> Object:
-    args = call.args
+    return _shown(_send(service, call.params["account"], call.args, "outbound-api"))
+
+
+def _send(service: Account, account: str, args: Object, direction: str) -> Object:
     to, sender, body = params.recipient(args), params.sender(args), params.body(args)
     params.whole(args, "ValidityPeriod", 36_000, 1, 36_000)
-    fields = {"to": to, "from": sender, "status": "queued", "_callback": params.callback(args)}
-    send_at = params.send_at(args, service.now())
+    fields = {
+        "to": to,
+        "from": sender,
+        "status": "queued",
+        "direction": direction,
+        "_callback": params.callback(args),
+        "_send_at": (send_at := params.send_at(args, service.now())),
+        "_hides_body": args.get("ContentRetention") == "discard",
+        "_hides_number": args.get("AddressRetention") == "obfuscate",
+    }
     if pool := args.get("MessagingServiceSid"):
         status = "scheduled" if send_at else "accepted"
         fields |= {"messaging_service_sid": pool, "status": status, "num_segments": "0", "price_unit": None}
     if to in service._unsubscribed:
         raise errors.refusal(21610, "Attempt to send to unsubscribed recipient")
     media = args.get("MediaUrl", [])
-    message = shapes.message(service, call.params["account"], body, len(media), {**fields, "_send_at": send_at})
-    service._add(message)
+    message = service._add(shapes.message(service, account, body, len(media), fields))
     content: Object = {"from": sender, "content_sid": args.get("ContentSid")}
     content["content_variables"] = args.get("ContentVariables", "")
+    content["media"] = [url.partition("?")[0] for url in media]  # a link is often signed afresh for each try
     service.effect("message.sent", id=message["sid"], to=to, body=body, media_url=media, **content)
-    return public(message)
-
-
-def _owned(message: Object, call: Call) -> bool:
-    return message["account_sid"] == call.params["account"] or "_any_account" in message
-
-
-def _need(service: Account, call: Call) -> Object:
-    message = service.store.get("message", call.params["id"])
-    if message is None or not _owned(message, call):
-        raise errors.not_found(call.request)
     return message
 
 
-@route("GET", _ONE, "messages.fetch", subject="message")
+def replying(service: Account, incoming: Object, answer: Reply) -> Callable[[], None] | None:
+    """Twilio delivers a text again only when it has had no answer, so it acts on one answer at most."""
+    if incoming["sid"] in service._replied_to or not (replies := twiml.replies(answer, incoming)):
+        return None
+    service._replied_to.add(incoming["sid"])
+
+    def send() -> None:
+        for args in replies:
+            with suppress(Refusal):  # it goes to the account's log, and the handler never learns of it
+                _send(service, service._account, args, "outbound-reply")
+
+    return send
+
+
+def _shown(message: Object) -> Object:
+    """What the sender asked Twilio not to keep goes once the message has left."""
+    shown = public(message)
+    if message.get("_hides_body") and message["date_sent"]:
+        shown["body"] = ""
+    if message.get("_hides_number") and message["date_sent"]:
+        shown["to"] = message["to"][:-4] + "XXXX"
+    return shown
+
+
+def _need(service: Account, call: Call) -> Object:
+    return paging.need(service, call, "message")
+
+
+@route("GET", _ONE, "messages.fetch", subject="message", takes="")
 def fetch(service: Account, call: Call) -> Object:
-    return public(_need(service, call))
+    return _shown(_need(service, call))
 
 
-@route("POST", _ONE, "messages.update", subject="message", effects=["message.canceled"], without=[Failure.REFUSAL])
+@route(
+    "POST",
+    _ONE,
+    "messages.update",
+    subject="message",
+    effects=["message.canceled"],
+    without=[Failure.REFUSAL],
+    takes="Body Status",
+)
 def update(service: Account, call: Call) -> Object:
     message = _need(service, call)
     if "Status" in call.args:
@@ -63,7 +100,7 @@ def update(service: Account, call: Call) -> Object:
         raise errors.refusal(20009, "Cannot redact a message that is not complete.", 409)
     else:
         service.store.update("message", message["sid"], body="", date_updated=shapes.rfc2822(service.now()))
-    return public(_need(service, call))
+    return _shown(_need(service, call))
 
 
 def _cancel(service: Account, message: Object, status: str) -> None:
@@ -76,7 +113,7 @@ def _cancel(service: Account, message: Object, status: str) -> None:
     tables.moved(service, service.store.update("message", sid, status="canceled"))
 
 
-@route("DELETE", _ONE, "messages.delete", subject="message", status=204, without=[Failure.REFUSAL])
+@route("DELETE", _ONE, "messages.delete", subject="message", status=204, without=[Failure.REFUSAL], takes="")
 def delete(service: Account, call: Call) -> None:
     message = _need(service, call)
     if message["status"] in (*_IN_FLIGHT, "scheduled"):
@@ -84,57 +121,6 @@ def delete(service: Account, call: Call) -> None:
     service.store.delete("message", message["sid"])
 
 
-@route("GET", _ALL, "messages.list")
+@route("GET", _ALL, "messages.list", takes=f"{paging.PAGED} DateSent DateSent< DateSent>")
 def list_(service: Account, call: Call) -> Object:
-    args = call.args
-    size, number = params.whole(args, "PageSize", 50, 1, 1000), params.whole(args, "Page", 0, 0, 10**8)
-    wanted = _filter(args)
-    rows = [each for each in _from_token(service, args) if _owned(each, call) and wanted(each)]
-    page, more = call.page(rows if "PageToken" in args else rows[number * size :], size)
-    service.store.shown("message", page)
-
-    def uri(page_number: int, **token: str) -> str:
-        query = {name: args[name] for name in _FILTERS if name in args} | {"PageSize": size, "Page": page_number}
-        return f"{call.request.path}?{urlencode(query | token)}"
-
-    more = more or (bool(page) and "_more_follow" in page[-1])
-    return {
-        "messages": [public(each) for each in page],
-        "page": number,
-        "page_size": size,
-        "start": number * size,
-        "end": number * size + max(len(page) - 1, 0),
-        "uri": uri(number, **{name: args[name] for name in ("PageToken",) if name in args}),
-        "first_page_uri": uri(0),
-        "previous_page_uri": uri(number - 1) if number else None,
-        "next_page_uri": uri(number + 1, PageToken=f"PA{page[-1]['sid']}") if more else None,
-    }
-
-
-def _from_token(service: Account, args: Object) -> list[Object]:
-    """Newest first. A token names the last message shown, which may have been deleted since."""
-    order = service._sids[::-1]
-    if token := args.get("PageToken"):
-        if (sid := token.removeprefix("PA")) not in order:
-            raise errors.invalid("PageToken", token)
-        order = order[order.index(sid) + 1 :]
-    messages = {each["sid"]: each for each in service.store.all("message")}
-    return [messages[sid] for sid in order if sid in messages]
-
-
-def _filter(args: Object) -> Callable[[Object], bool]:
-    ends = {name.lower(): params.e164(args[name]) or args[name] for name in ("To", "From") if args.get(name)}
-    times = {name: params.moment(args, name) for name in _FILTERS[2:] if args.get(name)}
-
-    def wanted(message: Object) -> bool:
-        if any(message[name] != number for name, number in ends.items()):
-            return False
-        if not times:
-            return True
-        if not message["date_sent"]:  # a filter by date misses what is still queued
-            return False
-        sent = parsedate_to_datetime(message["date_sent"]).timestamp()
-        same_day = times.get("DateSent", sent) // _DAY_S == sent // _DAY_S
-        return same_day and times.get("DateSent>", sent) <= sent <= times.get("DateSent<", sent)
-
-    return wanted
+    return paging.listing(service, call, "message", paging.by_date(call.args, "DateSent", "date_sent"), show=_shown)

@@ -1,4 +1,4 @@
-"""Reading a request's form. Twilio ignores names that it does not know, and bodies that are not forms."""
+"""Reading a request's form. Twilio ignores bodies that are not forms."""
 
 import re
 from urllib.parse import parse_qsl
@@ -31,8 +31,9 @@ def parse(request: Request) -> Object:
     if has_form(request):
         pairs += parse_qsl(request.body.decode(errors="replace"), keep_blank_values=True)
     args: Object = dict(pairs)
-    if "MediaUrl" in args:
-        args["MediaUrl"] = [value for name, value in pairs if name == "MediaUrl" and value]
+    for listed in ("MediaUrl", "StatusCallbackEvent", "Type"):
+        if listed in args:
+            args[listed] = [value for name, value in pairs if name == listed and value]
     return args
 
 
@@ -61,6 +62,20 @@ def sender(args: Object) -> str | None:
     return _checked("From", e164(given) or short, given, _MAGIC_FROM)
 
 
+def party(args: Object, name: str, if_missing: int, if_invalid: int) -> str:
+    """One end of a call."""
+    if not (given := args.get(name)):
+        raise errors.refusal(if_missing, f"No '{name}' number is specified")
+    number = given if re.fullmatch(r"(client|sip):.+", given) else e164(given)
+    if number is None or number == "+15005550001":
+        raise errors.refusal(if_invalid, f"The '{name}' number {given} is not a valid phone number.")
+    return number
+
+
+def flag(args: Object, name: str) -> bool:
+    return str(args.get(name)).lower() == "true"
+
+
 def _checked(name: str, number: str | None, given: str, magic: dict[str, tuple[int, str]]) -> str:
     if number and number not in magic:
         return number
@@ -79,15 +94,15 @@ def body(args: Object) -> str:
     return text
 
 
-def callback(args: Object) -> str | None:
-    if not (url := args.get("StatusCallback")):
+def callback(args: Object, name: str = "StatusCallback") -> str | None:
+    if not (url := args.get(name)):
         return None
     try:
         if url.startswith(("http://", "https://")) and Request.to("POST", url).host:
             return str(url)
     except ValueError:
         pass
-    raise errors.refusal(21609, f"The StatusCallback URL {url} is not a valid URL.")
+    raise errors.refusal(21609, f"The {name} URL {url} is not a valid URL.")
 
 
 def send_at(args: Object, now: float) -> float | None:
@@ -98,8 +113,8 @@ def send_at(args: Object, now: float) -> float | None:
     if not args.get("MessagingServiceSid"):
         raise errors.refusal(35118, "MessagingServiceSid is required to schedule a message.")
     when = moment(args, "SendAt")
-    if not 300 <= when - now <= 35 * 86_400:
-        raise errors.refusal(35114, "SendAt time must be between 300 seconds and 35 days in the future.")
+    if not 900 <= when - now <= 35 * 86_400:
+        raise errors.refusal(35114, "SendAt time must be between 900 seconds and 35 days in the future.")
     return when
 
 

@@ -11,6 +11,8 @@ _OUTCOME = ("status", "date_sent", "date_updated", "error_code", "error_message"
 @from_recording
 def assume(service: Account, call: Call, status: int, body: Object) -> None:
     name = call.operation.name
+    if not name.startswith("messages."):
+        return
     if status >= 400:
         _before_refusal(service, call, body["code"])
     elif name == "messages.list":

@@ -1,11 +1,12 @@
 """The Twilio fake, and the helpers that a test calls."""
 
 from base64 import b64encode
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from indoubt.service import Call, Event, Object, Reply, Request, UsageError, basic_login, public
-from indoubt_fakes.twilio import errors, messages, params, recorded, shapes, tables, webhooks
+from indoubt_fakes.twilio import calls, errors, lookups, messages, params, recorded, shapes, tables, verify, webhooks
 from indoubt_fakes.twilio.account import Account
 
 _DEFAULT_TOKEN = "0123456789abcdef0123456789abcdef"
@@ -13,18 +14,20 @@ _DEFAULT_TOKEN = "0123456789abcdef0123456789abcdef"
 
 class Twilio(Account):
     name = "twilio"
-    hosts = ("api.twilio.com", "api.*.twilio.com")
-    modules = (messages,)
+    hosts = tuple(f"{name}.{region}twilio.com" for name in ("api", "verify", "lookups") for region in ("", "*."))
+    modules = (messages, calls, verify, lookups)
     kinds = tables.KINDS
     types = tables.TYPES
     without = ("changed_after_approval",)  # a message cannot be edited
     reissues_events = False  # a callback has no id, so a reissue is a duplicate
     webhook_retries_s = webhooks.RETRIES_S
+    webhook_timeout_s = 15
     sample_headers = {"Authorization": f"Basic {b64encode(b'ACsample:sample').decode()}"}
     not_modelled = (
-        "Everything but Messages: voice, Verify, Conversations, numbers, media, feedback and OAuth apps.",
+        "Conversations, buying numbers, media, feedback, OAuth apps, incoming calls and the recordings of calls.",
         "Content templates are not rendered, and any sender or messaging service is taken to be the account's.",
-        "The statuses `sending` and `read`, TwiML in a handler's answer, and shared-key signatures.",
+        "A call's `Url` is never fetched. The statuses `sending` and `read`, and shared-key signatures.",
+        "Lookup knows no numbering plans, and has only line types and callers' names.",
     )
 
     # What a test uses.
@@ -44,7 +47,7 @@ class Twilio(Account):
         sender = _number(from_)
         fields = {"from": sender, "to": to, "status": "received", "direction": "inbound", "_any_account": True}
         message = shapes.message(self, self._account, body, 0, {**fields, "date_sent": shapes.rfc2822(self.now())})
-        if body.strip().upper() in ("STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT"):
+        if body.strip().upper() in ("STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"):
             self._unsubscribed.add(sender)
         elif body.strip().upper() in ("START", "UNSTOP", "YES"):
             self._unsubscribed.discard(sender)
@@ -52,10 +55,16 @@ class Twilio(Account):
         return public(message)
 
     def mark_unreachable(self, number: str, error_code: int = 30003) -> None:
-        """Messages to this number are accepted, and end as `undelivered`."""
+        """Messages to this number are accepted, and end as `undelivered`. Calls end as `no-answer`."""
         if error_code not in errors.UNDELIVERED:
             raise UsageError(f"{error_code!r} is not a delivery error. Known: {sorted(errors.UNDELIVERED)}.")
         self._unreachable[_number(number)] = error_code
+
+    def code_sent_to(self, to: str) -> str:
+        """The code that Verify is waiting for from this number or e-mail address."""
+        if found := verify.pending(self, str(to)):
+            return str(found["_code"])
+        raise UsageError(f"Twilio Verify has no pending code for {to!r}")
 
     # What the kit calls.
 
@@ -69,8 +78,9 @@ class Twilio(Account):
     def admit(self, call: Call) -> None:
         if not call.credential or not self.accepts(call.credential):
             raise errors.refusal(20003, "Authenticate", 401)
-        self._account = call.params.get("account", self._account)
-        if not _basic(call.request)[0].startswith("SK"):  # an API key's secret signs nothing
+        user = _basic(call.request)[0]
+        self._account = call.params.get("account", user if user.startswith("AC") else self._account)
+        if not user.startswith("SK"):  # an API key's secret signs nothing
             self._token = self._token or call.credential
 
     def finish(self, call: Call, reply: Reply) -> Reply:
@@ -85,9 +95,13 @@ class Twilio(Account):
 
     def webhook(self, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
         self._deliveries[event.id] = event.url or url, retry
-        request = webhooks.signed(body, url, secret)
+        request = webhooks.signed(body, url, secret, event.extra.get("method", "POST"))
         request.headers["i-twilio-idempotency-token"] = event.id
         return request
+
+    def answered(self, event: Event, answer: Reply, *, late: bool) -> Callable[[], object] | None:
+        is_heard = event.type == "message.received" and answer.status < 300 and not late
+        return messages.replying(self, event.object, answer) if is_heard else None
 
     def retries_webhook(self, event: Event, status: int | None) -> bool:
         url, retries = self._deliveries.get(event.id, (event.url or "", 0))

@@ -1,4 +1,4 @@
-"""The message resource. A stored field that starts with `_` is the fake's own and is never sent."""
+"""Messages and calls. A stored field that starts with `_` is the fake's own and is never sent."""
 
 import math
 from email.utils import formatdate
@@ -24,7 +24,7 @@ def segments(body: str) -> int:
 
 
 def message(service: Account, account: str, body: str, media: int, fields: Object) -> Object:
-    sid = f"{'MM' if media else 'SM'}{service.random.getrandbits(128):032x}"
+    sid = service._new_sid("MM" if media else "SM")
     path, now = f"/{VERSION}/Accounts/{account}/Messages/{sid}", rfc2822(service.now())
     return {
         "sid": sid,
@@ -41,4 +41,29 @@ def message(service: Account, account: str, body: str, media: int, fields: Objec
         "uri": f"{path}.json",
         "subresource_uris": {"media": f"{path}/Media.json"},
         **fields,
+    }
+
+
+def call(service: Account, account: str, to: str, caller: str) -> Object:
+    sid, now = service._new_sid("CA"), rfc2822(service.now())
+    path = f"/{VERSION}/Accounts/{account}/Calls/{sid}"
+    unset = """parent_call_sid phone_number_sid start_time end_time duration price answered_by forwarded_from group_sid
+        caller_name trunk_sid"""
+    return {
+        "sid": sid,
+        "account_sid": account,
+        "api_version": VERSION,
+        "to": to,
+        "to_formatted": to,
+        "from": caller,
+        "from_formatted": caller,
+        "status": "queued",
+        "direction": "outbound-api",
+        "date_created": now,
+        "date_updated": now,
+        **dict.fromkeys(unset.split()),
+        "price_unit": "USD",
+        "queue_time": "0",
+        "uri": f"{path}.json",
+        "subresource_uris": {name: f"{path}/{name.title()}.json" for name in ("notifications", "recordings", "events")},
     }

@@ -4,19 +4,25 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from indoubt.service import Kind, Object, ObjectType, Step
-from indoubt_fakes.twilio import errors, shapes
+from indoubt_fakes.twilio import calls, errors, shapes, verify
 from indoubt_fakes.twilio.account import Account
 
 KINDS = (
     Kind(
         "message.sent",
         "external",
-        fields=("to", "from", "body", "media_url", "content_sid", "content_variables"),
+        fields=("to", "from", "body", "media_url", "media", "content_sid", "content_variables"),
         identity=("to", "content_sid"),
-        text=("body", "content_variables"),
+        text=("body", "content_variables", "media"),
     ),
     # Rewritable, since a message can be called off only once, and calling off two surplus ones is no duplicate.
     Kind("message.canceled", "rewritable", fields=("message", "to"), identity=("message",)),
+    Kind("call.placed", "external", fields=("to", "from", "url", "twiml"), identity=("to",), text=("url", "twiml")),
+    Kind("call.redirected", "rewritable", fields=("call", "url", "twiml"), identity=("call",)),
+    Kind("call.ended", "rewritable", fields=("call", "to"), identity=("call",)),
+    Kind("verification.sent", "external", fields=("to", "channel", "service"), identity=("to", "channel")),
+    Kind("verification.approved", "rewritable", fields=("to", "service"), identity=("to",)),
+    Kind("verify_service.created", "reversible", fields=("friendly_name",), identity=("friendly_name",)),
 )
 
 _POOL_NUMBER = "+15005550006"  # what a messaging service sends from
@@ -74,4 +80,13 @@ TYPES = (
         failures={"accepted": _step("failed", 4), "queued": _step("undelivered", 4)},
         identity=("to", "body"),
     ),
+    ObjectType("call", id_field="sid", steps=calls.STEPS, failures=calls.FAILURES, identity=("to",)),
+    ObjectType(
+        "verification",
+        id_field="sid",
+        steps={"pending": Step("expired", verify.LIFETIME_S, awaited=False)},
+        unknown_status=None,
+        identity=("to",),
+    ),
+    ObjectType("verify_service", id_field="sid", unknown_status=None, identity=("friendly_name",)),
 )

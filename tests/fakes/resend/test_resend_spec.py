@@ -9,12 +9,15 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import indoubt
+from fakes.declared import declared
+from indoubt_fakes.resend import Resend
 
 VALID = {"from": "shop@example.com", "to": "ada@example.com", "subject": "Receipt", "text": "Thanks"}
 QUICK = {"derandomize": True, "deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 
 
 def post(path, body):
+    body = declared(Resend, "POST", "/emails", body)
     with indoubt.World() as world:
         reply = requests.post(f"https://api.resend.com{path}", json.dumps(body), headers={"Authorization": "Bearer k"})
         answer, sent = reply.json(), [each["id"] for each in world.effects()]
@@ -30,6 +33,9 @@ def post(path, body):
 def test_requests_generated_from_the_spec(shared, path, mode):
     document = json.loads((shared / "vendors/traffic/resend/resend-openapi/resend.json").read_text())
     schema = schemathesis.openapi.from_dict({**document, "paths": {path: document["paths"][path]}})
+
+    email = document["components"]["schemas"]["SendEmailRequest"]["properties"]
+    assert declared(Resend, "POST", "/emails", email).keys() == email.keys()
 
     @settings(max_examples=10, phases=[Phase.generate], **QUICK)
     @given(schema[path]["POST"].as_strategy(generation_mode=mode))

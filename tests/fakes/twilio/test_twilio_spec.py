@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import indoubt
+from fakes.declared import declared
+from indoubt_fakes.twilio import Twilio
 
 ALL = "/2010-04-01/Accounts/{AccountSid}/Messages.json"
 ONE = "/2010-04-01/Accounts/{AccountSid}/Messages/{Sid}.json"
@@ -36,7 +38,8 @@ def test_generated_requests_get_twilios_own_answers(spec, method, path, mode):
             sid = requests.post(url, VALID, auth=("AC1", "token")).json()["sid"]
             body = case.body | VALID if isinstance(case.body, dict) else None
             url = "https://api.twilio.com" + path.format(AccountSid="AC1", Sid=sid)
-            reply = requests.request(method, url, params=case.query, data=body, auth=("AC1", "token"))
+            query, body = (declared(Twilio, method, path, each) for each in (case.query, body))
+            reply = requests.request(method, url, params=query, data=body, auth=("AC1", "token"))
         if reply.ok:
             assert all(set(each) == fields for each in reply.json().get("messages", [reply.json()]))
         else:
@@ -54,7 +57,7 @@ VALUES = st.sampled_from(["", "fixed", "0001-01-01", "http://[", "https://a.exam
 def test_a_message_is_sent_exactly_when_it_is_accepted(fields):
     with indoubt.World() as world:
         url = "https://api.twilio.com" + ALL.format(AccountSid="AC1")
-        reply = requests.post(url, VALID | fields, auth=("AC1", "token"))
+        reply = requests.post(url, declared(Twilio, "POST", ALL, VALID | fields), auth=("AC1", "token"))
         assert (reply.status_code, len(world.effects())) in ((201, 1), (400, 0))
         world.settle()
-        assert requests.get(url, fields, auth=("AC1", "token")).status_code in (200, 400)
+        assert requests.get(url, declared(Twilio, "GET", ALL, fields), auth=("AC1", "token")).status_code in (200, 400)
