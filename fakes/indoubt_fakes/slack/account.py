@@ -22,7 +22,7 @@ class Click:
 class Tokens:
     expiry: dict[str, float] = field(default_factory=dict)  # of each access token issued or declared
     refused: dict[str | None, str] = field(default_factory=dict)  # with the error that a recording shows
-    spent: set[str] = field(default_factory=set)
+    spent: dict[str, float] = field(default_factory=dict)  # when each code or refresh token stops working
 
 
 class Account(Service):
@@ -32,6 +32,9 @@ class Account(Service):
         self.clicks: dict[str, Click] = {}
         self.emails: dict[str, str] = {}  # by user id
         self.tokens = Tokens()
+        self.uploads: dict[str, Object] = {}  # files that are not complete yet
+        self.contents: dict[str, bytes] = {}  # by file id
+        self.spent_triggers: set[str] = set()
         self._subscribed: tuple[str, ...] = webhooks.EVENT_TYPES
         self._last_microsecond = 0
 

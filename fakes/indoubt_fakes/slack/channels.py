@@ -22,8 +22,10 @@ class Channels:
         self.declared = False
         self.absent: set[str] = set()  # what a recording shows not to exist
         self._id_of_name: dict[str, str] = {}
+        self._members: dict[str, list[str]] = {}
 
     def put(self, channel: Object) -> Object:
+        self._id_of_name.pop(self.by_id.get(channel["id"], {}).get("name", ""), None)
         self.by_id[channel["id"]] = channel
         if "name" in channel:
             self._id_of_name[channel["name"]] = channel["id"]
@@ -48,8 +50,22 @@ class Channels:
             raise errors.error("channel_not_found")
         return self.named(name)
 
+    def has_name(self, name: str) -> bool:
+        return name in self._id_of_name
+
     def id_of(self, name: str) -> str:
-        return self._id_of_name.get(name) or derived_id("C", name)
+        id_ = self._id_of_name.get(name) or derived_id("C", name)
+        while name not in self._id_of_name and id_ in self.by_id:  # a channel that had this name keeps its id
+            id_ = derived_id("C", id_)
+        return id_
+
+    def members(self, channel: Object) -> list[str]:
+        people = self._members.get(channel["id"], [channel.get("user", shapes.PERSON_ID)])
+        return [shapes.BOT_USER_ID, *people] if channel.get("is_member", True) else people
+
+    def seat(self, channel: Object, members: list[str]) -> Object:
+        self._members[channel["id"]] = [each for each in members if each != shapes.BOT_USER_ID]
+        return self.put(channel | {"is_member": shapes.BOT_USER_ID in members, "num_members": len(members)})
 
     def named(self, name: str) -> Object:
         return self.by_id.get(self.id_of(name)) or self.put(shapes.channel(self.id_of(name), name))

@@ -9,9 +9,11 @@ from indoubt_fakes.slack.account import Account
 from indoubt_fakes.slack.method import method
 
 _TYPE_NAMES = {"channel": "public_channel", "group": "private_channel", "im": "im"}
+_WINDOW = f"channel oldest latest inclusive include_all_metadata {params.PAGED}"
+_LISTS = f"types{{*}} exclude_archived {params.PAGED}"
 
 
-@method("conversations.history", writes=False)
+@method("conversations.history", _WINDOW, writes=False)
 def history(slack: Account, call: Call) -> Object:
     channel = channels.readable(_channel(slack, call))
     found = [each for each in slack.store.all("message") if each["channel"] == channel["id"] and _in_channel(each)]
@@ -25,7 +27,7 @@ def history(slack: Account, call: Call) -> Object:
     }
 
 
-@method("conversations.replies", writes=False)
+@method("conversations.replies", f"{_WINDOW} ts", writes=False)
 def replies(slack: Account, call: Call) -> Object:
     ts = params.required(call.args, "ts")
     parent = writes.need(slack, channels.readable(_channel(slack, call)), ts, "thread_not_found")
@@ -33,29 +35,39 @@ def replies(slack: Account, call: Call) -> Object:
     return _listing(slack, call, shown, cursor)
 
 
-@method("conversations.list", writes=False)
+@method("conversations.list", _LISTS, writes=False)
 def list_(slack: Account, call: Call) -> Object:
-    types = (params.optional(call.args, "types") or "public_channel").replace(" ", "").split(",")
+    return _list(slack, call, None)
+
+
+@method("users.conversations", f"{_LISTS} user -exclude_muted", writes=False)
+def of_user(slack: Account, call: Call) -> Object:
+    return _list(slack, call, params.optional(call.args, "user") or shapes.BOT_USER_ID)
+
+
+def _list(slack: Account, call: Call, member: str | None) -> Object:
+    types = params.names(call.args, "types") or ["public_channel"]
     if not set(types) <= {*_TYPE_NAMES.values(), "mpim"}:
         raise errors.error("invalid_types")
     found = [
         channel
         for _, channel in sorted(slack.channels.by_id.items())
         if _TYPE_NAMES[shapes.channel_type(channel)] in types
-        and not (channel["is_archived"] and params.flag(call.args, "exclude_archived"))
+        and not (params.flag(call.args, "exclude_archived") and channel["is_archived"])
+        and member in (None, *slack.channels.members(channel))
         and (channel.get("is_member", True) or not channel["is_private"])
     ]
     shown, cursor = params.page(call, found, "id", operator.ge, 100)
     return {"ok": True, "channels": shown, "response_metadata": {"next_cursor": cursor}}
 
 
-@method("conversations.info", writes=False)
+@method("conversations.info", "channel include_locale -include_num_members", writes=False)
 def info(slack: Account, call: Call) -> Object:
-    channel = _channel(slack, call)
+    channel = _channel(slack, call) | shapes.locale(params.flag(call.args, "include_locale"))
     return {"ok": True, "channel": channels.readable(channel) if channel.get("is_private") else channel}
 
 
-@method("conversations.join")
+@method("conversations.join", "channel")
 def join(slack: Account, call: Call) -> Object:
     channel = _channel(slack, call)
     if shapes.channel_type(channel) != "channel":
@@ -63,14 +75,14 @@ def join(slack: Account, call: Call) -> Object:
     return {"ok": True, "channel": slack.channels.put(channels.writable({**channel, "is_member": True}))}
 
 
-@method("conversations.open")
+@method("conversations.open", "users{*} channel return_im ?prevent_creation=false|0")
 def open_(slack: Account, call: Call) -> Object:
-    users = params.optional(call.args, "users")
-    if users and "," in users:
+    users = params.names(call.args, "users")
+    if len(users) > 1:
         raise UnknownRoute("The Slack fake opens a direct message with one user, not with several.")
     if not users and "channel" not in call.args:
         raise errors.error("users_list_not_supplied")
-    channel = slack.channels.direct(users) if users else _channel(slack, call)
+    channel = slack.channels.direct(users[0]) if users else _channel(slack, call)
     return {"ok": True, "channel": channel if params.flag(call.args, "return_im") else {"id": channel["id"]}}
 
 

@@ -7,6 +7,7 @@ from indoubt.service import Call, Failure, Refusal, Reply
 
 EXPIRED = "token_expired"
 HOOKS_HOST = "hooks.slack.com"
+FILES_HOST = "files.slack.com"
 _REJECTIONS = {"chat.update": "edit_window_closed", "chat.delete": "cant_delete_message"}
 
 
@@ -37,7 +38,7 @@ def code_of(answer: Reply) -> str | None:
 
 
 def failure(fault: str, call: Call) -> Reply:
-    hook = call.request.host == HOOKS_HOST
+    hook = call.request.host in (HOOKS_HOST, FILES_HOST)
     if fault == Failure.REFUSAL:
         return (
             plain(403, "action_prohibited")

@@ -1,11 +1,16 @@
 """hooks.slack.com: incoming webhooks, and the `response_url` that comes with a click."""
 
-from indoubt.service import Call, Failure, Object, Refusal, Reply, route
+from indoubt.service import Call, Failure, Object, Refusal, Reply, Takes, route
 from indoubt_fakes.slack import channels, errors, params, shapes, writes
 from indoubt_fakes.slack.account import Account, Click
 
 RESPONSE_LIFETIME_S = 1800
 MOST_RESPONSES = 5
+# An app's hook takes its channel, its name and its picture from the app, whatever the body says.
+_TAKES = f"""payload{{*}} {params.CONTENT} {params.RENDERING} thread_ts reply_broadcast -channel -username -icon_emoji
+    -icon_url"""
+_POSTS = f"{_TAKES} -response_type -replace_original -delete_original"
+_RESPONDS = f"{_TAKES} response_type replace_original delete_original"
 _STATUS_OF_ERROR = {"channel_not_found": 404, "message_not_found": 404, "is_archived": 410}
 _HOOK_WORDS = {
     "invalid_json": "invalid_payload",
@@ -14,13 +19,19 @@ _HOOK_WORDS = {
 }
 
 
-@route("POST", "/services/{team}/{bot}/{secret}", "webhook.send", effects=["message.posted"], without=[Failure.EXPIRED])
+@route(
+    "POST",
+    "/services/{team}/{bot}/{secret}",
+    "webhook.send",
+    effects=["message.posted"],
+    without=[Failure.EXPIRED],
+    takes=_POSTS,
+)
 def incoming(slack: Account, call: Call) -> Reply:
     args = _payload(call)
     parts = params.content(args) | {"subtype": "bot_message", "bot_id": shapes.BOT_ID}
-    # The hook's address decides the channel; a `channel` in the body is ignored.
     channel = channels.writable(slack.channels.named(f"webhook-{call.params['bot'].lower()}"))
-    message = writes.post(slack, channel, parts, params.optional(args, "thread_ts"))
+    message = _post(slack, channel, parts, args)
     writes.commit(slack, "message.posted", channel["id"], channel, message)
     return errors.plain(200, "ok")
 
@@ -31,6 +42,7 @@ def incoming(slack: Account, call: Call) -> Reply:
     "response_url.send",
     effects=["message.updated", "message.deleted", "message.posted", "ephemeral.posted"],
     without=[Failure.EXPIRED],
+    takes=_RESPONDS,
 )
 def respond(slack: Account, call: Call) -> Object:
     click = slack.clicks.get(call.params["secret"])
@@ -53,7 +65,13 @@ def _payload(call: Call) -> Object:
     payload = params.decoded(call.args.get("payload", call.args), "invalid_json")
     if not isinstance(payload, dict):
         raise errors.error("invalid_json")
+    Takes.of(call.operation.takes or "").check(payload)
     return payload
+
+
+def _post(slack: Account, channel: Object, parts: Object, args: Object) -> Object:
+    thread_ts = params.optional(args, "thread_ts")
+    return writes.post(slack, channel, parts, thread_ts, broadcast=params.flag(args, "reply_broadcast"))
 
 
 def _respond(slack: Account, click: Click, args: Object) -> None:
@@ -67,7 +85,7 @@ def _respond(slack: Account, click: Click, args: Object) -> None:
         writes.commit(slack, "message.updated", id_, channel, message)
     elif args.get("response_type") == "in_channel":
         parts = params.content(args) | shapes.from_bot()
-        writes.commit(slack, "message.posted", id_, channel, writes.post(slack, channel, parts, args.get("thread_ts")))
+        writes.commit(slack, "message.posted", id_, channel, _post(slack, channel, parts, args))
     else:
-        message = params.content(args) | {"ts": slack.next_ts()}
+        message = params.content(args) | {"ts": slack.next_ts(), "thread_ts": params.optional(args, "thread_ts")}
         writes.commit(slack, "ephemeral.posted", id_, channel, message, user=click.user)

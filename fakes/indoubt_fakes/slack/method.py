@@ -8,10 +8,12 @@ from indoubt.service import route
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def method(name: str, *, writes: bool = True, **options: Any) -> Callable[[_Function], _Function]:
+def method(name: str, takes: str, *, writes: bool = True, **options: Any) -> Callable[[_Function], _Function]:
+    """The token is read with the headers, and there is only one team."""
+
     def mark(handler: _Function) -> _Function:
         for verb in ("POST", "GET"):
-            route(verb, f"/api/{name}", name, writes=writes, **options)(handler)
+            route(verb, f"/api/{name}", name, writes=writes, takes=f"{takes} -token -team_id", **options)(handler)
         return handler
 
     return mark

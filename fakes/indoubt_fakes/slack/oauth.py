@@ -1,5 +1,6 @@
-"""Who the caller is, and token rotation. A refresh token works once."""
+"""Who the caller is, and token rotation. A refresh token is revoked shortly after its first use."""
 
+import math
 import re
 
 from indoubt.service import Call, Failure, Object
@@ -8,7 +9,8 @@ from indoubt_fakes.slack.account import Account
 from indoubt_fakes.slack.method import method
 
 TOKEN_LIFETIME_S = 43_200
-NEED_NO_TOKEN = ("api.test", "oauth.v2.access", "webhook.send", "response_url.send")
+GRACE_S = 60  # Slack says only that it is short
+NEED_NO_TOKEN = ("api.test", "oauth.v2.access", "webhook.send", "response_url.send", "files.send")
 _WELL_FORMED = re.compile(r"(xoxe\.)?xox[abp]-.+")
 
 
@@ -22,13 +24,13 @@ def check(slack: Account, token: str | None) -> None:
         raise errors.error("invalid_auth")
 
 
-@method("api.test", writes=False, without=[Failure.EXPIRED])
+@method("api.test", "*", writes=False, without=[Failure.EXPIRED])
 def api_test(slack: Account, call: Call) -> Object:
     error = params.optional(call.args, "error")
     return {"ok": not error, **({"error": error} if error else {}), "args": call.args}
 
 
-@method("auth.test", writes=False)
+@method("auth.test", "", writes=False)
 def auth_test(slack: Account, call: Call) -> Object:
     return {
         "ok": True,
@@ -42,13 +44,17 @@ def auth_test(slack: Account, call: Call) -> Object:
     }
 
 
-@method("oauth.v2.access", without=[Failure.EXPIRED, Failure.REFUSAL])
+@method(
+    "oauth.v2.access",
+    "grant_type code refresh_token -client_id -client_secret -redirect_uri -code_verifier",
+    without=[Failure.EXPIRED, Failure.REFUSAL],
+)
 def access(slack: Account, call: Call) -> Object:
     name = "refresh_token" if call.args.get("grant_type") == "refresh_token" else "code"
     secret = params.optional(call.args, name)
-    if secret is None or secret in slack.tokens.spent:
+    if secret is None or slack.tokens.spent.get(secret, math.inf) <= slack.now():
         raise errors.error(f"invalid_{name}")
-    slack.tokens.spent.add(secret)
+    slack.tokens.spent.setdefault(secret, slack.now() + (GRACE_S if name == "refresh_token" else 0))
     token = slack.new_id("xoxe.xoxb-1-", 40)
     slack.tokens.expiry[token] = slack.now() + TOKEN_LIFETIME_S
     return {

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from email import message_from_bytes
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -24,6 +25,10 @@ MOST_BLOCKS = 50
 MOST_ATTACHMENTS = 100
 MOST_SECTION_CHARACTERS = 3000
 MOST_TEXT_CHARACTERS = 40_000  # more is cut off
+PAGED = "cursor limit"
+CONTENT = "text blocks{*} attachments{*} metadata{*} markdown_text"
+PERSONA = "username icon_emoji icon_url"
+RENDERING = "-as_user -parse -mrkdwn -link_names -unfurl_links -unfurl_media -unfurl_app_links"  # text is kept as sent
 _TS = re.compile(r"[0-9]{1,20}(\.[0-9]{0,20})?")
 _PARAMS = Params("Slack", lambda name, wanted, value: errors.invalid(name, wanted), errors.missing)
 required = _PARAMS.needed
@@ -31,7 +36,7 @@ required = _PARAMS.needed
 
 def parse(request: Request) -> dict[str, Any]:
     args = flat_form(request.query)
-    if not request.body:
+    if not request.body or request.host == errors.FILES_HOST:
         return args
     is_json = "json" in request.headers.get("content-type", "")
     if not is_json and not (request.host == errors.HOOKS_HOST and request.body.lstrip().startswith(b"{")):
@@ -62,6 +67,34 @@ def optional(args: Object, name: str) -> str | None:
 
 def flag(args: Object, name: str) -> bool:
     return str(args.get(name)).lower() in ("1", "true")
+
+
+def number(args: Object, name: str, usual: int) -> int:
+    value = optional(args, name)
+    return usual if value is None else _PARAMS.as_whole(value, name)
+
+
+def names(args: Object, name: str) -> list[str]:
+    """A list, or text with commas."""
+    given = args.get(name) or []
+    parts = (str(each).strip() for each in (given if isinstance(given, list) else str(given).split(",")))
+    return list(dict.fromkeys(filter(None, parts)))
+
+
+def uploaded(request: Request) -> bytes:
+    """The body itself, or the file in a multipart form."""
+    if not (media_type := request.headers.get("content-type", "")).startswith("multipart/"):
+        return request.body
+    form = message_from_bytes(f"Content-Type: {media_type}\r\n\r\n".encode() + request.body)
+    contents = (part.get_payload(decode=True) for part in form.walk() if part.get_filename())
+    return next((each for each in contents if isinstance(each, bytes)), b"")
+
+
+def persona(args: Object) -> Object:
+    """The name and the picture that a message is shown under, if not the app's own."""
+    found: Object = {"username": name, "subtype": "bot_message"} if (name := optional(args, "username")) else {}
+    icons = {"emoji": optional(args, "icon_emoji"), "image_48": optional(args, "icon_url")}
+    return found | ({"icons": {kind: icon for kind, icon in icons.items() if icon}} if any(icons.values()) else {})
 
 
 def moment(args: Object, name: str) -> Decimal | None:
@@ -96,7 +129,7 @@ def content(args: Object) -> Object:
     found: Object = {}
     if text := optional(args, "text"):
         found["text"] = text[:MOST_TEXT_CHARACTERS]
-    for name, check in (("blocks", _blocks), ("attachments", _attachments), ("metadata", _metadata)):
+    for name, check in (("blocks", blocks), ("attachments", _attachments), ("metadata", _metadata)):
         if args.get(name) not in (None, ""):
             found[name] = check(args[name])
     if markdown := optional(args, "markdown_text"):
@@ -108,16 +141,16 @@ def content(args: Object) -> Object:
     return found
 
 
-def _blocks(value: Any) -> list[Object]:
-    blocks = decoded(value, "invalid_blocks_format")
-    if not isinstance(blocks, list):
+def blocks(value: Any, most: int = MOST_BLOCKS) -> list[Object]:
+    listed = decoded(value, "invalid_blocks_format")
+    if not isinstance(listed, list):
         raise errors.error("invalid_blocks_format")
-    if len(blocks) > MOST_BLOCKS:
-        raise errors.error("invalid_blocks", f"no more than {MOST_BLOCKS} items allowed [json-pointer:/blocks]")
-    for index, block in enumerate(blocks):
+    if len(listed) > most:
+        raise errors.error("invalid_blocks", f"no more than {most} items allowed [json-pointer:/blocks]")
+    for index, block in enumerate(listed):
         if problem := _block_problem(block):
             raise errors.error("invalid_blocks", f"{problem} [json-pointer:/blocks/{index}]")
-    return blocks
+    return listed
 
 
 def _block_problem(block: Any) -> str | None:

@@ -1,7 +1,6 @@
 """The Slack service: who may call it, and what a test can do to it."""
 
-import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,37 +9,39 @@ from indoubt_fakes.slack import (
     chat,
     conversations,
     errors,
+    files,
     hooks,
+    membership,
     oauth,
     params,
     recorded,
+    scheduled,
     shapes,
     tables,
     users,
+    views,
     webhooks,
     writes,
 )
 from indoubt_fakes.slack.account import Account, Click
 
-_ID_ALPHABET = string.ascii_uppercase + string.digits
-
 
 class Slack(Account):
     name = "slack"
-    hosts = ("slack.com", "www.slack.com", errors.HOOKS_HOST)
-    modules = (chat, conversations, hooks, oauth, users)
+    hosts = ("slack.com", "www.slack.com", errors.HOOKS_HOST, errors.FILES_HOST)
+    modules = (chat, conversations, files, hooks, membership, oauth, scheduled, users, views)
     kinds = tables.KINDS
     types = tables.TYPES
-    reissues_events = False  # an event keeps its id over retries
     refreshable_prefixes = ("xoxe.",)
     webhook_secret = "0123456789abcdef0123456789abcdef"
     webhook_retries_s = (1, 60, 300)
+    webhook_timeout_s = 3
     sample_headers = {"Authorization": "Bearer xoxb-sample"}
     not_modelled = (
         "Every token acts as the same bot in the same workspace, with every scope.",
-        "Modals, slash commands, files, the list of users, scheduled messages and Socket Mode are absent.",
+        "Slash commands, shortcuts, pins, user groups, group messages and Socket Mode are absent.",
         "Text is kept as sent: links, mentions and Markdown are not rewritten, and blocks are checked only in outline.",
-        "The three-second limit on a handler, `X-Slack-No-Retry` and `url_verification` are not applied.",
+        "`url_verification`, the answer to a modal's submission, and events about channels, files and users.",
         "Requests are not counted against the rate limit; a 429 comes only from the `throttled` fault.",
     )
 
@@ -105,6 +106,14 @@ class Slack(Account):
         facts = {"channel": channel, "user": user, "action": button, "response_url": response_url}
         self.announce(webhooks.CLICK, message, url=self.interactivity_url, **facts)
 
+    def person_submits(self, entered: Mapping[str, str] | None = None, *, user: str = shapes.PERSON_ID) -> None:
+        """A person submits the modal in front, which closes. `entered` has text or an option's value, by action_id."""
+        if not (modals := views.modals(self)):
+            raise UsageError("no Slack modal is open. If a click opens it, call world.settle() first.")
+        values = views.state(modal := modals[-1], entered or {})
+        self.announce(webhooks.SUBMISSION, modal, url=self.interactivity_url, user=user, values=values)
+        self.store.delete("view", modal["id"])
+
     def accept(self, *credentials: str) -> None:
         super().accept(*credentials)
         self.tokens.expiry.update(dict.fromkeys(credentials, float("inf")))
@@ -133,6 +142,8 @@ class Slack(Account):
     def finish(self, call: Call, reply: Reply) -> Reply:
         if call.request.host == errors.HOOKS_HOST:
             return hooks.in_hook_form(reply)
+        if call.request.host == errors.FILES_HOST:
+            return reply
         reply.headers |= {
             "Content-Type": "application/json; charset=utf-8",
             "X-Slack-Req-Id": f"{int(self.now() * 1e6):032x}",
@@ -149,7 +160,7 @@ class Slack(Account):
         return call.params, without(call.args, "metadata", "token")
 
     def event_id(self) -> str:
-        return self.new_id("Ev", 10, _ID_ALPHABET)
+        return self.new_id("Ev", 10, shapes.ID_ALPHABET)
 
     def event_body(self, event: Event) -> Any:
         return webhooks.body(event, self.now())
@@ -157,9 +168,15 @@ class Slack(Account):
     def webhook(self, event: Event, body: Any, url: str, secret: str, retry: int) -> Request:
         return webhooks.delivery(event, body, url, secret, retry, self.now())
 
+    def answered(self, event: Event, answer: Reply, *, late: bool) -> None:
+        declines = ("x-slack-no-retry", "1") in ((name.lower(), value) for name, value in answer.headers.items())
+        if late or answer.status >= 300:
+            event.extra["failure"] = "http_timeout" if late else None if declines else "http_error"
+
     def retries_webhook(self, event: Event, status: int | None) -> bool:
-        event.extra["reason"] = "connection_failed" if status is None else "http_error"
-        return event.type != webhooks.CLICK
+        if reason := event.extra.pop("failure", "connection_failed"):
+            event.extra["reason"] = reason
+        return bool(reason) and event.type not in webhooks.INTERACTIONS
 
 
 def _buttons(message: Object) -> Iterator[Object]:

@@ -1,5 +1,7 @@
 """Slack's objects, and the one workspace and app that they belong to."""
 
+import string
+
 from indoubt.service import Object, objects_in
 
 TEAM_ID = "T0INDOUBT01"
@@ -9,6 +11,7 @@ BOT_ID = "B0INDOUBT01"
 BOT_USER_ID = "U0INDOUBTBOT"
 PERSON_ID = "U0PERSON001"
 VERIFICATION_TOKEN = "indoubtVerificationToken"
+ID_ALPHABET = string.ascii_uppercase + string.digits
 _WORDED = ("text", "title", "pretext", "fallback", "value")
 
 
@@ -62,3 +65,7 @@ def channel(id_: str, name: str) -> Object:
 
 def channel_type(found: Object) -> str:
     return "im" if found.get("is_im") else "group" if found.get("is_private") else "channel"
+
+
+def locale(is_asked_for: bool) -> Object:
+    return {"locale": "en-US"} if is_asked_for else {}

@@ -1,5 +1,6 @@
 """Looking people up. Any well-formed id or address is a member of the workspace."""
 
+import operator
 import re
 
 from indoubt.service import Call, Object
@@ -8,15 +9,39 @@ from indoubt_fakes.slack.account import Account
 from indoubt_fakes.slack.method import method
 
 
-@method("users.info", writes=False)
+@method("users.info", "user include_locale", writes=False)
 def info(slack: Account, call: Call) -> Object:
-    id_ = params.required(call.args, "user")
-    if not channels.USER_ID.fullmatch(id_):
+    return {"ok": True, "user": _with_id(slack, call, params.required(call.args, "user"))}
+
+
+@method("users.profile.get", "user -include_labels", writes=False)
+def profile(slack: Account, call: Call) -> Object:
+    user = _with_id(slack, call, params.optional(call.args, "user") or shapes.BOT_USER_ID)
+    return {"ok": True, "profile": user["profile"]}
+
+
+@method("users.list", f"include_locale {params.PAGED}", writes=False)
+def list_(slack: Account, call: Call) -> Object:
+    """The app, the usual person, and whoever the test has added or the app has looked up by address."""
+    known = [_with_id(slack, call, id_) for id_ in sorted({shapes.BOT_USER_ID, shapes.PERSON_ID, *slack.emails})]
+    shown, cursor = params.page(call, known, "id", operator.ge, 1000)
+    return {"ok": True, "members": shown, "cache_ts": int(slack.now()), "response_metadata": {"next_cursor": cursor}}
+
+
+@method("team.info", "-team -domain", writes=False)
+def team(slack: Account, call: Call) -> Object:
+    about = {"id": shapes.TEAM_ID, "name": "Example", "domain": shapes.TEAM_DOMAIN, "email_domain": "example.com"}
+    return {"ok": True, "team": {**about, "url": f"https://{shapes.TEAM_DOMAIN}.slack.com/", "icon": {}}}
+
+
+def _with_id(slack: Account, call: Call, id_: str) -> Object:
+    if not (id_ in slack.emails or channels.USER_ID.fullmatch(id_)):
         raise errors.error("user_not_found")
-    return {"ok": True, "user": _user(id_, slack.emails.get(id_) or f"{id_.lower()}@example.com")}
+    user = _user(id_, slack.emails.get(id_) or f"{id_.lower()}@example.com")
+    return user | shapes.locale(params.flag(call.args, "include_locale"))
 
 
-@method("users.lookupByEmail", writes=False)
+@method("users.lookupByEmail", "email", writes=False)
 def lookup_by_email(slack: Account, call: Call) -> Object:
     email = params.required(call.args, "email").lower()
     if not re.fullmatch(r"[^@\s]+@[^@\s]+", email):

@@ -4,16 +4,16 @@ import json
 from typing import Any
 from urllib.parse import urlencode
 
-from indoubt.service import Event, Object, Request, sign_hex
+from indoubt.service import Event, Object, Request, public, sign_hex
 from indoubt_fakes.slack import shapes
 
-CLICK = "block_actions"
+CLICK, SUBMISSION = INTERACTIONS = "block_actions", "view_submission"
 EVENT_TYPES = ("message", "message_changed", "message_deleted", "app_mention", "reaction_added", "reaction_removed")
 
 
 def body(event: Event, now: float) -> Object:
-    if event.type == CLICK:
-        return _click(event, now)
+    if event.type in INTERACTIONS:
+        return _interaction(event, now) | (_click(event, now) if event.type == CLICK else _submission(event))
     bot = {"team_id": shapes.TEAM_ID, "user_id": shapes.BOT_USER_ID, "is_bot": True}
     return {
         "token": shapes.VERIFICATION_TOKEN,
@@ -31,7 +31,7 @@ def body(event: Event, now: float) -> Object:
 
 def delivery(event: Event, document: Any, url: str, secret: str, retry: int, now: float) -> Request:
     raw, content_type = json.dumps(document), "application/json"
-    if event.type == CLICK:
+    if event.type in INTERACTIONS:
         raw, content_type = urlencode({"payload": raw}), "application/x-www-form-urlencoded"
     signature = sign_hex(secret, f"v0:{int(now)}:{raw}".encode())
     headers = {
@@ -62,27 +62,32 @@ def _inner(event: Event) -> Object:
     return {**hidden, "message": message, "previous_message": shapes.shown(event.extra["previous"])}
 
 
-def _click(event: Event, now: float) -> Object:
-    """Slack never resends a click, so a second delivery is a double click: it has its own time and trigger."""
-    channel, user, stamp = event.extra["channel"], event.extra["user"], f"{now:.6f}"
+def _interaction(event: Event, now: float) -> Object:
+    """Slack never resends one, so a second delivery is a double click: it has its own time and trigger."""
+    user = event.extra["user"]
     return {
-        "type": CLICK,
+        "type": event.type,
         "user": {"id": user, "username": user.lower(), "name": user.lower(), "team_id": shapes.TEAM_ID},
         "api_app_id": shapes.APP_ID,
         "token": shapes.VERIFICATION_TOKEN,
-        "container": {
-            "type": "message",
-            "message_ts": event.object["ts"],
-            "channel_id": channel["id"],
-            "is_ephemeral": False,
-        },
-        "trigger_id": f"{stamp}.{event.id.lower()}",
+        "trigger_id": f"{now:.6f}.{event.id.lower()}",
         "team": {"id": shapes.TEAM_ID, "domain": shapes.TEAM_DOMAIN},
         "enterprise": None,
         "is_enterprise_install": False,
+    }
+
+
+def _click(event: Event, now: float) -> Object:
+    channel, ts = event.extra["channel"], event.object["ts"]
+    return {
+        "container": {"type": "message", "message_ts": ts, "channel_id": channel["id"], "is_ephemeral": False},
         "channel": {"id": channel["id"], "name": channel.get("name", "directmessage")},
         "message": shapes.shown(event.object),
         "state": {"values": {}},
         "response_url": event.extra["response_url"],
-        "actions": [{**event.extra["action"], "action_ts": stamp}],
+        "actions": [{**event.extra["action"], "action_ts": f"{now:.6f}"}],
     }
+
+
+def _submission(event: Event) -> Object:
+    return {"view": public(event.object) | {"state": {"values": event.extra["values"]}}, "response_urls": []}

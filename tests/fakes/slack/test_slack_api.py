@@ -133,13 +133,15 @@ def test_tokens(world, client):
     assert error_of(client.auth_test) == "invalid_auth"
 
 
-def test_an_expired_token_is_replaced_with_a_single_use_refresh_token(world, client):
+def test_an_expired_token_is_replaced_with_a_refresh_token_that_is_soon_revoked(world, client):
     refresh = {"client_id": "1", "client_secret": "s", "grant_type": "refresh_token", "refresh_token": "xoxe-1-a"}
     world.slack.accept("xoxb-test")
     world.inject("slack.auth.test#1:token_expired")
     assert error_of(client.auth_test) == "token_expired"
     renewed = WebClient(token=client.oauth_v2_access(**refresh)["access_token"])
     assert renewed.auth_test()["user_id"] == world.slack.bot_user_id
+    assert client.oauth_v2_access(**refresh)["ok"]
+    world.clock.advance(61)
     assert error_of(client.oauth_v2_access, **refresh) == "invalid_refresh_token"
     world.clock.advance(43_200)
     assert error_of(renewed.auth_test) == "token_expired"

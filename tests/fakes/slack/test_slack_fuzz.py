@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import indoubt
+from fakes.declared import declared
 from indoubt.service import Reply, Request
 from indoubt_fakes.slack import Slack
 
@@ -31,7 +32,7 @@ NAMES = [
     "types",
 ]
 ARGUMENTS = st.dictionaries(st.sampled_from([*NAMES, "payload", "messages", "channels", "error"]), VALUES, max_size=2)
-PATHS = st.sampled_from(sorted({each.path for each in Slack().operations()}))
+PATHS = st.sampled_from(sorted({each.path for each in Slack().operations() if each.method == "POST"}))
 AUTH = {"Authorization": "Bearer xoxb-1"}
 
 
@@ -44,10 +45,12 @@ def url(path):
 @given(st.lists(st.tuples(PATHS, ARGUMENTS, st.booleans()), min_size=5, max_size=10))
 def test_any_request_gets_slacks_own_answer(sends):
     with indoubt.World() as world:
-        good = {"channel": "C1", "text": "Hi", "name": "eyes", "user": "U1"}
+        good = {"channel": "C1", "text": "Hi"}
         ts = requests.post(url("/api/chat.postMessage"), json=good, headers=AUTH).json()["ts"]
+        good |= {"name": "eyes", "user": "U1", "users": "U2", "filename": "a", "length": 1, "trigger_id": "1"}
         for path, odd, as_json in sends:
             arguments, before = {**good, "ts": ts, "timestamp": ts, **odd}, len(world.effects())
+            arguments = declared(Slack, "POST", path, arguments)
             form = {name: value if isinstance(value, str) else json.dumps(value) for name, value in arguments.items()}
             reply = requests.post(url(path), headers=AUTH, **({"json": arguments} if as_json else {"data": form}))
             assert reply.status_code == 200 if path.startswith("/api/") else reply.status_code < 500
