@@ -23,6 +23,7 @@ class Account(Service):
     # What a test may set before its first request.
     domain = "example.myshopify.com"  # named by webhooks until a request names another
     currency = "USD"
+    oldest_version = "2026-01"  # it serves a request for any older one, or for none
     webhook_version = "2026-04"
     bucket_size = 2000.0
     restore_rate = 100.0
@@ -36,8 +37,8 @@ class Account(Service):
         self._customers: dict[str, str] = {}  # by e-mail address
         self._orders_of: dict[str, list[str]] = {}  # by customer
         self._cancellations: dict[str, str] = {}  # each order's latest
-        self._issued_tokens: set[str] = set()
-        self._spent_refresh_tokens: set[str] = set()
+        self._expiry: dict[str, float] = {}  # of each token that was issued, and each refresh token that was used
+        self._replaces: dict[str, str] = {}  # the refresh token for which each later one was issued
 
     def currency_of(self, stored: Object) -> str:
         return str(stored.get("currencyCode") or self.currency)

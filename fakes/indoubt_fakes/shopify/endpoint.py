@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from indoubt_fakes.shopify.graph.plan import Plan, Root
 
 _PATH = re.compile(r"/admin/api/(?:(\d{4}-\d\d|unstable)/)?graphql\.json")
-_OLDEST = "2025-01"  # Shopify serves a path with no version from its oldest
 
 
 @dataclass(slots=True, eq=False)
@@ -27,10 +26,16 @@ class GraphCall(Call):
     cost: int = 0  # as requested
 
 
-def version_of(request: Request) -> str | None:
-    """None for a request to anything but this endpoint."""
+def version_asked(request: Request) -> str | None:
+    """None for a request to anything but this endpoint, and "" for a path with no version."""
     found = _PATH.fullmatch(request.path) if request.method == "POST" else None
-    return (found[1] or _OLDEST) if found else None
+    return (found[1] or "") if found else None
+
+
+def version_of(shop: Account, request: Request) -> str | None:
+    """A retired version falls forward."""
+    asked = version_asked(request)
+    return None if asked is None else max(asked, shop.oldest_version)
 
 
 def resolve(shop: Account, request: Request, version: str) -> GraphCall:
@@ -124,6 +129,7 @@ OPERATIONS = {
                 rejection=answer,
                 short_pages=False,
                 without=write.without,
+                takes=write.takes,
             )
             for name, write in WRITES.items()
         ),

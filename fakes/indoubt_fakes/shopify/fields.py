@@ -1,10 +1,23 @@
 """Fields that are worked out when they are read, by `Type.field`."""
 
+import html
+import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 from indoubt.service import Object
-from indoubt_fakes.shopify import books, cancellations, fulfillments, inventory, metafields, money, queries, refunds
+from indoubt_fakes.shopify import (
+    books,
+    cancellations,
+    fulfillments,
+    inventory,
+    metafields,
+    money,
+    queries,
+    refunds,
+    variants,
+)
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.objects import each_of, find, get
 from indoubt_fakes.shopify.params import full_name, number_in
@@ -104,6 +117,34 @@ def _changes(shop: Account, group: Object, args: Object) -> list[Object]:
     return [each for each in group["changes"] if each["name"] in (args.get("quantityNames") or [each["name"]])]
 
 
+def _price_range(shop: Account, product: Object, args: Object) -> Object:
+    prices = [Decimal(each.get("price", 0)) for each in each_of(shop, product.get("variants"))] or [money.ZERO]
+    ends = {"minVariantPrice": min(prices), "maxVariantPrice": max(prices)}
+    return {name: money.bag(price, shop.currency)["shopMoney"] for name, price in ends.items()}
+
+
+def _is_standalone(shop: Account, product: Object, args: Object) -> bool:
+    return [variants.choice_of(each) for each in each_of(shop, product.get("variants"))] == [variants.STANDALONE]
+
+
+def _images(product: Object) -> list[Object]:
+    return [each["image"] for each in product.get("media") or () if each.get("mediaContentType") == "IMAGE"]
+
+
+def _position(shop: Account, variant: Object, args: Object) -> int:
+    siblings = (find(shop, variant.get("product")) or {}).get("variants", ())
+    return siblings.index(variant["id"]) + 1 if variant["id"] in siblings else 1
+
+
+def _is_for_sale(shop: Account, variant: Object, args: Object) -> bool:
+    is_limited = inventory.tracked_item(shop, variant["id"]) and variant.get("inventoryPolicy") != "CONTINUE"
+    return not is_limited or _available(shop, [variant]) > 0
+
+
+def _consented(field: str, consent: str, name: str) -> Compute:
+    return _own(lambda person: {name: person[field], **(person.get(consent) or {})} if person.get(field) else None)
+
+
 _OWNERS = ("Order", "Customer", "Product", "ProductVariant")
 COMPUTED: dict[str, Compute] = {
     **{f"{owner}.metafield": metafields.one for owner in _OWNERS},
@@ -125,12 +166,9 @@ COMPUTED: dict[str, Compute] = {
     "LineItem.refundableQuantity": _own(refunds.refundable),
     "LineItem.restockable": _own(lambda line: bool(line.get("variant"))),
     "Customer.displayName": _own(lambda person: full_name(person) or person.get("email") or person.get("phone")),
-    "Customer.defaultEmailAddress": _own(
-        lambda person: {"emailAddress": person["email"]} if person.get("email") else None
-    ),
-    "Customer.defaultPhoneNumber": _own(
-        lambda person: {"phoneNumber": person["phone"]} if person.get("phone") else None
-    ),
+    "Customer.defaultEmailAddress": _consented("email", "emailMarketingConsent", "emailAddress"),
+    "Customer.defaultPhoneNumber": _consented("phone", "smsMarketingConsent", "phoneNumber"),
+    "Customer.canDelete": lambda shop, customer, args: not _orders(shop, customer),
     "Customer.orders": _order_page,
     "Customer.numberOfOrders": lambda shop, customer, args: str(len(_orders(shop, customer))),
     "Customer.lastOrder": lambda shop, customer, args: next(reversed(_orders(shop, customer)), None),
@@ -153,6 +191,19 @@ COMPUTED: dict[str, Compute] = {
     "FulfillmentOrderLineItem.productTitle": _through("lineItem", "title"),
     "FulfillmentOrderLineItem.inventoryItemId": _stocked_item,
     "Product.totalInventory": lambda shop, product, args: _available(shop, each_of(shop, product.get("variants"))),
+    "Product.description": _own(lambda each: html.unescape(re.sub("<[^>]*>", "", each.get("descriptionHtml") or ""))),
+    "Product.options": _own(variants.options_of),
+    "Product.hasOnlyDefaultVariant": _is_standalone,
+    "Product.variantsCount": _own(lambda product: {"count": len(product.get("variants", ()))}),
+    "Product.priceRangeV2": _price_range,
+    "Product.featuredMedia": _own(lambda product: next(iter(product.get("media") or ()), None)),
+    "Product.featuredImage": _own(lambda product: next(iter(_images(product)), None)),
+    "Product.images": _own(lambda product: product.get("images") or _images(product)),
+    "ProductVariant.displayName": lambda shop, variant, args: (
+        f"{_through('product', 'title')(shop, variant, args)} - {variant.get('title')}"
+    ),
+    "ProductVariant.position": _position,
+    "ProductVariant.availableForSale": _is_for_sale,
     "Product.tracksInventory": _is_tracked,
     "ProductVariant.inventoryQuantity": lambda shop, variant, args: _available(shop, [variant]),
     "ProductVariant.selectedOptions": _own(lambda variant: [{"name": "Title", "value": variant.get("title")}]),

@@ -1,14 +1,13 @@
-"""Products, locations and stock. A level holds one number for each quantity name."""
+"""Locations and stock. A level holds one number for each quantity name."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from indoubt.service import Object, UnknownRoute, iso_time
+from indoubt.service import Object, iso_time
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import FieldError, UserErrors, user_error
 from indoubt_fakes.shopify.objects import append, change, create, each_of, find, get, new_gid
-from indoubt_fakes.shopify.params import clean_tags, number_in, picked
+from indoubt_fakes.shopify.params import number_in, picked
 from indoubt_fakes.shopify.webhooks import announce
 
 _ADJUSTABLE = ("available", "damaged", "incoming", "quality_control", "reserved", "safety_stock")
@@ -54,29 +53,6 @@ def primary_location(shop: Account) -> Object:
     return get(shop, shop._primary_location)
 
 
-def product_create(shop: Account, args: Object) -> Object:
-    given = args.get("product") or args.get("input") or {}
-    if args.get("media"):
-        raise UnknownRoute("A product's media are not modelled.")
-    if not given.get("title"):
-        raise UserErrors(user_error("title", "Title can't be blank"))
-    product = get(shop, add_product(shop, given)["product"])
-    shop.effect("product.created", id=product["id"], title=product["title"])
-    return {"product": product["id"]}
-
-
-def add_product(shop: Account, given: Object, sku: str | None = None, price: str = "0.00") -> Object:
-    """A product with one variant, stocked at the primary location. Returns the variant."""
-    product, gid = new_gid(shop, "Product"), new_gid(shop, "ProductVariant")
-    item = create(shop, "InventoryItem", variant=gid, sku=sku, tracked=sku is not None, requiresShipping=True)
-    handle = re.sub(r"\W+", "-", given["title"].lower()).strip("-")
-    fields = {"handle": handle, "status": "ACTIVE", **given, "tags": clean_tags(given.get("tags"))}
-    create(shop, "Product", id=product, variants=[gid], **fields)
-    need_level(shop, item["id"], primary_location(shop)["id"])
-    links = {"product": product, "inventoryItem": item["id"]}
-    return create(shop, "ProductVariant", id=gid, title="Default Title", sku=sku, price=price, **links)
-
-
 def level_id(item: str, location: str) -> str:
     return f"gid://shopify/InventoryLevel/{number_in(location)}?inventory_item_id={number_in(item)}"
 
@@ -110,10 +86,22 @@ def move(shop: Account, item: str, location: str, name: str, delta: int, *, coun
             change(shop, owner["id"], **{total: None})
 
 
-def restock(shop: Account, line: Object, location: str | None, count: int) -> None:
-    item = find(shop, (find(shop, line.get("variant")) or {}).get("inventoryItem"))
-    if item and item.get("tracked") and count:
-        move(shop, item["id"], location or primary_location(shop)["id"], "available", count)
+def adjust(shop: Account, item: str, location: str, delta: int, reason: str, order: str | None = None) -> None:
+    """Available stock moves as a part of some other write."""
+    if delta:
+        move(shop, item, location, "available", delta)
+        facts = {"item": item, "location": location, "delta": delta, "reason": reason, "order": order}
+        shop.effect("inventory.adjusted", name="available", **facts)
+
+
+def tracked_item(shop: Account, variant: str | None) -> Object | None:
+    item = find(shop, (find(shop, variant) or {}).get("inventoryItem"))
+    return item if item and item.get("tracked") else None
+
+
+def adjust_for_line(shop: Account, line: Object, location: str | None, delta: int, reason: str) -> None:
+    if item := tracked_item(shop, line.get("variant")):
+        adjust(shop, item["id"], location or primary_location(shop)["id"], delta, reason, line.get("order"))
 
 
 def demand_comparison(args: Object, version: str) -> None:
@@ -206,7 +194,7 @@ def _apply(shop: Account, given: Object, entries: list[Object]) -> Object:
     for each in entries:
         moved = {"item": each["inventoryItemId"], "location": each["locationId"], "delta": each["delta"]}
         move(shop, moved["item"], moved["location"], name, moved["delta"], counted="quantity" in each)
-        shop.effect("inventory.adjusted", id=gid, name=name, reason=given["reason"], **moved)
+        shop.effect("inventory.adjusted", id=gid, name=name, reason=given["reason"], order=None, **moved)
         changes.append({**moved, **picked(each, "ledgerDocumentUri"), "name": name})
         on_hand += [{**moved, "name": "on_hand"}] if name in _IN_THE_BUILDING else []
     details = picked(given, "reason", "referenceDocumentUri")

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from indoubt.service import Object, UnknownRoute
+from indoubt.service import Object, UnknownRoute, without
 from indoubt_fakes.shopify import books
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
@@ -62,6 +62,13 @@ def validate_inline(shop: Account, owner: Object, inputs: list[Object]) -> None:
         for name in ("value",) if one(shop, owner, given) else ("key", "type", "value"):
             if not given.get(name):
                 raise UserErrors(user_error(f"metafields.{index}.{name}", "can't be blank", "INVALID"))
+
+
+def with_inline(shop: Account, owner: Object, given: Object) -> Object:
+    """An input, with its metafields written and replaced by the owner's new list of them."""
+    inline, rest = given.get("metafields") or [], without(given, "metafields")
+    validate_inline(shop, owner, inline)
+    return rest | {"metafields": put_all(shop, owner, inline)} if inline else rest
 
 
 def put_all(shop: Account, owner: Object, inputs: list[Object]) -> list[str]:

@@ -4,7 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from indoubt.service import Object
-from indoubt_fakes.shopify import cancellations, fulfillments, inventory, metafields, orders, payments, refunds
+from indoubt_fakes.shopify import (
+    cancellations,
+    customers,
+    fulfillments,
+    inventory,
+    metafields,
+    orders,
+    payments,
+    products,
+    refunds,
+    subscriptions,
+    variants,
+)
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import user_error
 from indoubt_fakes.shopify.objects import find
@@ -15,7 +27,10 @@ Aim = Callable[[Account, Object], str | None]
 
 @dataclass(frozen=True, slots=True)
 class Write:
-    """`rejection` is its user error under `rejected`. `keyed` says that `@idempotent` covers it."""
+    """`rejection` is its user error under `rejected`. `keyed` says that `@idempotent` covers it.
+
+    The schema turns away an argument that is not modelled, so `takes` need only name those that have no bearing.
+    """
 
     run: Callable[[Account, Object], Object]
     effects: tuple[str, ...]
@@ -25,6 +40,7 @@ class Write:
     keyed: bool = False
     check: Callable[[Object, str], None] = lambda args, version: None
     without: tuple[str, ...] = ()
+    takes: str | None = None
 
 
 def _argument(name: str) -> Aim:
@@ -32,7 +48,11 @@ def _argument(name: str) -> Aim:
 
 
 def _input(name: str) -> Aim:
-    return lambda shop, args: args["input"][name]
+    return lambda shop, args: args["input"].get(name)
+
+
+def _product(shop: Account, args: Object) -> str | None:
+    return (args.get("product") or args.get("input") or {}).get("id")
 
 
 def _order_of_work(shop: Account, args: Object) -> str | None:
@@ -50,6 +70,7 @@ def _first_level(shop: Account, args: Object) -> str | None:
 
 
 _NOTICE = "notification.sent"
+_STOCK = "inventory.adjusted"
 _UPDATED = ("order.updated",)
 _TAGGED = (*_UPDATED, "customer.updated", "product.updated")
 _NOT_SAVED = user_error(None, "The changes could not be saved.", "INVALID_VALUE")
@@ -62,6 +83,7 @@ _FULFIL = Write(
     ("fulfillment.created", _NOTICE),
     user_error("fulfillment", "The fulfillment could not be created."),
     _order_of_work,
+    takes="* -message",
 )
 _TRACK = Write(
     fulfillments.tracking_update,
@@ -72,14 +94,17 @@ _TRACK = Write(
 )
 WRITES = {
     "orderCreate": Write(
-        order_create, ("order.created", _NOTICE), user_error("order", "Order is invalid", "INVALID"), subject=None
+        order_create,
+        ("order.created", "customer.updated", _STOCK, _NOTICE),
+        user_error("order", "Order is invalid", "INVALID"),
+        subject=None,
     ),
     "orderUpdate": Write(orders.order_update, _UPDATED, _NOT_SAVED, _input("id")),
     "orderClose": Write(orders.order_close, _UPDATED, _NOT_SAVED, _input("id")),
     "orderOpen": Write(orders.order_open, _UPDATED, _NOT_SAVED, _input("id")),
     "orderCancel": Write(
         cancellations.order_cancel,
-        ("order.cancelled", "refund.created", _NOTICE),
+        ("order.cancelled", "refund.created", _STOCK, _NOTICE),
         user_error("orderId", "Cannot cancel an order that has outstanding fulfillments", "INVALID"),
         _argument("orderId"),
     ),
@@ -93,7 +118,15 @@ WRITES = {
     "tagsAdd": Write(orders.tags_add, _TAGGED, _NOT_SAVED, _argument("id")),
     "tagsRemove": Write(orders.tags_remove, _TAGGED, _NOT_SAVED, _argument("id")),
     "metafieldsSet": Write(metafields.metafields_set, ("metafield.set",), _NOT_SAVED, _first_owner),
-    "refundCreate": Write(refunds.refund_create, ("refund.created", _NOTICE), _DECLINED, _input("orderId"), keyed=True),
+    "refundCreate": Write(
+        refunds.refund_create,
+        ("refund.created", _STOCK, _NOTICE),
+        _DECLINED,
+        _input("orderId"),
+        keyed=True,
+        # A refund goes back through the gateway of its parent, and the recorded shop refuses too much in any case.
+        takes="input{* -discrepancyReason -allowOverRefunding transactions{* -gateway -orderId}}",
+    ),
     "fulfillmentCreate": _FULFIL,
     "fulfillmentCreateV2": _FULFIL,
     "fulfillmentCancel": Write(
@@ -124,5 +157,48 @@ WRITES = {
         keyed=True,
         check=inventory.demand_comparison,
     ),
-    "productCreate": Write(inventory.product_create, ("product.created",), _NOT_SAVED, subject=None),
+    "productCreate": Write(products.product_create, ("product.created",), _NOT_SAVED, subject=None),
+    "productUpdate": Write(
+        products.product_update,
+        ("product.updated",),
+        _NOT_SAVED,
+        _product,
+        "product",
+        takes="* product{* -redirectNewHandle} input{* -redirectNewHandle}",
+    ),
+    "productDelete": Write(products.product_delete, ("product.deleted",), _NOT_SAVED, _product, "product"),
+    "productVariantsBulkCreate": Write(
+        variants.bulk_create,
+        ("product_variant.created", "product_variant.deleted", _STOCK),
+        _NOT_SAVED,
+        _argument("productId"),
+        "product",
+        takes="* variants{* -id}",
+    ),
+    "productVariantsBulkUpdate": Write(
+        variants.bulk_update, ("product_variant.updated",), _NOT_SAVED, _argument("productId"), "product"
+    ),
+    "productVariantsBulkDelete": Write(
+        variants.bulk_delete, ("product_variant.deleted",), _NOT_SAVED, _argument("productId"), "product"
+    ),
+    "customerCreate": Write(customers.customer_create, ("customer.created",), _NOT_SAVED, subject=None),
+    "customerUpdate": Write(customers.customer_update, ("customer.updated",), _NOT_SAVED, _input("id"), "customer"),
+    "customerDelete": Write(customers.customer_delete, ("customer.deleted",), _NOT_SAVED, _input("id"), "customer"),
+    "webhookSubscriptionCreate": Write(
+        subscriptions.subscription_create, ("webhook_subscription.created",), _NOT_SAVED, subject=None
+    ),
+    "webhookSubscriptionUpdate": Write(
+        subscriptions.subscription_update,
+        ("webhook_subscription.updated",),
+        _NOT_SAVED,
+        _argument("id"),
+        "webhook_subscription",
+    ),
+    "webhookSubscriptionDelete": Write(
+        subscriptions.subscription_delete,
+        ("webhook_subscription.deleted",),
+        _NOT_SAVED,
+        _argument("id"),
+        "webhook_subscription",
+    ),
 }

@@ -1,12 +1,14 @@
 """`orderCreate`."""
 
+from collections import Counter
+from collections.abc import Iterator
 from decimal import Decimal
 
-from indoubt.service import Object, UnknownRoute, iso_time
-from indoubt_fakes.shopify import books, fulfillments, metafields, money
+from indoubt.service import Object, UnknownRoute, iso_time, without
+from indoubt_fakes.shopify import books, customers, fulfillments, inventory, metafields, money, orders
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
-from indoubt_fakes.shopify.objects import create, find, get, new_gid, notify
+from indoubt_fakes.shopify.objects import create, each_of, find, get, new_gid, notify
 from indoubt_fakes.shopify.params import address_from, clean_tags, parse_time, picked
 from indoubt_fakes.shopify.webhooks import announce
 
@@ -14,14 +16,35 @@ _COPIED = ("email", "phone", "note", "poNumber", "sourceName", "sourceIdentifier
 
 
 def order_create(shop: Account, args: Object) -> Object:
+    options = args.get("options") or {}
+    claims = options.get("inventoryBehaviour") or "BYPASS"
+    if claims == "DECREMENT_OBEYING_POLICY":
+        _demand_stock(shop, args["order"].get("lineItems") or [])
     order = place(shop, args["order"])
     currency, gid = order["currencyCode"], order["id"]
     amount = money.minor(money.of(order["totalPriceSet"]), currency)
     fields = picked(order, "email", "items")
     shop.effect("order.created", id=gid, order=gid, amount=amount, currency=currency, **fields)
-    if (args.get("options") or {}).get("sendReceipt"):
+    for line in each_of(shop, order["lineItems"] if claims != "BYPASS" else ()):
+        inventory.adjust_for_line(shop, line, None, -line["quantity"], "order")
+    if options.get("sendReceipt"):
         notify(shop, order, "order_confirmation", gid)
+    if options.get("sendFulfillmentReceipt") and order.get("fulfillments"):
+        notify(shop, order, "shipping_confirmation", order["fulfillments"][0])
     return {"order": gid}
+
+
+def _demand_stock(shop: Account, lines: list[Object]) -> None:
+    wanted: Counter[str] = Counter()
+    for line in lines:
+        item = inventory.tracked_item(shop, line.get("variantId"))
+        if item and get(shop, line["variantId"]).get("inventoryPolicy") != "CONTINUE":
+            wanted[item["id"]] += line["quantity"]
+    for gid, count in wanted.items():
+        level = inventory.find_level(shop, gid, inventory.primary_location(shop)["id"])
+        if inventory.quantity(level, "available") < count:
+            message = "Line items Unable to reserve inventory"
+            raise UserErrors(user_error("order.lineItems", message, "INVENTORY_CLAIM_FAILED"))
 
 
 def place(shop: Account, given: Object, paid_through: str | None = None) -> Object:
@@ -68,7 +91,6 @@ def place(shop: Account, given: Object, paid_through: str | None = None) -> Obje
 
 
 def _validate(shop: Account, given: Object) -> None:
-
     _validate_lines(shop, given.get("lineItems"))
     for each in given.get("transactions") or ():
         if money.of(each["amountSet"]) < 0:
@@ -77,9 +99,17 @@ def _validate(shop: Account, given: Object) -> None:
             raise UnknownRoute(f"orderCreate with a transaction of kind {each['kind']} is not modelled.")
     if (gid := _person(given).get("id")) and not find(shop, gid, "Customer"):
         raise _invalid("customer", "Customer does not exist")
-    if given.get("presentmentCurrency") not in (None, _currency(shop, given)):
-        raise UnknownRoute("An order whose presentment currency differs from the shop's is not modelled.")
+    if {given.get("presentmentCurrency"), *_currencies_in(given)} - {None, _currency(shop, given)}:
+        raise UnknownRoute("An order with amounts in a second currency is not modelled.")
     metafields.validate_inline(shop, {}, given.get("metafields") or [])
+
+
+def _currencies_in(given: Object) -> Iterator[str]:
+    goods = [*given["lineItems"], *(given.get("shippingLines") or ())]
+    taxes = [tax for each in (given, *goods) for tax in each.get("taxLines") or ()]
+    bags = [each.get("priceSet") for each in goods + taxes]
+    for bag in filter(None, bags + [each["amountSet"] for each in given.get("transactions") or ()]):
+        yield from (bag[half]["currencyCode"] for half in ("shopMoney", "presentmentMoney") if bag.get(half))
 
 
 def _validate_lines(shop: Account, lines: list[Object] | None) -> None:
@@ -126,7 +156,7 @@ def _line(shop: Account, order: Object, given: Object) -> Object:
         "name": " - ".join(filter(None, (title, given.get("variantTitle")))),
         "sku": given.get("sku") or variant.get("sku"),
         "variant": variant.get("id"),
-        "product": variant.get("product"),
+        "product": variant.get("product") or given.get("productId"),
         "taxLines": _taxes(given, whole, currency),
         "taxable": given.get("taxable") is not False,
         "requiresShipping": bool(given.get("requiresShipping")),
@@ -164,7 +194,7 @@ def _prices(currency: str, given: Object, lines: list[Object]) -> Object:
 def _payments(shop: Account, order: Object, given: Object) -> Object:
     made = []
     for each in given.get("transactions") or ():
-        more = picked(each, "status", "gateway", "test", "authorizationCode", "receiptJson")
+        more = picked(each, "status", "gateway", "test", "authorizationCode", "receiptJson", "processedAt")
         made.append(books.add_transaction(shop, order, each.get("kind") or "SALE", money.of(each["amountSet"]), **more))
     received = money.total(filter(books.is_payment, made), "amountSet")
     held = [each for each in made if each["kind"] == "AUTHORIZATION" and each["status"] == "SUCCESS"]
@@ -189,14 +219,15 @@ def _customer(shop: Account, given: Object, order_id: str) -> str | None:
     """Shopify finds or makes the customer by e-mail address."""
     if not (person := _person(given)):
         return None
-    email = person.get("email", "").lower()
-    gid: str | None = person.get("id") or shop._customers.get(email)
+    gid: str | None = person.get("id") or customers.with_address(shop, person.get("email", ""))
     if gid is None:
         address = address_from(given.get("shippingAddress"))
         gid = create(shop, "Customer", **person | {"tags": clean_tags(person.get("tags"))}, defaultAddress=address)[
             "id"
         ]
-        if email:
-            shop._customers[email] = gid
+    elif upserted := (given.get("customer") or {}).get("toUpsert"):
+        tags = {"tags": clean_tags(upserted["tags"])} if "tags" in upserted else {}
+        orders.edit(shop, gid, **without(upserted, "id") | tags)
+    customers.index(shop, gid)
     shop._orders_of.setdefault(gid, []).append(order_id)
     return gid

@@ -10,6 +10,7 @@ from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.errors import UserErrors, user_error
 from indoubt_fakes.shopify.objects import change, find, store_type
 from indoubt_fakes.shopify.params import address_from, clean_tags, type_in
+from indoubt_fakes.shopify.webhooks import announce
 
 _STATES = """AL AK AZ AR CA CO CT DE DC FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC ND OH
     OK OR PA RI SC SD TN TX UT VT VA WA WV WI WY AS FM GU MH MP PW PR VI AA AE AP"""
@@ -22,7 +23,7 @@ _CLEANED: dict[str, Callable[[Any], Any]] = {
 
 def order_update(shop: Account, args: Object) -> Object:
     order = books.need_order(shop, args["input"]["id"], "id")
-    return {"order": _edit(shop, order["id"], **changes_from(shop, order, args["input"]))}
+    return {"order": edit(shop, order["id"], **changes_from(shop, order, args["input"]))}
 
 
 def changes_from(shop: Account, order: Object, fields: Object) -> Object:
@@ -30,21 +31,21 @@ def changes_from(shop: Account, order: Object, fields: Object) -> Object:
     given = {name: value for name, value in fields.items() if name != "id"}
     if errors := list(_problems(given)):
         raise UserErrors(*errors, order=order["id"])
-    inline = given.pop("metafields", None) or []
-    metafields.validate_inline(shop, order, inline)
-    changes = {name: _CLEANED[name](value) if name in _CLEANED else value for name, value in given.items()}
-    if inline:
-        changes["metafields"] = metafields.put_all(shop, order, inline)
-    return changes
+    changes = metafields.with_inline(shop, order, given)
+    return {name: _CLEANED[name](value) if name in _CLEANED else value for name, value in changes.items()}
+
+
+def contact_problems(given: Object) -> Iterator[Object]:
+    if given.get("phone") and not re.fullmatch(r"\+?[\d ().-]{7,20}", given["phone"]):
+        yield user_error("phone", "Phone is invalid")
+    if given.get("email") and not re.fullmatch(r"[^@\s]+@[^@\s]+", given["email"]):
+        yield user_error("email", "Email is invalid")
 
 
 def _problems(given: Object) -> Iterator[Object]:
     if not given:
         yield user_error(None, "No valid update parameters have been provided")
-    if given.get("phone") and not re.fullmatch(r"\+?[\d ().-]{7,20}", given["phone"]):
-        yield user_error("phone", "Phone is invalid")
-    if given.get("email") and not re.fullmatch(r"[^@\s]+@[^@\s]+", given["email"]):
-        yield user_error("email", "Email is invalid")
+    yield from contact_problems(given)
     if address := address_from(given.get("shippingAddress")):
         in_states = address["countryCode"] == "US"
         if not address.get("lastName"):
@@ -57,11 +58,11 @@ def _problems(given: Object) -> Iterator[Object]:
 
 def order_close(shop: Account, args: Object) -> Object:
     order = books.need_order(shop, args["input"]["id"], "id")
-    return {"order": _edit(shop, order["id"], closed=True, closedAt=order.get("closedAt") or iso_time(shop.now()))}
+    return {"order": edit(shop, order["id"], closed=True, closedAt=order.get("closedAt") or iso_time(shop.now()))}
 
 
 def order_open(shop: Account, args: Object) -> Object:
-    return {"order": _edit(shop, books.need_order(shop, args["input"]["id"], "id")["id"], closed=False, closedAt=None)}
+    return {"order": edit(shop, books.need_order(shop, args["input"]["id"], "id")["id"], closed=False, closedAt=None)}
 
 
 def tags_add(shop: Account, args: Object) -> Object:
@@ -73,21 +74,23 @@ def tags_remove(shop: Account, args: Object) -> Object:
     return _retag(shop, args["id"], lambda old: [tag for tag in old if tag.lower() not in unwanted])
 
 
-def _retag(shop: Account, gid: str, edit: Callable[[list[str]], list[str]]) -> Object:
+def _retag(shop: Account, gid: str, retagged: Callable[[list[str]], list[str]]) -> Object:
     if type_in(gid) not in ("Order", "Customer", "Product"):
         raise UnknownRoute(f"Tags are modelled on orders, customers and products, not on {gid}.")
     if (tagged := find(shop, gid)) is None:
         raise UserErrors(user_error("id", f"{type_in(gid)} does not exist"))
     old = tagged.get("tags", [])
-    return {"node": gid if edit(old) == old else _edit(shop, gid, tags=edit(old))}
+    return {"node": gid if retagged(old) == old else edit(shop, gid, tags=retagged(old))}
 
 
-def _edit(shop: Account, gid: str, /, **changes: Any) -> str:
+def edit(shop: Account, gid: str, /, **changes: Any) -> str:
     type_, before = store_type(gid), find(shop, gid) or {}
     if "metafields" not in changes and all(before.get(name) == value for name, value in changes.items()):
         # No change is no effect, and no webhook: a handler that writes on `orders/updated` would otherwise never rest.
         shop.store.update(type_, gid, changes)
         return gid
-    (books.update if type_ == "order" else change)(shop, gid, **changes)
+    after = (books.update if type_ == "order" else change)(shop, gid, **changes)
+    if type_ in ("customer", "product"):
+        announce(shop, f"{type_}s/update", after)
     shop.effect(f"{type_}.updated", **{"id": gid, type_: gid, **changes})
     return gid

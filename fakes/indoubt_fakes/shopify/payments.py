@@ -18,6 +18,8 @@ def order_capture(shop: Account, args: Object) -> Object:
         raise UserErrors(user_error(None, "Unable to find parent transaction"))
     amount = money.rounded(given["amount"], shop.currency_of(order))
     held = min(books.left_on(shop, parent), money.of(order.get("totalCapturableSet")))
+    if given.get("currency") not in (None, shop.currency_of(order)):
+        raise UserErrors(user_error("currency", "Currency must match the presentment currency of the order"))
     if amount <= 0:
         raise UserErrors(user_error(None, "Amount must be greater than zero for capture transactions"))
     if amount > held:

@@ -5,14 +5,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from indoubt.service import Object, UnknownRoute
-from indoubt_fakes.shopify import inventory
+from indoubt_fakes.shopify import customers, inventory, products, subscriptions
 from indoubt_fakes.shopify.account import Account
-from indoubt_fakes.shopify.objects import find, store_type
+from indoubt_fakes.shopify.objects import each_of, find, store_type
 from indoubt_fakes.shopify.paging import connection
-from indoubt_fakes.shopify.params import number_in, snake, type_in
+from indoubt_fakes.shopify.params import number_in, picked, snake, type_in
 from indoubt_fakes.shopify.search import matcher
 
-_SORTED_BY = {"CREATED_AT": "createdAt", "UPDATED_AT": "updatedAt", "PROCESSED_AT": "processedAt", "NAME": "name"}
+_SORTED_BY = {
+    "CREATED_AT": "createdAt",
+    "UPDATED_AT": "updatedAt",
+    "PROCESSED_AT": "processedAt",
+    "NAME": "name",
+    "TITLE": "title",
+    "VENDOR": "vendor",
+    "PRODUCT_TYPE": "productType",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +37,15 @@ def _matching(shop: Account, type_: str, args: Object) -> list[Object]:
     """A search goes through an index that can lag; a plain list does not."""
     if not args.get("query"):
         return shop.store.all(type_)
-    return list(filter(matcher(args["query"]), shop.store.indexed(type_)))
+    matches, indexed = matcher(args["query"]), shop.store.indexed(type_)
+    if type_ != "product":
+        return list(filter(matches, indexed))
+    return [each for each in indexed if any(map(matches, _with_each_variant(shop, each)))]
+
+
+def _with_each_variant(shop: Account, product: Object) -> list[Object]:
+    """A product is found by the SKU or the barcode of any of its variants."""
+    return [product | picked(each, "sku", "barcode") for each in each_of(shop, product.get("variants"))] or [product]
 
 
 def page_of(shop: Account, type_: str, found: list[Object], args: Object) -> Object:
@@ -63,9 +79,12 @@ def _job(shop: Account, args: Object) -> Object:
     return find(shop, args["id"], "Job") or {"id": args["id"]}
 
 
-def _count(shop: Account, args: Object) -> Object:
-    count, limit = len(_matching(shop, "order", args)), args.get("limit")
-    return {"count": count} if limit is None or count <= limit else {"count": limit, "precision": "AT_LEAST"}
+def _count(type_: str) -> Read:
+    def answer(shop: Account, args: Object) -> Object:
+        count, limit = len(_matching(shop, type_, args)), args.get("limit")
+        return {"count": count} if limit is None or count <= limit else {"count": limit, "precision": "AT_LEAST"}
+
+    return Read(answer)
 
 
 def _shop(shop: Account, args: Object) -> Object:
@@ -77,6 +96,20 @@ def _shop(shop: Account, args: Object) -> Object:
         "myshopifyDomain": domain,
         "url": f"https://{domain}",
         "ianaTimezone": "Etc/UTC",
+        "timezoneAbbreviation": "UTC",
+        "timezoneOffset": "+0000",
+        "contactEmail": "owner@example.com",
+        "shopOwnerName": "Shop Owner",
+        "primaryDomain": {
+            "id": "gid://shopify/Domain/1",
+            "host": domain,
+            "url": f"https://{domain}",
+            "sslEnabled": True,
+        },
+        "plan": {"displayName": "Basic", "publicDisplayName": "Basic"},
+        "weightUnit": "KILOGRAMS",
+        "enabledPresentmentCurrencies": [shop.currency],
+        "currencyFormats": {"moneyFormat": "{{amount}}", "moneyWithCurrencyFormat": f"{{{{amount}}}} {shop.currency}"},
     }
 
 
@@ -87,12 +120,21 @@ READS = {
     "job": Read(_job, "job"),
     "order": _by_id("Order"),
     "orders": _list("order"),
-    "ordersCount": Read(_count),
+    "ordersCount": _count("order"),
     "refund": _by_id("Refund"),
     "fulfillment": _by_id("Fulfillment"),
     "fulfillmentOrder": _by_id("FulfillmentOrder"),
     "customer": _by_id("Customer"),
     "customers": _list("customer"),
+    "customersCount": _count("customer"),
+    "customerByIdentifier": Read(lambda shop, args: customers.identified(shop, args["identifier"])),
+    "productsCount": _count("product"),
+    "productByHandle": Read(products.identified),
+    "productByIdentifier": Read(lambda shop, args: products.identified(shop, args["identifier"])),
+    "webhookSubscription": _by_id("WebhookSubscription"),
+    "webhookSubscriptions": Read(
+        lambda shop, args: page_of(shop, "webhook_subscription", subscriptions.matching(shop, args), args)
+    ),
     "product": _by_id("Product"),
     "products": _list("product"),
     "productVariant": _by_id("ProductVariant"),

@@ -25,7 +25,10 @@ _UNTOUCHED = ("__type", "id", "name", "email", "phone", "note", "tags", "created
 
 
 def assume(shop: Account, request: Request, reply: Reply) -> None:
-    if not (version := endpoint.version_of(request)):
+    served = {name.lower(): value for name, value in reply.headers.items()}.get("x-shopify-api-version")
+    if shown := served or endpoint.version_asked(request):  # it was not yet retired when the recording was made
+        shop.oldest_version = min(shop.oldest_version, shown)
+    if not (version := endpoint.version_of(shop, request)):
         return
     try:
         plan, _ = read(request, version)

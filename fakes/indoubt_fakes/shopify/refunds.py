@@ -70,6 +70,8 @@ def _line_problems(shop: Account, order: Object, lines: list[Object]) -> Iterato
             yield user_error(f"{field}.quantity", "Quantity must be greater than or equal to 0")
         if asked[gid] > refundable(get(shop, gid)):
             yield user_error(f"{field}.quantity", "Quantity cannot refund more items than were purchased")
+        if each.get("restockType") == "LEGACY_RESTOCK":
+            yield user_error(f"{field}.restockType", "Restock type is not accepted on a new refund")
         if each.get("locationId") and not find(shop, each["locationId"], "Location"):
             yield user_error(f"{field}.locationId", "Location does not exist")
 
@@ -151,7 +153,7 @@ def _take_back(shop: Account, order: Object, refunded: Object) -> None:
     if refunded["restockType"] != "RETURN":
         fulfillments.withdraw(shop, order, line["id"], refunded["quantity"])
     if refunded["restocked"]:
-        inventory.restock(shop, line, refunded["location"], refunded["quantity"])
+        inventory.adjust_for_line(shop, line, refunded["location"], refunded["quantity"], "restock")
 
 
 def _pay_back(shop: Account, order: Object, refund_id: str, given: Object) -> Object:

@@ -13,7 +13,10 @@ _TOKEN = re.compile(r"""[()]|(?:"[^"]*"|'[^']*'|[^\s()])+""")
 _TERM = re.compile(r"(?:(\w+):(<=|>=|<|>|))?(.*)", re.DOTALL)
 _TIMES = {"created_at": "createdAt", "updated_at": "updatedAt", "processed_at": "processedAt"}
 _TEXTS = {
-    **{name: name for name in ("email", "phone", "sku", "title", "handle", "vendor", "test")},
+    **{name: name for name in ("email", "phone", "sku", "barcode", "title", "handle", "vendor", "test")},
+    "product_type": "productType",
+    "first_name": "firstName",
+    "last_name": "lastName",
     "po_number": "poNumber",
     "source_name": "sourceName",
     "source_identifier": "sourceIdentifier",
@@ -40,6 +43,7 @@ _WORDS: dict[str, Callable[[Object], list[Any]]] = {
     "status": _statuses,
     "financial_status": lambda found: [found.get("displayFinancialStatus"), "any"],
     "fulfillment_status": lambda found: [*_SHIPPING_WORDS.get(found.get("displayFulfillmentStatus", ""), ()), "any"],
+    "product_id": lambda found: [number_in(found.get("product") or "")],
     "customer_id": lambda found: [number_in(found.get("customer") or "")],
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from indoubt.service import Call, Failure, Object, Operation, Refusal, Reply, Request, UnknownRoute
-from indoubt_fakes.shopify import arranging, books, endpoint, errors, inventory, oauth, tables, webhooks
+from indoubt_fakes.shopify import arranging, books, endpoint, errors, inventory, oauth, products, tables, webhooks
 from indoubt_fakes.shopify.account import Account
 from indoubt_fakes.shopify.idempotency import FieldKeys
 from indoubt_fakes.shopify.params import clean_tags
@@ -55,7 +55,7 @@ class Shopify(Account):
 
     def create_variant(self, sku: str, *, available: int = 0, price: str = "10.00") -> Object:
         """A product with one tracked variant, stocked at `location()`. The variant's `inventoryItem` is an id."""
-        variant = inventory.add_product(self, {"title": sku}, sku, str(arranging.amount(price)))
+        variant = products.add_product(self, {"title": sku}, sku, str(arranging.amount(price)))
         self.adjust_stock(variant["inventoryItem"], available)
         return variant
 
@@ -100,7 +100,7 @@ class Shopify(Account):
         return (*endpoint.OPERATIONS.values(), *super().operations())
 
     def resolve(self, request: Request) -> Call:
-        if version := endpoint.version_of(request):
+        if version := endpoint.version_of(self, request):
             return endpoint.resolve(self, request, version)
         try:
             return super().resolve(request)
@@ -114,14 +114,14 @@ class Shopify(Account):
         self._last_domain = call.request.host
         if call.operation.name == "oauth.access_token":
             return
-        if not call.credential or not (call.credential in self._issued_tokens or self.accepts(call.credential)):
+        if not call.credential or not oauth.is_valid(self, call.credential):
             raise Refusal(errors.unauthorized())
         if isinstance(call, endpoint.GraphCall):
             endpoint.admit(self, call)
 
     def finish(self, call: Call, reply: Reply) -> Reply:
         reply.headers["X-Request-Id"] = self.event_id()
-        if version := endpoint.version_of(call.request):
+        if version := endpoint.version_of(self, call.request):
             reply.headers["X-Shopify-API-Version"] = version
         return reply
 

@@ -87,7 +87,30 @@ def _order(shop: Account, order: Object) -> Object:
 
 
 def _customer(shop: Account, customer: Object) -> Object:
-    return _resource(customer, "email phone firstName lastName note createdAt updatedAt")
+    return {
+        **_resource(customer, "email phone firstName lastName note createdAt updatedAt"),
+        "tags": ", ".join(customer.get("tags", ())),
+        "default_address": customer.get("defaultAddress") and _plain(customer["defaultAddress"], _ADDRESS),
+    }
+
+
+def _product(shop: Account, product: Object) -> Object:
+    variants = [
+        {
+            **_resource(each, "title sku barcode price compareAtPrice taxable createdAt updatedAt"),
+            "product_id": number_in(product["id"]),
+            "inventory_item_id": _number(each.get("inventoryItem")),
+        }
+        for each in each_of(shop, product.get("variants"))
+    ]
+    return {
+        **_resource(product, "title handle vendor productType templateSuffix createdAt updatedAt"),
+        **statuses(product),
+        "body_html": product.get("descriptionHtml"),
+        "tags": ", ".join(product.get("tags", ())),
+        "options": [_plain(each, "name position values") for each in product.get("options") or ()],
+        "variants": variants,
+    }
 
 
 def _line(shop: Account, line: Object) -> Object:
@@ -171,6 +194,8 @@ def _level(shop: Account, level: Object) -> Object:
 _BY_TYPE = {
     "Order": _order,
     "OrderTransaction": _transaction,
+    "Customer": _customer,
+    "Product": _product,
     "Refund": _refund,
     "Fulfillment": _fulfillment,
     "InventoryLevel": _level,

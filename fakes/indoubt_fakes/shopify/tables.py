@@ -7,6 +7,15 @@ from indoubt_fakes.shopify.params import clean_tags
 _UNKNOWN = "UNDER_REVIEW"
 _ORDER_EDITS = ("email", "phone", "note", "poNumber", "tags", "customAttributes", "shippingAddress", "metafields")
 
+_CUSTOMER_EDITS = "email phone firstName lastName note tags locale taxExempt addresses defaultAddress metafields"
+_PRODUCT_EDITS = "title handle vendor productType descriptionHtml status tags seo templateSuffix media metafields"
+_VARIANT_EDITS = "title selectedOptions sku price compareAtPrice barcode taxable inventoryPolicy metafields"
+
+
+def _edits(type_: str, what: str, names: str = "") -> Kind:
+    return Kind(f"{type_}.{what}", "rewritable", fields=(type_, *names.split()), identity=(type_,))
+
+
 KINDS = (
     Kind(
         "order.created",
@@ -27,14 +36,33 @@ KINDS = (
     Kind(
         "inventory.adjusted",
         "reversible",
-        fields=("item", "location", "name", "delta", "reason"),
-        identity=("item", "location", "name", "delta"),
+        fields=("item", "location", "name", "delta", "reason", "order"),
+        identity=("item", "location", "name", "delta", "order"),
     ),
     Kind("notification.sent", "external", fields=("order", "to", "topic"), identity=("order", "to", "topic")),
     Kind("metafield.set", "rewritable", fields=("owner", "namespace", "key", "value"), identity=("owner", "key")),
-    Kind("customer.updated", "rewritable", fields=("customer", "tags"), identity=("customer",)),
+    Kind(
+        "customer.created",
+        "reversible",
+        fields=("customer", "email", "phone", "firstName", "lastName"),
+        identity=("email", "phone", "firstName", "lastName"),
+    ),
+    _edits("customer", "updated", _CUSTOMER_EDITS),
+    _edits("customer", "deleted"),
     Kind("product.created", "reversible", fields=("title",), identity=("title",)),
-    Kind("product.updated", "rewritable", fields=("product", "tags"), identity=("product",)),
+    _edits("product", "updated", _PRODUCT_EDITS),
+    _edits("product", "deleted"),
+    Kind(
+        "product_variant.created",
+        "reversible",
+        fields=("product", "title", "sku", "price"),
+        identity=("product", "title"),
+    ),
+    _edits("product_variant", "updated", _VARIANT_EDITS),
+    _edits("product_variant", "deleted"),
+    Kind("webhook_subscription.created", "reversible", fields=("topic", "uri"), identity=("topic", "uri")),
+    Kind("webhook_subscription.updated", "rewritable", fields=("topic", "uri"), identity=("topic",)),
+    Kind("webhook_subscription.deleted", "rewritable", fields=("topic", "uri"), identity=("topic", "uri")),
 )
 
 
@@ -43,7 +71,8 @@ def _tagged_by_staff(tags: list[str] | None) -> list[str]:
 
 
 _PARTS = """line_item refund_line_item fulfillment_order fulfillment_order_line_item fulfillment_line_item job metafield
-    customer product product_variant inventory_item inventory_adjustment_group location return shop"""
+    customer product product_variant inventory_item inventory_adjustment_group location return shop
+    webhook_subscription"""
 
 TYPES = (
     ObjectType(
@@ -84,9 +113,11 @@ TYPES = (
 )
 
 NOT_MODELLED = (
-    "The REST Admin API, bulk operations, webhook subscriptions, and all of the schema outside our subset.",
+    "The REST Admin API, bulk operations, collections, publishing, `productSet`, and the rest of the schema.",
     "Returns, order edits, draft orders, discounts, duties, store credit and a second currency on one order.",
-    "Holding, moving and splitting fulfilment orders. An order does not reserve stock.",
+    "Holding, moving and splitting fulfilment orders.",
+    "An order commits no stock, and takes it only under `inventoryBehaviour`.",
+    "A webhook subscription is only kept: its topic, `filter` and `includeFields` do not shape deliveries.",
     "Access scopes. All shop domains share one set of objects.",
     "A request with several root fields is one point, named after the first.",
     "Query costs are an approximation, because Shopify does not publish its formula.",

@@ -37,6 +37,7 @@ def test_a_refund_is_one_effect_and_its_notice_another(world):
     ],
 )
 def test_the_directive_depends_on_the_version(world, version, query, code):
+    world.shopify.oldest_version = "2025-01"
     answer = ask_old_sdk(query, version, input=refund_of(world.shopify.create_order(), "5"), key="k")
     assert (answer["errors"][0]["extensions"]["code"] if "errors" in answer else None) == code
     assert len(world.effects("shopify.refund.created")) == (code is None)

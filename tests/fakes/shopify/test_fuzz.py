@@ -26,6 +26,8 @@ SCALARS = {
     "CurrencyCode": ["USD", "JPY", "ZZZ"],
     "CountryCode": ["US"],
     "JSON": [{}],
+    "Float": [1.5],
+    "WebhookSubscriptionTopic": ["ORDERS_CREATE"],
 }
 TYPE_OF = {"parentId": "OrderTransaction", "parentTransactionId": "OrderTransaction", "variantId": "ProductVariant"}
 

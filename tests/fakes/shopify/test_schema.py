@@ -45,6 +45,7 @@ def test_every_member_is_shopifys_with_the_same_type(vendor):
                 continue
             arguments = {each["name"]: spelled(each["type"]) for each in real[name].get("args", ())}
             mine = {key: str(each.type) for key, each in getattr(member, "args", {}).items()}
+            mine = {key: each for key, each in mine.items() if exists_in(vendor[0], f"{type_}.{name}({key})")}
             if not (mine == arguments if type_.name == "Mutation" else mine.items() <= arguments.items()):
                 wrong.append(f"{type_}.{name}()")
     assert wrong == []

@@ -21,6 +21,7 @@ type {0}Edge @complete {{ node: {0}! cursor: String! }}
 _LIFETIMES = {
     "@idempotent": ("2026-01", "~"),
     "OrderCancelPayload.jobResult": ("2026-04", "~"),
+    "Mutation.productUpdate(identifier)": ("2026-04", "~"),
     "InventoryLevel.isActive": ("2026-04", "~"),
     "InventoryChangeInput.changeFromQuantity": ("2026-01", "~"),
     "InventoryQuantityInput.changeFromQuantity": ("2026-01", "~"),
@@ -32,7 +33,9 @@ _LIFETIMES = {
 @cache
 def schema() -> GraphQLSchema:
     folder = files("indoubt_fakes.shopify.graph")
-    text = "".join((folder / name).read_text("utf-8") for name in ("queries.graphql", "mutations.graphql"))
+    text = "".join(
+        (folder / name).read_text("utf-8") for name in ("queries.graphql", "mutations.graphql", "catalog.graphql")
+    )
     text = re.sub(r"#.*", "", text).replace("(PAGE", f"({_PAGE}")
     text += "".join(_CONNECTION.format(name) for name in sorted(set(re.findall(r"(\w+)Connection!", text))))
     built = graphql.build_schema(text, assume_valid=True, no_location=True)

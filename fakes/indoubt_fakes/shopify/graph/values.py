@@ -30,6 +30,7 @@ _SCALARS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "DateTime": (lambda value: parse_time(value) is not None, "invalid DateTime '{text}'"),
     "URL": (_matches(r"\w+:\S+"), "Invalid url '{text}', missing scheme"),
     "CurrencyCode": (_matches("[A-Z]{3,4}"), "Expected {json} to be a CurrencyCode"),
+    "WebhookSubscriptionTopic": (_matches("[A-Z]+(_[A-Z0-9]+)+"), "Expected {json} to be a WebhookSubscriptionTopic"),
     "CountryCode": (_matches("[A-Z]{2}"), "Expected {json} to be a CountryCode"),
 }
 
