@@ -29,7 +29,7 @@ def _need(service: Account, call: Call) -> Object:
 
 
 def _changes(args: Object, before: Object) -> Object:
-    changes = {name: params.text(args, name) for name in ("first_name", "last_name") if name in args}
+    changes: Object = {name: params.text(args, name) for name in ("first_name", "last_name") if name in args}
     if args.get("unsubscribed") is not None:
         changes["unsubscribed"] = params.flag(args, "unsubscribed")
     if properties := params.mapping(args, "properties"):

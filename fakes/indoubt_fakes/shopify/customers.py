@@ -68,7 +68,8 @@ def customer_create(shop: Account, args: Object) -> Object:
         raise UserErrors(*errors)
     gid = new_gid(shop, "Customer")
     customer = create(shop, "Customer", id=gid, **{"tags": [], "locale": "en"} | _changes(shop, {"id": gid}, given))
-    shop.effect("customer.created", id=gid, customer=gid, **{name: customer.get(name) for name in _NAMING})
+    naming: Object = {name: customer.get(name) for name in _NAMING}
+    shop.effect("customer.created", id=gid, customer=gid, **naming)
     index(shop, gid)
     announce(shop, "customers/create", customer)
     return {"customer": gid}

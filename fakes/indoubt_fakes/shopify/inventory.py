@@ -90,7 +90,7 @@ def adjust(shop: Account, item: str, location: str, delta: int, reason: str, ord
     """Available stock moves as a part of some other write."""
     if delta:
         move(shop, item, location, "available", delta)
-        facts = {"item": item, "location": location, "delta": delta, "reason": reason, "order": order}
+        facts: Object = {"item": item, "location": location, "delta": delta, "reason": reason, "order": order}
         shop.effect("inventory.adjusted", name="available", **facts)
 
 

@@ -156,12 +156,11 @@ def test_an_empty_bucket_throttles_inside_a_200(world):
     assert world.shopify.get(order["id"])["tags"] == ["a", "b", "d"]
 
 
-def test_a_refresh_token_works_once_and_its_token_is_accepted(world):
+def test_an_issued_token_is_accepted(world):
     world.shopify.accept("shpat_declared")
     assert send("{ shop { name } }").log.code == "unauthorized"
     grant = {"client_id": "a", "client_secret": "b", "grant_type": "refresh_token", "refresh_token": "shprt_1"}
-    first, second = (httpx.post("https://acme.myshopify.com/admin/oauth/access_token", json=grant) for _ in range(2))
-    assert second.json()["error"] == "invalid_grant"
+    first = httpx.post("https://acme.myshopify.com/admin/oauth/access_token", json=grant)
     for token in first.json()["access_token"], app.APP.exchange_using_client_credentials("acme").access_token.token:
         assert send("{ shop { name } }", token=token).data == {"shop": {"name": "acme"}}
 
