@@ -1,10 +1,12 @@
-"""Run: python -m benchmarks.speed [--rounds N] [PART...]"""
+"""Run: python -m benchmarks.speed [--rounds N] [--against PATH] [PART...]"""
 
 import argparse
 import os
 import platform
+from functools import partial
+from pathlib import Path
 
-from benchmarks.speed import calls, searches, starting
+from benchmarks.speed import calls, comparing, searches, starting
 
 PARTS = {
     "writes": calls.writes,
@@ -21,13 +23,18 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--rounds", type=int, default=20, help="turns for each side; a tenth as many on two cores")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(PARTS):
-        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    parser.add_argument("--against", type=Path, metavar="PATH", help="compare with another checkout, which is set up")
+    arguments, parts = parser.parse_args(), PARTS
+    if other := arguments.against:
+        if not (other / ".venv").is_dir() or not (other / "benchmarks" / "speed").is_dir():
+            parser.error(f"{other} is not a checkout in which scripts/setup has run")
+        parts = {name: partial(comparing.against, other.resolve(), name) for name in comparing.PARTS}
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}. Choose from {', '.join(parts)}")
     print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
-    for name in arguments.parts or PARTS:
+    for name in arguments.parts or parts:
         print(f"{name} (load {os.getloadavg()[0]:.1f})", flush=True)
-        for row in PARTS[name](arguments.rounds):
+        for row in parts[name](arguments.rounds):
             print(f"  {row}", flush=True)
 
 

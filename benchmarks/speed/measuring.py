@@ -60,6 +60,7 @@ def run(*command, cwd=None, **variables):
     done = subprocess.run(command, cwd=cwd, env=inherited | variables, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
 
 
 def throwaway_python(folder, *requirements):
