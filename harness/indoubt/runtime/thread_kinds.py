@@ -60,7 +60,7 @@ def is_importing() -> bool:
 def serves_a_request() -> bool:
     """Whether the calling thread is a server's, or is a pool's while some thread is a server's.
 
-    A `multiprocessing.pool.ThreadPool` counts as a server, since its work arrives by ways that cannot be followed.
+    A job's work never reaches the own threads of a `multiprocessing.pool.ThreadPool`, but a server's may.
     """
     if _serves(sys._getframe()) or module_of(threading.current_thread()) == "multiprocessing.pool":
         return True

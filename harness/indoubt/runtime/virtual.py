@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from indoubt.core.errors import UsageError
-from indoubt.runtime import blocking, borrowing, collector, entropy, loops, threads, watchdog
+from indoubt.runtime import blocking, borrowing, collector, entropy, loops, thread_pools, threads, watchdog
 from indoubt.runtime.clock import Clock
 from indoubt.runtime.patching import applied
 from indoubt.runtime.scheduler import Scheduler, local
@@ -20,7 +20,7 @@ def virtual(clock: Clock, seed: str, stuck_after_s: float) -> Iterator[Scheduler
             collector.observed(),
             clock.installed(lambda: local.actor is not None or local.guest is scheduler),
             entropy.seeded(seed),
-            applied([*blocking.PATCHES, *threads.PATCHES, *borrowing.PATCHES, *loops.patches()]),
+            applied([*blocking.PATCHES, *threads.PATCHES, *thread_pools.PATCHES, *borrowing.PATCHES, *loops.patches()]),
             watchdog.interruptible(),
         ):
             yield scheduler

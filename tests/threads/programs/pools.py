@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from multiprocessing.pool import ThreadPool
 
 import pytest
 import stripe
@@ -179,3 +180,35 @@ def test_a_daemon_that_beats_for_ever__clean(world, payment):
         refund(payment)
 
     world.run(job)
+
+
+def close_and_join(pool, work, payment):
+    with ThreadPool(2) as own:
+        result = own.apply_async(work, [payment])
+        own.close()
+        own.join()
+    assert result.ready()
+    result.get()
+
+
+THREAD_POOL = ThreadPool(2)
+HANDING_OVER = {
+    "map": lambda pool, work, payment: pool.map(work, [payment]),
+    "imap": lambda pool, work, payment: list(pool.imap(work, iter([payment]))),
+    "join": close_and_join,
+}
+
+
+@pytest.mark.parametrize("way", HANDING_OVER)
+def test_multiprocessings_pool__clean(world, payment, way):
+    world.run(HANDING_OVER[way], THREAD_POOL, refund, payment)
+
+
+@pytest.mark.explore(only=["crash_after"], max_faults=1)
+@pytest.mark.parametrize("way", HANDING_OVER)
+def test_multiprocessings_pool_with_no_key__duplicate_effect(world, payment, way):
+    world.run(HANDING_OVER[way], THREAD_POOL, lambda each: refund(each, keyed=False), payment)
+
+
+def test_left_to_multiprocessings_pool__lost_effect(world, payment):
+    world.run(lambda: THREAD_POOL.apply_async(refund_patiently, [payment]) and None)
