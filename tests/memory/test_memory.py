@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from searching import results_of
+from searching import results_of, wrong_verdicts
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -47,3 +47,8 @@ def test_only_a_key_drawn_at_import_is_a_blind_spot(results):
     ((name, (spot,)),) = spots.items()
     assert (name, spot["kind"]) == ("test_key_from_import__clean[BOOT_ID]", "import")
     assert "shop.BOOT_ID" in spot["what"]
+
+
+def test_a_restart_needs_no_hook(tmp_path):
+    shutil.copy(PROGRAMS / "shop.py", tmp_path)
+    assert wrong_verdicts(PROGRAMS / "restarting.py", tmp_path) == {}

@@ -87,18 +87,19 @@ class CrashAfter(Crash):
 
 
 class Restart(FaultKind):
-    """the process restarts before job N, or with `=after`, between it and the settling. Offered with `on_restart`"""
+    """the process restarts before job N, or with `=after`, between it and the settling. Offered with `on_restart`, or
+    once jobs have changed the memory of a module that is not a test's"""
 
     name, rank = "restart", 370
-    at, needs = (BetweenJobs,), "no on_restart, or nothing follows the job"
+    at, needs = (BetweenJobs,), "no job leaves anything in memory for later work"
     argument, arguments = "after", ("after",)
     kills = True
 
     def can_strike(self, point: BetweenJobs, arg: Arg) -> bool:
-        return arg in self.offers(point)
+        return (arg == "after") == point.is_after
 
     def apply(self, point: BetweenJobs, arg: Arg) -> None:
-        point.state.restart()
+        point.state.restart(spares_tests=not point.state.restarts)
 
     def offers(self, point: BetweenJobs) -> Args:
-        return ("after" if point.is_after else None,) if point.state.restarts else ()
+        return ("after" if point.is_after else None,) if point.state.would_restart_matter() else ()

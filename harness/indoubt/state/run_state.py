@@ -123,13 +123,21 @@ class RunState:
         is_unheard = any(each.last and not each.caller_waits for each in self.running)
         return bool(self.recoveries or self.rules.escalations) or not is_unheard
 
-    def restart(self) -> None:
+    def would_restart_matter(self) -> bool:
+        return bool(self.restarts) or bool((memory := self._mortal_memory()) and memory.holds_work_of_jobs())
+
+    def _mortal_memory(self) -> Memory | None:
+        if self.memory is None or self.plan.crash != "kill":
+            return None
+        services = (driver.service for driver in self.services.drivers.values())
+        self.memory.outside.services = [each for each in services if not _is_shipped(each)]
+        return self.memory
+
+    def restart(self, *, spares_tests: bool = False) -> None:
         for end in self.before_restart:
             end()
-        if self.memory and self.plan.crash == "kill":
-            services = (driver.service for driver in self.services.drivers.values())
-            self.memory.outside.services = [each for each in services if not _is_shipped(each)]
-            self.memory.reset(is_rebuilt=bool(self.restarts))
+        if memory := self._mortal_memory():
+            memory.reset(is_rebuilt=bool(self.restarts), spares_tests=spares_tests)
         for rebuild in self.restarts:
             try:
                 self.observer.call(rebuild)

@@ -13,7 +13,7 @@ from typing import Any
 from indoubt.core.errors import HarnessError
 from indoubt.process.memory import owners, sparing
 from indoubt.process.memory.nodes import Node
-from indoubt.process.memory.shapes import Namespace, Unrestorable
+from indoubt.process.memory.shapes import Namespace, Shape, Unrestorable
 from indoubt.process.memory.snapshot import Snapshot, application_modules
 from indoubt.process.memory.sparing import Outside, Spared
 from indoubt.runtime.patching import Wrap, applied
@@ -109,9 +109,22 @@ class Memory:
         finally:
             self._left_by_jobs = self._arranged.updated() if may_crash else None
 
-    def reset(self, *, is_rebuilt: bool) -> None:
+    def holds_work_of_jobs(self) -> bool:
+        """Whether a restart would take anything from a module that is not a test's."""
+        if self._arranged is None or not (changed := self._changed_outside_tests(self._arranged)):
+            return False
+        spared = sparing.in_a_crash(self.outside, self._locals, self.start, self._arranged)
+        return any(_would_write(node, spared) for node in changed)
+
+    def _changed_outside_tests(self, arranged: Snapshot) -> list[Node]:
+        changed = arranged.changed()
+        return sparing.outside_tests(changed, arranged, _process.modules()) if changed else []
+
+    def reset(self, *, is_rebuilt: bool, spares_tests: bool = False) -> None:
         """After a crash or a restart. `is_rebuilt` says that an `on_restart` can replace what cannot be restored."""
-        if self._arranged is None or not (changed := self._arranged.changed()):
+        if self._arranged is None:
+            return
+        if not (changed := self._changed_outside_tests(self._arranged) if spares_tests else self._arranged.changed()):
             return
         spared = sparing.in_a_crash(self.outside, self._locals, self.start, self._arranged)
         if (failed := _restore(changed, spared, self._lost)) and not is_rebuilt:
@@ -158,17 +171,28 @@ def _restore(nodes: list[Node], spared: Spared, written: list[tuple[Node, list[s
     return failed
 
 
-def _write(node: Node, spared: Spared) -> Iterator[list[str]]:
-    """Yields for each state that it writes, with the names that differed if it has names."""
+def _would_write(node: Node, spared: Spared) -> bool:
+    return not spared.covers(node.subject) and any(_differences(node, spared))
+
+
+def _differences(node: Node, spared: Spared) -> Iterator[tuple[Shape, Any, list[str]]]:
+    """Each state that is no longer the object's, with the names that differ if it has names."""
     for shape, state in node.states:
         now = shape.read(node.subject)
+        if not isinstance(shape, Namespace):
+            yield from [] if shape.same(state, now) else [(shape, state, [])]
+        elif names := [name for name in shape.differing(state, now) if (id(node.subject), name) not in spared.bindings]:
+            yield shape, state, names
+
+
+def _write(node: Node, spared: Spared) -> Iterator[list[str]]:
+    """Yields for each state that it writes, with the names that differed if it has names."""
+    for shape, state, names in _differences(node, spared):
         if isinstance(shape, Namespace):
-            names = [name for name in shape.differing(state, now) if (id(node.subject), name) not in spared.bindings]
             shape.write_names(node.subject, state, names)
-            yield from [names] if names else []
-        elif not shape.same(state, now):
+        else:
             shape.write(node.subject, state)
-            yield []
+        yield names
 
 
 @contextmanager

@@ -96,6 +96,7 @@ def is_application_class(cls: type) -> bool:
     return is_application_namespace(namespace_of(cls))
 
 
+@per_class
 def is_test_class(cls: type) -> bool:
     return is_test_namespace(namespace_of(cls))
 

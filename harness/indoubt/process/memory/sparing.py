@@ -76,6 +76,24 @@ def in_a_crash(outside: Outside, locals_: list[Any], start: Snapshot, arranged: 
     return spared
 
 
+def outside_tests(nodes: list[Node], snapshot: Snapshot, modules: list[dict[str, Any]]) -> list[Node]:
+    """Those that the modules lead to without passing through a test's module, class or object."""
+    pending: list[Any] = [*modules]
+    wanted, seen = set(nodes), set[Node]()
+    while pending and not wanted <= seen:
+        node = snapshot.nodes.get(id(pending.pop()))
+        if node and node not in seen and not _is_defined_by_tests(node.subject):
+            seen.add(node)
+            pending += node.children
+    return [node for node in nodes if node in seen]
+
+
+def _is_defined_by_tests(subject: Any) -> bool:
+    if is_globals(subject):
+        return owners.is_test_namespace(subject)
+    return owners.is_test_class(subject if issubclass(type(subject), type) else type(subject))
+
+
 @lru_cache(maxsize=1)
 def _globals_of_libraries(module_count: int) -> dict[int, Any]:
     """After `from sys import path`, the list is still not the application's."""
@@ -92,8 +110,13 @@ def _frames(frame: FrameType | None) -> Iterator[FrameType]:
 
 def locals_of_test() -> list[Any]:
     """Call it on the test's thread, outside any job."""
-    ours = (frame for frame in _frames(sys._getframe()) if is_users(frame.f_code.co_filename))
-    return [value for frame in ours if frame.f_locals is not frame.f_globals for value in frame.f_locals.values()]
+    found: list[Any] = []
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if is_users(frame.f_code.co_filename) and (names := frame.f_locals) is not frame.f_globals:
+            found += names.values()
+        frame = frame.f_back
+    return found
 
 
 def _servers() -> list[Any]:
