@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,8 +14,9 @@ from indoubt.runtime.patching import Patch, Redirect, SetAttribute, SetMethod, a
 from indoubt.runtime.scheduler import Scheduler
 
 _open: list[FileTimes] = []
-_real_open, _real_os_open = clone(real.builtin(io, "open")), clone(real.builtin(os, "open"))
+_real_open = clone(real.builtin(io, "open"))
 _entry_stat = os.DirEntry.stat
+_INSTALLED = sysconfig.get_path("purelib") + os.sep
 
 
 class Files:
@@ -66,9 +68,9 @@ class Files:
 
 
 def _translated(found: os.stat_result, path: Any, *, is_direct: bool) -> os.stat_result:
-    name = os.fspath(path) if isinstance(path, os.PathLike) else path
-    # Compiled code is cached under its source's time, and outlives the world.
-    if not _open or (isinstance(name, str) and name.endswith(".py")):
+    name = path if type(path) is str or not isinstance(path, os.PathLike) else os.fspath(path)
+    # Compiled code is cached under its source's time, and outlives the world. So does all that is installed.
+    if not _open or (isinstance(name, str) and (name.endswith(".py") or name.startswith(_INSTALLED))):
         return found
     return _open[-1].translate(found, name if is_direct and not isinstance(name, int) else None)
 
@@ -100,7 +102,7 @@ def _opening(file: Any, mode: Any = "r", *args: Any, **options: Any) -> Any:
 def _opening_descriptor(path: Any, flags: Any, *args: Any, **options: Any) -> Any:
     if isinstance(flags, int) and flags & (os.O_WRONLY | os.O_RDWR | os.O_CREAT) and options.get("dir_fd") is None:
         _watch(path)
-    return _real_os_open(path, flags, *args, **options)
+    return real.os_open(path, flags, *args, **options)
 
 
 def _making(name: str, paths: int) -> Redirect:

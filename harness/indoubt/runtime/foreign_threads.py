@@ -4,6 +4,8 @@ import os
 import threading
 from collections.abc import Collection
 
+from indoubt.runtime import real
+
 WATCHDOG_NAME = "indoubt-watchdog"
 _HAS_PROC = os.path.isdir("/proc/self/task")
 
@@ -36,7 +38,7 @@ def can_see_work() -> bool:
 
 def _read(path: str) -> bytes:
     try:
-        descriptor = os.open(path, os.O_RDONLY)
+        descriptor = real.os_open(path, os.O_RDONLY)
     except OSError:
         return b""
     try:

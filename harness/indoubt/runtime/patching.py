@@ -110,7 +110,8 @@ class Wrap:
         found = vars(self._owner).get(self._name, _INHERITED)
         if found is self._stand_in:
             return  # someone who patched over it has put it back
-        self._saved, original = found, _attribute(self._owner, self._name)
+        is_as_before = found is self.original  # then no descriptor stands between the entry and the attribute
+        self._saved, original = found, found if is_as_before else _attribute(self._owner, self._name)
         if original is not self.original:
             self.original, self._stand_in = original, self._wrap(original)
             if self._stand_in is not original and type(self._stand_in) is FunctionType:
@@ -152,12 +153,12 @@ def _attribute(owner: Any, name: str) -> Any:
 
 @contextmanager
 def applied(patches: Sequence[Patch]) -> Iterator[None]:
-    done: list[Patch] = []
+    done = 0
     try:
         for patch in patches:
             patch.apply()
-            done.append(patch)
+            done += 1
         yield
     finally:
-        for patch in reversed(done):
+        for patch in reversed(patches[:done]):
             patch.undo()

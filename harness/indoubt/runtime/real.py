@@ -30,6 +30,7 @@ monotonic_ns = clone(builtin(_time, "monotonic_ns"))
 perf_counter = clone(builtin(_time, "perf_counter"))
 perf_counter_ns = clone(builtin(_time, "perf_counter_ns"))
 urandom = clone(builtin(os, "urandom"))
+os_open = clone(builtin(os, "open"))
 acquire = _thread.LockType.acquire
 
 _BOOT = builtin(_time, "time")() - monotonic()

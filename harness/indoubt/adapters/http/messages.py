@@ -21,6 +21,7 @@ class Origin(NamedTuple):
     port: int
 
     @classmethod
+    @lru_cache(maxsize=256)
     def of_url(cls, url: str) -> "Origin | None":
         """None for a bare path, or for anything else that is no HTTP URL."""
         try:
