@@ -1,5 +1,8 @@
 """Processes that ignore the proxy and the start-up hooks. They are given loopback addresses and nothing else."""
 
+import asyncio
+import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -9,8 +12,9 @@ from pathlib import Path
 import pytest
 
 import indoubt
+from indoubt.adapters.http.native import fence
 from indoubt.core import blind_spots
-from indoubt.external import fence, seccomp
+from indoubt.process import seccomp
 from wire.outside import another_machine
 
 pytestmark = pytest.mark.skipif(seccomp._machine() is None, reason="this system has no seccomp listeners")
@@ -100,3 +104,35 @@ def test_a_process_that_a_job_starts_by_itself_is_a_blind_spot(world):
     subprocess.run(["true"])
     world.run(job)
     assert [spot.what.partition(" by ")[0] for spot in blind_spots.recorded()] == ["the job started echo"]
+
+
+async def by_asyncio(argv):
+    await (await asyncio.create_subprocess_exec(*argv)).wait()
+
+
+STARTERS = {
+    "run": lambda argv: subprocess.run(argv),
+    "shell": lambda argv: subprocess.run(shlex.join(argv), shell=True, capture_output=True),
+    "preexec_fn": lambda argv: subprocess.run(argv, preexec_fn=os.setsid),
+    "asyncio": by_asyncio,
+}
+
+
+@pytest.mark.parametrize("starter", STARTERS)
+@pytest.mark.parametrize("schedule", [None, "job#1:crash_after"])
+def test_a_process_that_a_job_starts_by_itself_is_stopped(starter, schedule, outside):
+    with pytest.raises(indoubt.HarnessError, match=f"a connection to {outside.target}"), indoubt.World() as world:
+        if schedule:
+            world.inject(schedule)
+        world.run(STARTERS[starter], PROGRAMS["connect"](outside))
+    assert not outside.was_reached
+
+
+def test_such_a_process_reaches_this_machine_even_after_the_world_has_closed():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        argv = isolated(f"input(); socket.create_connection({server.getsockname()})")
+        with pytest.warns(UserWarning, match="its calls are not seen"), indoubt.World() as world:
+            early = world.run(lambda: subprocess.run(argv, input=b"\n", capture_output=True))
+            late = world.run(lambda: subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+        assert (early.stdout, early.returncode) == (b"", 0)
+        assert (late.communicate(b"\n", timeout=60)[0], late.returncode) == (b"", 0)

@@ -20,6 +20,7 @@ from indoubt.points.base import Site, Step
 from indoubt.points.http import Send
 from indoubt.points.local import Emit, LocalStep
 from indoubt.runtime import loops, thread_kinds
+from indoubt.runtime.aborts import Abort
 from indoubt.runtime.points import LocalPoint
 from indoubt.runtime.resends import Resends
 from indoubt.runtime.scheduler import lane as current_worker
@@ -149,6 +150,11 @@ class PointClient:
             return
         with suppress(Halt):  # the guard raises its own error
             self.channel.ask(PointServer.refuse_host, host, port, library)
+
+    def refuse(self, reason: str) -> None:
+        """Ends the run with an error, from a thread that must itself go on."""
+        with suppress(Abort):
+            self.channel.ask(PointServer.cannot_judge, reason)
 
     def send(self, request: Request, timeout_s: float | None) -> Outcome:
         if local.actor is None and self._is_turned_away(request):

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from indoubt.adapters.databases import stores
 from indoubt.adapters.http import intercept
+from indoubt.adapters.http.native.on_subprocess import fenced
 from indoubt.adapters.on_demand import OnDemand, Surroundings
 from indoubt.adapters.unseen import Unseen
 from indoubt.checks.overdue import Moment
@@ -60,6 +61,7 @@ class Run:
             undo.enter_context(unseen.watching())
             undo.enter_context(muted())
             undo.enter_context(intercept(self.client))
+            undo.enter_context(fenced(plan.settings.allow_hosts, self.client.refuse))
             for resource in state.resources:
                 undo.enter_context(resource.installed())
             undo.enter_context(state.tasks.libraries.installed(WorldBroker(self.client, server, self._play_awaited)))

@@ -12,13 +12,13 @@ from numbers import Number
 from typing import NoReturn
 from uuid import UUID
 
+from indoubt.adapters.http.native.fence import Fence
 from indoubt.core.errors import UsageError
 from indoubt.core.http import DEFAULT_TIMEOUT_S, Outcome, Request
 from indoubt.engine.point_client import PointClient
 from indoubt.engine.point_server import PointServer
-from indoubt.external import seccomp
-from indoubt.external.fence import Fence
 from indoubt.external.relay import Relay, in_background, open_client
+from indoubt.process import seccomp
 from indoubt.process.children import Group
 from indoubt.redact import mask_credentials
 from indoubt.runtime import real

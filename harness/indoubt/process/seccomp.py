@@ -135,11 +135,11 @@ class Listener:
     def fileno(self) -> int:
         return self._descriptor
 
-    def answer(self, permits: Callable[[bytes | None], bool]) -> bool:
+    def answer(self, permits: Callable[[bytes | None], bool], *, waits: bool = False) -> bool:
         """Answers a held call. `permits` gets each `sockaddr`, or None if unreadable. False once all have ended."""
         import fcntl
 
-        events = dict(self._poll.poll(0)).get(self._descriptor, 0)
+        events = dict(self._poll.poll(None if waits else 0)).get(self._descriptor, 0)
         if not events & select.POLLIN:
             return not events
         with suppress(FileNotFoundError, ProcessLookupError, InterruptedError):  # the caller died, or took a signal

@@ -1,4 +1,4 @@
-"""Which addresses a command may reach. Whatever ignores the proxy and the start-up hooks is stopped here."""
+"""Which addresses a child process may reach. Whatever ignores the proxy and the start-up hooks is stopped here."""
 
 import socket
 import sys
@@ -15,8 +15,8 @@ _ALLOW = "To let a host through, name it in allow_hosts under [tool.indoubt]."
 
 
 class Fence:
-    def __init__(self, program: str, allow_hosts: Sequence[str]) -> None:
-        self._program, self._allow_hosts = program, allow_hosts
+    def __init__(self, program: str, allow_hosts: Sequence[str], remedy: str | None = None) -> None:
+        self._program, self._allow_hosts, self._remedy = program, allow_hosts, remedy or _REDIRECT
         self._stopped: str | None = None
         self._stopped_lookup = False
 
@@ -58,7 +58,7 @@ class Fence:
         what = self._stopped or ("a look-up of a host's name" if is_lookup_telling else None)
         return what and (
             f"{self._program} went round the proxy: {what} was stopped, since nothing leaves the machine while a "
-            f"world is open.\n{_REDIRECT} {_ALLOW}"
+            f"world is open.\n{self._remedy} {_ALLOW}"
         )
 
 
