@@ -13,7 +13,7 @@ from indoubt.core.http import Reply, Request
 from indoubt.recording import load
 from indoubt.recording.model import Exchange, Provenance, Recording, ToolCall, Turn, Webhook
 from indoubt.recording.saving import save
-from recordings.traffic import CASSETTE, CHAT, TRACE, entry, har, run
+from recordings.traffic import CASSETTE, CHAT, TRACE, entry, har, run, span
 
 SAMPLES = {
     "betamax/new_exact_bytes.json": (1, 0),
@@ -185,3 +185,14 @@ def test_show_prints_neither_secrets_nor_terminal_escapes(tmp_path):
     assert "-> unknown" in output
     assert "hunter2000" not in output
     assert "\\x1b[2J" in output
+
+
+def test_a_span_whose_kind_is_null_is_read_as_one_with_no_kind(tmp_path):
+    call = span("a", {"http.method": "POST", "http.url": "https://a.test/refunds"}) | {"kind": None}
+    (tmp_path / "a").write_text(json.dumps(call))
+    assert [each.request.path for each in load(tmp_path / "a").exchanges] == ["/refunds"]
+
+
+def test_a_comment_above_json_is_named(tmp_path):
+    (tmp_path / "a").write_text('// exported today\n[{"role":"user","content":"hello"}]')
+    assert "begins with a comment" in run("import", tmp_path / "a", "-o", tmp_path / "b").output

@@ -172,6 +172,17 @@ def test_a_programmers_alias_stays_although_an_error_repeats_it():
     assert redact_value(document)["query"] == document["query"]
 
 
+def test_a_name_has_one_pseudonym_however_its_accents_are_written():
+    new = redact_value({"note": "for Ren\u00e9e", "file": "for Rene\u0301e"})
+    assert new["note"] == new["file"]
+    assert new["file"].isascii()
+
+
+def test_a_pseudonym_that_happens_to_end_like_a_fields_name_labels_nothing():
+    redacted = {"note": "see 'anonzadegiva7k2xIp': 'statement.pdf'"}
+    assert redact_value(redacted) == redacted
+
+
 def test_a_bills_columns_are_hidden_and_its_amount_is_not():
     new = redact_value({"Bill To": "Quibble Ltd", "Account No": "40217753", "Amount": "1250.75"})
     assert (list(new), new["Amount"]) == (["Bill To", "Account No", "Amount"], "1250.75")

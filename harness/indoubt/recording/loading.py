@@ -84,6 +84,8 @@ def _document(data: bytes, path: Path) -> Any:
     if (zero := data.find(b"\0")) >= 0:
         raise Malformed(f"binary data, not a recording: expected {_KNOWN}", f"byte {zero}")
     text = decode(data)
+    if text.lstrip().startswith(("//", "/*")):
+        raise Malformed("the file begins with a comment, which JSON does not allow; remove it", "top level")
     if not text.lstrip().startswith(("{", "[")):
         from indoubt.formats import safe_yaml
 

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from indoubt.redact import credentials, shapes
 from indoubt.redact.field_names import kind_of, snake
 from indoubt.redact.ledger import Ledger
-from indoubt.redact.pseudonyms import digits_of, holds_pseudonym
+from indoubt.redact.pseudonyms import digits_of, holds_pseudonym, is_replacement
 from indoubt.redact.rules import Rules
 
 _ESCAPED_SPACE = re.compile(r"(\\[nrt])")
@@ -139,6 +139,8 @@ class FreeText:
         return found[0] if in_url else self._ledger.swap("email", found[0])
 
     def _pair(self, found: re.Match[str]) -> str:
+        if is_replacement(re.split("[_ -]", found["key"])[-1]):
+            return found[0]  # its random letters may end like a field's name, such as `Ip`
         value = found["value"]
         kind = kind_of((snake(found["key"]),), value, {})
         if kind is None or (found.re is shapes.BARE_PAIR and value.isalpha() and ": " in found[0] and value.islower()):

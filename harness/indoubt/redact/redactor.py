@@ -5,6 +5,7 @@ appear before any field says what it is, so everything is gone over twice: the f
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -100,6 +101,10 @@ class Redactor:
     def string(self, value: str, path: Path, siblings: Mapping[str, Any] = NO_SIBLINGS) -> str:
         if not value or value.casefold() in self.rules.keep_values:
             return value
+        if not value.isascii() and (composed := unicodedata.normalize("NFC", value)) != value:
+            # macOS writes an accent apart from its letter, which would cut a name in two.
+            new = self.string(composed, path, siblings)
+            return value if new == composed else new
         if len(value) > _LONGEST_REMEMBERED or not path or _depends_on_siblings(value, path):
             return self._string(value, path, siblings)
         ledger = self.ledger

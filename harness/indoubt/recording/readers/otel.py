@@ -81,7 +81,8 @@ def _span(raw: Any) -> _Span:
     own = raw.get("spanId") or raw.get("spanID") or raw.get("span_id") or maybe(raw, "context", dict).get("span_id")
     parents = [raw.get(key) for key in ("parentSpanId", "parent_span_id", "parent_id")]
     parents += [reference.get("spanID") for reference in objects(raw.get("references"))]
-    client = raw.get("kind", attributes.get("span.kind", "client")) in _CLIENT
+    kind = attributes.get("span.kind", "client") if raw.get("kind") is None else raw["kind"]
+    client = kind in _CLIENT
     return _Span(text_of(own), text_of(next(filter(None, parents), None)), client, _start(raw), attributes, events)
 
 
