@@ -141,6 +141,13 @@ def test_a_wait_for_a_lock_keeps_its_deadline(r, world):
     assert 599 < time.time() - start_s < 640
 
 
+def test_a_key_that_a_fixture_set_has_its_time_left_in_the_world(r):
+    r.set("key", 1, ex=60)
+    with World() as world:
+        world.clock.advance(20)
+        assert 30 < r.ttl("key") <= 40
+
+
 def test_points(r, world):
     def job():
         r.ping()

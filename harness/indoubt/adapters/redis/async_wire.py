@@ -54,7 +54,7 @@ def _use(state: State, connection: Any) -> _Use:
 async def _connect(state: State, connection: Any, call: Callable[[], Any]) -> Any:
     """A pool calls it each time it hands the connection out."""
     use = _use(state, connection)
-    if not is_fake(type(connection)):
+    if not is_fake(connection):
         stop_if_outside(connection)
     if use.round != _round(state) and not use.readers:
         await _drop(connection, use)
@@ -63,7 +63,7 @@ async def _connect(state: State, connection: Any, call: Callable[[], Any]) -> An
 
 
 async def _drop(connection: Any, use: _Use) -> None:
-    if not is_fake(type(connection)) and (writer := connection._writer):
+    if not is_fake(connection) and (writer := connection._writer):
         connection._reader = connection._writer = None
         if use.pid != os.getpid():
             _inherited.append(writer)
@@ -75,7 +75,7 @@ async def _drop(connection: Any, use: _Use) -> None:
 
 async def _send(state: State, connection: Any, call: Callable[[], Any]) -> Any:
     use = _use(state, connection)
-    if is_fake(type(connection)) or use.readers:
+    if is_fake(connection) or use.readers:
         return await call()
     if use.pid != os.getpid() or not connection.is_connected:
         await connection.connect()

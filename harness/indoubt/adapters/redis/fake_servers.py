@@ -37,13 +37,15 @@ class FakeServers:
             self._made_in_child.add(server)
 
     def note_use(self, server: Any, command: Command | None = None) -> None:
+        if server not in self._at_first:
+            self._at_first[server] = _dump(server)
+            clock = self._world.scheduler.clock
+            _move_deadlines(server, clock.wall() - clock.elapsed_ns / 1e9)
         if self._world.in_child:
             published = self._used_in_child.setdefault(server, [])
             published += [command.words] if command and command.name == "PUBLISH" else []
             if server in self._made_in_jobs and _name_of(server) is None:
                 blind_spots.record("store", *_MADE_IN_A_JOB)
-        elif server not in self._at_first:
-            self._at_first[server] = _dump(server)
 
     def note_crash(self) -> None:
         if any(_name_of(server) is None and any(server.dbs.values()) for server in self._made_in_jobs):
@@ -81,6 +83,16 @@ def _name_of(server: Any) -> str | None:
     return next((name for name, each in type(server)._servers_map.items() if each is server), None)
 
 
+def _move_deadlines(server: Any, opened_s: float) -> None:
+    """They were set on another clock. What was left of each at the last command now counts from the world's start."""
+    for db in server.dbs.values():
+        timed = {key: item for key, item in db.items() if item.expireat is not None}
+        for item in timed.values():
+            item.expireat += opened_s - db.time
+        db.time = opened_s
+        db.update(timed)
+
+
 def _dump(server: Any) -> bytes:
     file, numbers = io.BytesIO(), {id(db): number for number, db in server.dbs.items()}
 
@@ -88,7 +100,7 @@ def _dump(server: Any) -> bytes:
         def persistent_id(self, value: Any) -> int | None:
             return numbers.get(id(value))  # a time series holds its database
 
-    Pickler(file).dump(({number: dict(db) for number, db in server.dbs.items()}, server.script_cache))
+    Pickler(file).dump(({number: (db.time, dict(db)) for number, db in server.dbs.items()}, server.script_cache))
     return file.getvalue()
 
 
@@ -101,7 +113,7 @@ def _load(server: Any, data: bytes) -> None:
     server.script_cache.update(scripts)
     for number in {*contents, *server.dbs}:
         db = server.dbs[number]
-        db.time = 0.0  # each command sets it, and the next run starts earlier than this one ends
         for key in list(db):
             del db[key]
-        db.update(contents.get(number, {}))
+        db.time, items = contents.get(number, (0.0, {}))
+        db.update(items)

@@ -107,7 +107,7 @@ def _listening(original: _Method) -> _Method:
 
     def parse_response(pubsub: Any, block: bool = True, timeout: float | None = 0) -> Any:
         connection, actor = pubsub.connection, local.actor
-        if actor and connection and not is_fake(type(connection)) and (block or timeout):
+        if actor and connection and not is_fake(connection) and (block or timeout):
             wait = partial(actor.scheduler.wait, waits_for="a message from Redis", sleeping=True, on_socket=True)
             with suppress(Released):
                 if not wait(partial(_can_read, connection), None if block else timeout):

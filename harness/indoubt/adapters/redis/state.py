@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from indoubt.adapters.http.guard import check_connection
@@ -49,7 +48,7 @@ class State:
         """What a connection is to send in place of a command."""
         command = _with_source(Command(args))
         args = command.words if command.name.startswith("EVAL") else args
-        if is_fake(type(connection)):
+        if is_fake(connection):
             self.fakes.note_use(connection._server, command)
             return args
         stop_if_outside(connection)
@@ -86,9 +85,8 @@ def current() -> State | None:
     return OnDemand.current.part("redis") if OnDemand.current else None
 
 
-@cache
-def is_fake(connection_class: type) -> bool:
-    return any(each.__module__.startswith("fakeredis.") for each in connection_class.__mro__)
+def is_fake(connection: Any) -> bool:
+    return any(each.__module__.startswith("fakeredis.") for each in type(connection).__mro__)
 
 
 def stop_if_outside(connection: Any) -> None:
