@@ -1,18 +1,21 @@
 """The steps that all of Stripe's handlers share."""
 
 import string
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, date, datetime
 from functools import cache, cached_property
 from typing import Any
 
-from indoubt.service import Effect, Object, Service
-from indoubt_fakes.stripe import errors
+from indoubt.service import Call, Effect, Object, Service
+from indoubt_fakes.stripe import blanks, errors
 from indoubt_fakes.stripe.books import Books
 from indoubt_fakes.stripe.kinds import KINDS
+from indoubt_fakes.stripe.scoping import PLATFORM, ScopedStore
 from indoubt_fakes.stripe.shapes import ID_PREFIXES, SHAPES
 
 _FIELDS_OF_KIND = {kind.name: kind.fields or () for kind in KINDS}
+_ID_LENGTHS = {"account": 16, "customer": 14}
 _LETTERS = string.ascii_letters + string.digits
 
 
@@ -23,6 +26,44 @@ def _spelling(alphabet: str) -> bytes:
 
 class Account(Service):
     api_version: str  # the account's own: for events, and for requests that name none
+    default_currency: str | None = "usd"  # of the account's own balance; None keeps each payment in its currency
+    _acting: str | None = None
+
+    @cached_property
+    def store(self) -> ScopedStore:
+        return ScopedStore(self, lambda: self.scope)
+
+    @property
+    def scope(self) -> str | None:
+        """The connected account that is acting, or `PLATFORM`. None outside a request, where all are in view."""
+        if self._acting is not None or self.call is None:
+            return self._acting
+        headers = self.call.request.headers
+        named = headers.get("stripe-account") or headers.get("stripe-context")
+        if not named or named == self.books.own_account:
+            return PLATFORM
+        return named.rpartition("/")[2]
+
+    @contextmanager
+    def acting_as(self, account: str | None) -> Iterator[None]:
+        outer, self._acting = self._acting, PLATFORM if account == self.books.own_account else account
+        try:
+            yield
+        finally:
+            self._acting = outer
+
+    def beside(self, found: Object) -> AbstractContextManager[None]:
+        """Acts as the account on which this object lives."""
+        return self.acting_as(self.store.homes.get(found["id"], PLATFORM))
+
+    def later(self, delay_s: float, action: Callable[[], object], *, awaited: bool = True) -> None:
+        scope = self.scope
+
+        def act() -> None:
+            with self.acting_as(scope):
+                action()
+
+        super().later(delay_s, act, awaited=awaited)
 
     @cached_property
     def books(self) -> Books:
@@ -43,20 +84,68 @@ class Account(Service):
 
     def new(self, type_: str, /, **fields: Any) -> Object:
         """An object with all of its fields, not yet stored."""
-        id_ = self.new_id(ID_PREFIXES[type_], 14 if type_ == "customer" else 24)
+        id_ = self.new_id(ID_PREFIXES[type_], _ID_LENGTHS.get(type_, 24))
         return {**SHAPES[type_], "id": id_, "date" if type_ == "invoiceitem" else "created": int(self.now()), **fields}
 
     def find(self, type_: str, id_: str) -> Object | None:
         if id_ in self.books.deleted_customers and type_ == "customer":
             return {"id": id_, "object": "customer", "deleted": True}
-        return self.store.get(type_, id_)
+        return self.find_account(id_) if type_ == "account" else self.store.anywhere(type_, id_)
+
+    def find_account(self, id_: str) -> Object | None:
+        """The key's own account and, until the test declares some, any other, are there without being stored."""
+        if found := self.store.get("account", id_):
+            return found
+        is_own = id_ == self.books.own_account
+        if id_ in self.books.deleted_accounts or (self.books.declares_accounts and not is_own):
+            return None
+        ready = {
+            **dict.fromkeys(("charges_enabled", "details_submitted", "payouts_enabled"), True),
+            "capabilities": {"card_payments": "active", "transfers": "active"},
+            "controller": {"type": "account"},
+            "created": int(self.now()) // 86_400 * 86_400,
+            "default_currency": self.default_currency or "usd",
+            "external_accounts": blanks.embedded_list(f"/v1/accounts/{id_}/external_accounts", []),
+            "settings": {"dashboard": {"display_name": "Example"}, "payments": {"statement_descriptor": "EXAMPLE"}},
+        }
+        return blanks.overlaid(SHAPES["account"], ready) | {"id": id_}
+
+    def need_account(self, id_: str, param: str | None = None) -> Object:
+        if (found := self.find_account(id_)) is None:
+            raise errors.no_such("account", id_, param, 400) if param else errors.no_access(id_)
+        return found
+
+    def currency_of(self, account: str) -> str | None:
+        """The currency into which payments to this account are converted."""
+        found = self.store.get("account", account or self.books.own_account)
+        return found["default_currency"] if found else self.default_currency
+
+    def matured(self, entry: Object) -> Object:
+        """A balance transaction as it is by now. A timer for each would slow every payment."""
+        is_due = entry["status"] == "pending" and entry["available_on"] <= self.now()
+        return entry | {"status": "available"} if is_due else entry
 
     def need(self, type_: str, id_: str, param: str = "id", status: int | None = None) -> Object:
         """An unknown id is a 404 in the path, and a 400 in a parameter."""
         found = self.store.get(type_, id_)
+        if found is None and type_ == "account":
+            return self.store.create(type_, self.need_account(id_))
         if found is None:
             raise errors.no_such(type_, id_, param, status or (404 if param == "id" else 400))
         return found
+
+    def need_of_customer(self, type_: str, call: Call) -> Object:
+        customer, found = self.need("customer", call.params["customer"]), self.need(type_, call.params["id"])
+        if found["customer"] != customer["id"]:
+            raise errors.no_such(type_, found["id"], "id", 404)
+        return found
+
+    def spend_token(self, id_: str, param: str) -> Object:
+        """A token that the platform's publishable key made works on its connected accounts too."""
+        token = self.store.anywhere("token", id_) or self.need("token", id_, param)
+        if token["used"]:
+            raise errors.refused(f"You cannot use a Stripe token more than once: {id_}.", code="token_already_used")
+        return self.store.update("token", id_, used=True)
 
     def change(self, found: Object, changes: Object, event: str | None = None) -> Object:
         """Updates an object. The event is published only if a value changed."""
@@ -69,17 +158,20 @@ class Account(Service):
         self.store.delete(found["object"], found["id"])
         return {"id": found["id"], "object": found["object"], "deleted": True}
 
-    def record(self, kind: str, found: Object, *, undoes: Iterable[Effect] = (), **more: Any) -> None:
+    def record(self, kind: str, found: Object, *, undoes: Iterable[Effect] = (), **more: Any) -> Effect:
         """Commits an effect with the object's fields. The field named after its type is its own id."""
         fields = {
             name: found["id" if name == found["object"] else name] for name in _FIELDS_OF_KIND[kind] if name not in more
         }
-        self.effect(kind, undoes=undoes, id=found["id"], **fields, **more)
+        return self.effect(kind, undoes=undoes, id=found["id"], **fields, **more)
 
     def publish(self, type_: str, found: Object, previous: Object | None = None) -> Object:
         key = self.call.request.headers.get("idempotency-key") if self.call else None
         request = self._request_id() if self.call else None
-        event = self.announce(type_, found, previous=previous, request=request, key=key, version=self.api_version)
+        account = self.store.homes.get(found["id"]) or self.scope or None
+        event = self.announce(
+            type_, found, previous=previous, request=request, key=key, version=self.api_version, account=account
+        )
         self.books.events[event.id] = event
         return found
 

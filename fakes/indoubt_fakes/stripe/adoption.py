@@ -9,11 +9,12 @@ from typing import Any
 from indoubt.service import Event, Object
 from indoubt_fakes.stripe import cards, expansion, invoice_items, versions
 from indoubt_fakes.stripe.account import Account
-from indoubt_fakes.stripe.shapes import SHAPES
+from indoubt_fakes.stripe.shapes import SHAPES, embedded_list
 
 UNKNOWN_AMOUNT = 99_999_999  # of a charge that is known only from a partial refund: it covers any other
 _ON_REQUEST = {"customer": ("tax", "invoice_credit_balance"), "invoice": ("confirmation_secret",)}
 _EMBEDDED_LISTS = {"charge": "refunds", "payment_intent": "charges", "invoice": "payments"}
+_KEPT_LISTS = {"account": "external_accounts", "application_fee": "refunds", "transfer": "reversals"}
 
 
 def is_object(node: Any) -> bool:
@@ -30,7 +31,7 @@ def folded(node: Any, paths: list[list[str]], taken: list[Object]) -> Any:
     for name, rest in expansion.by_first_step(paths).items():
         if name in node:
             child = folded(node[name], rest, taken)
-            node[name] = child if name in ("data", "lines") else _as_id(child, taken)
+            node[name] = child if name in ("balance_transactions", "data", "lines") else _as_id(child, taken)
     return node
 
 
@@ -69,6 +70,10 @@ def sketch(stripe: Account, type_: str, id_: object, **fields: Any) -> None:
     if not isinstance(id_, str) or id_.startswith("pm_card_") or _is_known(stripe, type_, id_):
         return
     found = stripe.new(type_, id=id_)
+    if type_ == "account":
+        return  # any account exists
+    if members := _KEPT_LISTS.get(type_):
+        found[members] = embedded_list(f"/v1/{type_}s/{id_}/{members}", [])
     if type_ == "payment_method":
         found["card"] = cards.describe(f"424242424242{fields.pop('last4', '4242')}", 12, stripe.today().year + 1)
     elif type_ == "customer":
@@ -87,11 +92,16 @@ def sketch(stripe: Account, type_: str, id_: object, **fields: Any) -> None:
 
 
 def _is_known(stripe: Account, type_: str, id_: str) -> bool:
+    if type_ == "account":
+        return id_ in stripe.books.made_later or stripe.store.get(type_, id_) is not None
     return id_ in stripe.books.made_later or stripe.find(type_, id_) is not None
 
 
 def _without_extras(stripe: Account, found: Object) -> Object:
     """Takes out what the fake works out afresh for each reply."""
+    kept = (found.get(_KEPT_LISTS.get(found["object"], "")) or {}).get("data", ())
+    for member in filter(is_object, [*kept, found.get("individual") or {}]):
+        adopt(stripe, member)
     embedded = _EMBEDDED_LISTS.get(found["object"], "")
     members = [each for each in (found.get(embedded) or {}).get("data", ()) if is_object(each)]
     for member in reversed(members):
@@ -145,6 +155,8 @@ def _sketch_related(stripe: Account, found: Object) -> None:
             money = {name: found[name] for name in ("amount", "currency", "customer", "payment_method")}
             sketch(stripe, "charge", found["latest_charge"], payment_intent=id_, **money, **paid)
         case "charge":
+            moved = {"amount": (found["transfer_data"] or {}).get("amount") or found["amount"]}
+            sketch(stripe, "transfer", found.get("transfer"), currency=found["currency"], **moved)
             money = {name: found[name] for name in ("amount", "currency", "customer")}
             status = "succeeded" if found["captured"] else "requires_capture"
             if found["paid"]:

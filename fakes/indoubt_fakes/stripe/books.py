@@ -13,8 +13,15 @@ class Books:
     payment_of: dict[str, str] = field(default_factory=dict)  # by invoice
     invoice_of: dict[str, str] = field(default_factory=dict)  # by payment intent
     spent_methods: set[str] = field(default_factory=set)  # used once without a customer, or detached
-    token_cards: dict[str, Object] = field(default_factory=dict)
+    token_cards: dict[str, Object] = field(default_factory=dict)  # payment methods, by token
     deleted_customers: set[str] = field(default_factory=set)
+    authenticated: dict[str, str] = field(default_factory=dict)  # the payment method that passed 3-D Secure, by intent
+    customer_ips: dict[str, str | None] = field(default_factory=dict)  # for tax
+    own_account: str = "acct_IndoubtPlatform00"
+    declares_accounts: bool = False  # until the test makes one, any connected account exists
+    deleted_accounts: set[str] = field(default_factory=set)
+    funded: set[str] = field(default_factory=set)  # the accounts that cannot pay more than they have
+    passed_on: dict[tuple[str, str], list[str]] = field(default_factory=dict)  # transfers and fees, by charge and type
     events: dict[str, Event] = field(default_factory=dict)
     delivered: set[str] = field(default_factory=set)  # the events that an endpoint has accepted
     requests: int = 0
@@ -25,6 +32,8 @@ class Books:
     recorded_on: str | None = None
     automatic_methods: dict[str, Object] = field(default_factory=dict)  # the account's settings, by type of intent
     real_cards: dict[str, Object] = field(default_factory=dict)  # by the number that redaction put in their place
+    rates: dict[tuple[str, str], float] = field(default_factory=dict)  # by the two currencies
+    rates_shown: list[tuple[str, float]] = field(default_factory=list)  # by the last reply, each after its charge
     sketches: set[str] = field(default_factory=set)
     lacking: dict[str, set[str]] = field(default_factory=dict)  # the fields that a recorded object did not have
     foreign: dict[str, Object] = field(default_factory=dict)  # expanded objects of types that are not modelled

@@ -11,46 +11,71 @@ class Decline(NamedTuple):
     code: str
     decline_code: str
     message: str
+    advice_code: str | None
+    network_decline_code: str | None
     param: str | None = None
 
-    def details(self) -> Object:
-        found = {"advice_code": "try_again_later", **self._asdict(), "type": "card_error"}
+    def details(self, recorded_on: str | None = None) -> Object:
+        found = {**self._asdict(), "type": "card_error"}
         found["doc_url"] = f"https://stripe.com/docs/error-codes/{self.code.replace('_', '-')}"
+        for name, added_on in _ADDED_ON.items():
+            if recorded_on and recorded_on < added_on and (name != "decline_code" or self.code not in _WITH_REASONS):
+                del found[name]
         return {name: value for name, value in found.items() if value is not None}
 
 
+_ADDED_ON = {"advice_code": "2025-01-08", "decline_code": "2024-11-15", "network_decline_code": "2024-11-15"}
+_WITH_REASONS = ("authentication_required", "card_declined")  # these have always had a `decline_code`
+_LATER, _NEVER, _CHECK = "try_again_later", "do_not_try_again", "confirm_card_data"
+
 _DECLINED = "Your card was declined."
-GENERIC = Decline("card_declined", "generic_decline", _DECLINED)
+GENERIC = Decline("card_declined", "generic_decline", _DECLINED, _LATER, "01")
 UNAUTHENTICATED = Decline(
-    "authentication_required", "authentication_required", f"{_DECLINED} This transaction requires authentication."
+    "authentication_required",
+    "authentication_required",
+    f"{_DECLINED} This transaction requires authentication.",
+    None,
+    None,
 )
 DECLINES = {
     "0002": GENERIC,
     "0341": GENERIC,
-    "0019": Decline("card_declined", "fraudulent", _DECLINED),
-    "9995": Decline("card_declined", "insufficient_funds", "Your card has insufficient funds."),
-    "9987": Decline("card_declined", "lost_card", _DECLINED),
-    "9979": Decline("card_declined", "stolen_card", _DECLINED),
+    "0019": Decline("card_declined", "fraudulent", _DECLINED, None, None),
+    "9995": Decline("card_declined", "insufficient_funds", "Your card has insufficient funds.", _LATER, "51"),
+    "9987": Decline("card_declined", "lost_card", _DECLINED, _NEVER, "41"),
+    "9979": Decline("card_declined", "stolen_card", _DECLINED, _NEVER, "43"),
     "6975": Decline(
         "card_declined",
         "card_velocity_exceeded",
         "Your card was declined for making repeated attempts too frequently or exceeding its amount limit.",
+        _LATER,
+        "61",
     ),
-    "0069": Decline("expired_card", "expired_card", "Your card has expired.", "exp_month"),
-    "0127": Decline("incorrect_cvc", "incorrect_cvc", "Your card's security code is incorrect.", "cvc"),
+    "0069": Decline("expired_card", "expired_card", "Your card has expired.", _CHECK, "54", "exp_month"),
+    "0127": Decline("incorrect_cvc", "incorrect_cvc", "Your card's security code is incorrect.", _CHECK, "N7", "cvc"),
     "0119": Decline(
         "processing_error",
         "processing_error",
         "An error occurred while processing your card. Try again in a little bit.",
+        _LATER,
+        "96",
     ),
 }
 DECLINES_ONLY_CHARGES = ("0341", "0019")  # these can be saved to a customer
 ALWAYS_AUTHENTICATES = ("3184", "3220", "3063", "1629")
 AUTHENTICATES_ON_REQUEST = ("3055", "0123")
 AUTHENTICATES_UNLESS_SET_UP = ("3155",)
-DISPUTED = ("0259", "2685")
+NOT_RECEIVED, INQUIRY = "2685", "1976"
+DISPUTED = ("0259", NOT_RECEIVED, INQUIRY)
+AVAILABLE_AT_ONCE = ("0077", "0278")
 REFUND_PENDING = "7726"
 REFUND_FAILS = "5126"
+
+OTHER_METHODS = """acss_debit affirm afterpay_clearpay alipay alma amazon_pay au_becs_debit bacs_debit bancontact billie
+    bizum blik boleto card_present cashapp crypto custom customer_balance eps fpx giropay grabpay ideal interac_present
+    kakao_pay klarna konbini kr_card link mb_way mobilepay multibanco naver_pay nz_bank_account oxxo p24 pay_by_bank
+    payco paynow paypal paypay payto pix promptpay revolut_pay samsung_pay satispay scalapay sepa_debit sequra sofort
+    sunbit swish twint upi us_bank_account wechat_pay wero zip"""
 
 # What follows `pm_card_` or `tok_`, and the card's number.
 _NUMBERS = {
@@ -74,6 +99,7 @@ _NUMBERS = {
     "in": "4000003560000008",
     "mx": "4000004840008001",
     "bypassPending": "4000000000000077",
+    "bypassPendingInternational": "4000003720000278",
     "chargeDeclined": "4000000000000002",
     "chargeDeclinedInsufficientFunds": "4000000000009995",
     "chargeDeclinedLostCard": "4000000000009987",
@@ -91,6 +117,7 @@ _NUMBERS = {
     "threeDSecureRequired": "4000000000003063",
     "createDispute": "4000000000000259",
     "createDisputeProductNotReceived": "4000000000002685",
+    "createDisputeInquiry": "4000000000001976",
     "pendingRefund": "4000000000007726",
     "refundFail": "4000000000005126",
 }
@@ -108,6 +135,11 @@ def number_of(name: str, prefix: str) -> str | None:
         return None
     rest = name.removeprefix(prefix)
     return _NUMBERS.get(rest) or _NUMBERS.get(rest.removeprefix("visa_"))
+
+
+def last4_of(charge: Object | None) -> str | None:
+    details = (charge or {}).get("payment_method_details") or {}
+    return (details.get("card") or {}).get("last4")
 
 
 def is_test_number(number: str) -> bool:

@@ -1,23 +1,28 @@
 """Customers. An e-mail address is not unique, so a repeated create makes a second customer."""
 
 from indoubt.service import Call, Object
-from indoubt_fakes.stripe import errors, params, payment_methods, shapes
+from indoubt_fakes.stripe import customer_balances, customer_details, errors, params, payment_methods, shapes
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 
 _FIELDS = """address balance business_name description email individual_name invoice_prefix name next_invoice_sequence
     phone preferred_locales shipping tax_exempt"""
-_TAKES = f"{_FIELDS} cash_balance invoice_settings metadata source tax validate"
-_CHECKS = {"shipping": params.hash_of("address! name! phone")}
+_TAKES = f"{_FIELDS} invoice_settings metadata -cash_balance -validate"
+_CHECKS = {
+    "shipping": params.hash_of("address! name! phone"),
+    "source": payment_methods.token_or_card,
+    "tax": params.hash_of("ip_address -validate_location"),
+}
+_EFFECTS = (customer_balances.EFFECT, "payment_method.attached")
 
 
 @endpoint(
     "POST /v1/customers",
     "customers.create",
     "customer",
-    f"{_TAKES} payment_method ?tax_id_data ?test_clock ?coupon",
-    checks=_CHECKS,
-    effects=["customer.created"],
+    f"{_TAKES} payment_method ?test_clock ?coupon",
+    checks=_CHECKS | {"tax_id_data": params.array(params.hash_of(customer_details.TAX_ID))},
+    effects=["customer.created", "tax_id.created", *_EFFECTS],
 )
 def create(stripe: Account, call: Call, args: Object) -> Object:
     customer = stripe.new("customer", invoice_prefix=stripe.new_id("", 8, "0123456789ABCDEF"))
@@ -30,12 +35,22 @@ def create(stripe: Account, call: Call, args: Object) -> Object:
     stripe.publish("customer.created", customer)
     if method:
         payment_methods.save(stripe, method, customer["id"])
+    for tax_id in args.get("tax_id_data") or ():
+        customer_details.add_tax_id(stripe, customer["id"], tax_id)
+    _note_balance(stripe, customer, 0, "initial")
     return customer
+
+
+def _note_balance(stripe: Account, customer: Object, before: int, type_: str) -> None:
+    if amount := customer["balance"] - before:
+        currency = customer["currency"] or stripe.default_currency or "usd"
+        stripe.record(customer_balances.EFFECT, customer_balances.note(stripe, customer, amount, type_, currency))
 
 
 @endpoint("GET /v1/customers/{id}", "customers.retrieve", "customer")
 def retrieve(stripe: Account, call: Call, args: Object) -> Object:
-    return stripe.find("customer", call.params["id"]) or stripe.need("customer", call.params["id"])
+    id_ = call.params["id"]
+    return (stripe.store.sees(id_) and stripe.find("customer", id_)) or stripe.need("customer", id_)
 
 
 @endpoint(
@@ -44,13 +59,15 @@ def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     "customer",
     f"{_TAKES} default_source ?coupon",
     checks=_CHECKS,
-    effects=["customer.updated"],
+    effects=["customer.updated", *_EFFECTS],
 )
 def update(stripe: Account, call: Call, args: Object) -> Object:
     customer = stripe.need("customer", call.params["id"])
     changes = _changes(stripe, customer, args, None)
     stripe.effect("customer.updated", id=customer["id"], customer=customer["id"], **changes)
-    return stripe.change(customer, changes, "customer.updated")
+    after = stripe.change(customer, changes, "customer.updated")
+    _note_balance(stripe, after, customer["balance"], "adjustment")
+    return after
 
 
 @endpoint("DELETE /v1/customers/{id}", "customers.delete", "customer", effects=["customer.deleted"])
@@ -69,17 +86,19 @@ def _changes(stripe: Account, customer: Object, args: Object, attaching: Object 
             changes[name] = shapes.SHAPES["customer"][name]
     if settings := args.get("invoice_settings"):
         default = settings.get("default_payment_method")
-        if attaching and default == args["payment_method"]:
+        if attaching and default == args.get("payment_method"):
             settings = settings | {"default_payment_method": attaching["id"]}
         elif default:
             settings = settings | {"default_payment_method": _owned(stripe, customer, default)}
         changes["invoice_settings"] = customer["invoice_settings"] | settings
     if default := args.get("default_source"):
         changes["default_source"] = _owned(stripe, customer, default)
-    if token := args.get("source"):
-        card = payment_methods.from_token(stripe, token, "source")
+    if source := args.get("source"):
+        card = payment_methods.from_source(stripe, source)
         payment_methods.check_attachable(stripe, card, customer["id"])
-        changes["default_source"] = payment_methods.save(stripe, card, customer["id"])["id"]
+        changes["default_source"] = customer_details.save_source(stripe, card, customer["id"])["id"]
+    if "ip_address" in (tax := args.get("tax") or {}):
+        stripe.books.customer_ips[customer["id"]] = tax["ip_address"]
     return changes
 
 

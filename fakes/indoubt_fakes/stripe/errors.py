@@ -3,13 +3,13 @@
 from typing import Any
 
 from indoubt.service import Failure, Refusal, Reply, without
+from indoubt_fakes.stripe import currencies
 
 # Stripe sends this header once it has begun to execute a request, which is also when it keeps the reply under the key.
 SHOULD_RETRY = "Stripe-Should-Retry"
 
 _NOUNS = {"payment_method": "PaymentMethod", "setup_intent": "setupintent", "invoiceitem": "Invoice Item"}
 _SYMBOLS = {"usd": "$", "eur": "€", "gbp": "£", "jpy": "¥"}
-_ZERO_DECIMAL = "bif clp djf gnf jpy kmf krw mga pyg rwf ugx vnd vuv xaf xof xpf"
 
 
 def error(status: int, message: str, type_: str = "invalid_request_error", **details: Any) -> Reply:
@@ -51,8 +51,14 @@ def no_such(type_: str, id_: str, param: str, status: int) -> Refusal:
     return Refusal(error(status, message, code="resource_missing", param=param))
 
 
+def no_access(account: str) -> Refusal:
+    message = f"The provided key does not have access to account '{account}' (or that account does not exist)."
+    return Refusal(error(403, message, code="account_invalid"))
+
+
 def money(amount: int, currency: str) -> str:
-    figure = f"{amount:,}" if currency in _ZERO_DECIMAL.split() else f"{amount / 100:,.2f}"
+    places = currencies.decimals(currency)
+    figure = f"{amount / 10**places:,.{places}f}"
     return f"{_SYMBOLS[currency]}{figure}" if currency in _SYMBOLS else f"{figure} {currency}"
 
 

@@ -42,7 +42,10 @@ def list_(stripe: Account, call: Call, args: Object) -> Object:
 
 
 def _is_kept(stripe: Account, event: Event) -> bool:
-    return stripe.books.recorded_on is not None or stripe.now() - event.at < _KEPT_S
+    if "recorded" in event.extra:
+        return True
+    is_recent = stripe.books.recorded_on is not None or stripe.now() - event.at < _KEPT_S
+    return is_recent and event.extra.get("account") == (stripe.scope or None)
 
 
 def _shown(stripe: Account, event: Event) -> Object:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from indoubt.service import Object
-from indoubt_fakes.stripe import versions
+from indoubt_fakes.stripe import sources, versions
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.errors import invalid
 from indoubt_fakes.stripe.shapes import ID_PREFIXES, SHAPES, embedded_list, nulls
@@ -17,10 +17,38 @@ def _links(own: str, opaque: str, **named: str) -> dict[str, str | None]:
 # For each type, the fields that can be expanded and the type that each leads to. `[t]` is a list of `t`. None is
 # something that the fake does not describe, so any path below it is let through.
 _LINKS: dict[str, dict[str, str | None]] = {
+    "account": _links("", "external_accounts settings"),
+    "application_fee": _links(
+        "account balance_transaction charge", "application", originating_transaction="charge", refunds="[fee_refund]"
+    ),
+    "balance": _links("", "instant_available"),
     "balance_transaction": _links("", "source"),
+    "bank_account": _links("account", ""),
+    "card": _links("customer", ""),
+    "customer_balance_transaction": _links("customer invoice", "checkout_session credit_note"),
+    "fee_refund": _links("balance_transaction", "", fee="application_fee"),
+    "payout": _links(
+        "application_fee balance_transaction",
+        "destination",
+        failure_balance_transaction="balance_transaction",
+        original_payout="payout",
+        reversed_by="payout",
+    ),
+    "tax_id": _links("customer", "owner"),
+    "transfer": _links(
+        "balance_transaction",
+        "",
+        destination="account",
+        destination_payment="charge",
+        reversals="[transfer_reversal]",
+        source_transaction="charge",
+    ),
+    "transfer_reversal": _links(
+        "balance_transaction transfer", "", destination_payment_refund="refund", source_refund="refund"
+    ),
     "charge": _links(
-        "balance_transaction customer dispute invoice payment_intent",
-        "application application_fee destination on_behalf_of order review source_transfer transfer transfer_data",
+        "application_fee balance_transaction customer dispute invoice payment_intent transfer",
+        "application destination on_behalf_of order review source source_transfer transfer_data",
         failure_balance_transaction="balance_transaction",
         refunds="[refund]",
     ),
@@ -29,7 +57,9 @@ _LINKS: dict[str, dict[str, str | None]] = {
         "cash_balance default_source discount invoice_credit_balance sources subscriptions tax tax_ids test_clock",
         invoice_settings="invoice_settings",
     ),
-    "dispute": _links("charge payment_intent", "evidence"),
+    "dispute": _links(
+        "balance_transaction charge payment_intent", "evidence", balance_transactions="balance_transaction"
+    ),
     "invoice": _links(
         "charge customer payment_intent",
         """account_tax_ids application confirmation_secret default_source discounts from_invoice latest_revision lines
@@ -44,7 +74,7 @@ _LINKS: dict[str, dict[str, str | None]] = {
     "payment": _links("charge payment_intent", "payment_record"),
     "payment_intent": _links(
         "customer invoice payment_method",
-        "amount_details application on_behalf_of review source transfer_data",
+        "amount_details application last_payment_error on_behalf_of payment_record review source transfer_data",
         latest_charge="charge",
         charges="[charge]",
     ),
@@ -103,12 +133,16 @@ def _show(stripe: Account, node: Any, version: str, paths: list[list[str]]) -> A
         below.setdefault("data", [])
     if node.get("object") in ID_PREFIXES and not node.get("deleted"):
         node = node | {name: value for name in below if (value := _included(stripe, node, name)) is not ...}
+    if node.get("object") == "balance_transaction":
+        node = stripe.matured(node)
     if node.get("object") in SHAPES and "id" in node and not node.get("deleted"):
         node = versions.adapt(stripe, node, version)
     return node | {name: _show(stripe, node[name], version, rest) for name, rest in below.items() if name in node}
 
 
 def _object_or_text(stripe: Account, text: str) -> Any:
+    if text.startswith("card_") and (method := stripe.find("payment_method", text)):
+        return sources.shown(method)
     type_ = _TYPE_OF_PREFIX.get(f"{text.partition('_')[0]}_")
     return (type_ and stripe.find(type_, text)) or stripe.books.foreign.get(text, text)
 
@@ -119,12 +153,18 @@ def _included(stripe: Account, owner: Object, name: str) -> Any:
         case "charge", "refunds":
             return versions.refunds_of(stripe, owner)
         case "customer", "tax":
-            return {"automatic_tax": "unrecognized_location", **nulls("ip_address location"), "provider": "stripe"}
+            unplaced = {"automatic_tax": "unrecognized_location", "location": None, "provider": "stripe"}
+            return unplaced | {"ip_address": stripe.books.customer_ips.get(owner["id"])}
         case "customer", "invoice_credit_balance":
             return {owner["currency"] or "usd": -owner["balance"]} if owner["balance"] else {}
         case "customer", "cash_balance":
             return None
-        case "customer", "sources" | "subscriptions" | "tax_ids":
+        case "customer", "sources":
+            return embedded_list(f"/v1/customers/{owner['id']}/sources", sources.of_customer(stripe, owner["id"]))
+        case "customer", "tax_ids":
+            owned = [each for each in reversed(stripe.store.all("tax_id")) if each["customer"] == owner["id"]]
+            return embedded_list(f"/v1/customers/{owner['id']}/tax_ids", owned)
+        case "customer", "subscriptions":
             return embedded_list(f"/v1/customers/{owner['id']}/{name}", [])
         case "invoice", "payments":
             payment = stripe.store.get("invoice_payment", stripe.books.payment_of.get(owner["id"]))

@@ -39,6 +39,12 @@ def integer(value: Any, name: str) -> int:
     return int(value)
 
 
+def decimal(value: Any, name: str) -> float:
+    if not isinstance(value, str) or not re.fullmatch(r"[0-9]{1,18}(\.[0-9]{1,12})?", value):
+        raise invalid(f"Invalid decimal: {value}", name)
+    return float(value)
+
+
 def at_least(least: int) -> Check:
     def check(value: Any, name: str) -> int:
         if (number := integer(value, name)) < least:
@@ -163,15 +169,20 @@ def _all(check: Check, names: str) -> dict[str, Check]:
 
 _BOUNDS = hash_of("", gt=integer, gte=integer, lt=integer, lte=integer)
 time_range: Check = _range
+currency: Check = _currency
+_TRANSFERRED = "description metadata"
+_TRANSFER_CHECKS = {"amount": at_least(0), "payment_data": hash_of("description metadata")}
+transfer_changes = hash_of(_TRANSFERRED, **_TRANSFER_CHECKS)
+transfer_amount = hash_of("", amount=at_least(0))
 _TYPES |= {
-    **_all(at_least(1), "amount amount_to_capture amount_to_confirm next_invoice_sequence"),
-    **_all(at_least(0), "application_fee application_fee_amount days_until_due quantity"),
+    **_all(at_least(1), "amount amount_to_confirm next_invoice_sequence"),
+    **_all(at_least(0), "amount_to_capture application_fee application_fee_amount days_until_due quantity"),
     **_all(integer, "balance due_date effective_at end exp_month exp_year interval_count limit start"),
     **_all(integer, "automatically_finalizes_at end_date start_date"),
     **_all(boolean, "attach_to_self auto_advance capture confirm delivery_success discountable enabled forgive"),
     **_all(boolean, "error_on_requires_action final_capture paid_out_of_band pending refund_application_fee"),
-    **_all(boolean, "reverse_transfer use_stripe_sdk validate"),
-    **_all(any_hash, "amount_details cash_balance fraud_details hooks mandate_data payment_details radar_options"),
+    **_all(boolean, "default_for_currency reverse_transfer use_stripe_sdk validate"),
+    **_all(any_hash, "amount_details cash_balance mandate_data payment_details"),
     **_all(any_hash, "issuer payment_settings rendering single_use tax"),
     **_all(array(text), "allowed_payment_method_types excluded_payment_method_types expand flow_directions"),
     **_all(array(text), "payment_method_types preferred_locales supported_types types"),
@@ -186,7 +197,10 @@ _TYPES |= {
     "created": _range,
     "currency": _currency,
     "custom_fields": array(hash_of("name! value!")),
-    "invoice_settings": hash_of("custom_fields default_payment_method footer", rendering_options=any_hash),
+    "fraud_details": hash_of("", user_report=one_of("fraudulent safe")),
+    "invoice_settings": hash_of(
+        "custom_fields default_payment_method footer", rendering_options=_filled("amount_tax_display template")
+    ),
     "mandate_options": _filled(
         "amount amount_type description end_date interval interval_count reference start_date supported_types",
         currency=_currency,
@@ -195,10 +209,12 @@ _TYPES |= {
     "off_session": _off_session,
     "payment_method_options": any_hash,
     "period": hash_of("end! start!"),
+    "radar_options": hash_of("session"),
     "setup_future_usage": one_of("off_session on_session"),
     "shipping": _filled("address! carrier name! phone tracking_number"),
+    "source_type": one_of("bank_account card fpx"),
     "tax_exempt": one_of("exempt none reverse"),
-    "transfer_data": hash_of("amount destination"),
+    "transfer_data": hash_of(f"{_TRANSFERRED} destination", **_TRANSFER_CHECKS),
     "usage": one_of("off_session on_session"),
 }
 mandate_options = _TYPES["mandate_options"]

@@ -1,16 +1,22 @@
-"""Cards as payment methods, and the tokens that stand for them."""
+"""Cards as payment methods."""
+
+from typing import Any
 
 from indoubt.service import Call, Object, UnknownRoute
-from indoubt_fakes.stripe import cards, errors, params, shapes
+from indoubt_fakes.stripe import cards, errors, params, shapes, sources
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import CURSORS, listing
+from indoubt_fakes.stripe.scoping import PLATFORM
 
-_CARD_FIELDS = "address_city address_country address_line1 address_line2 address_state address_zip name"
-_CARD = params.hash_of(f"cvc exp_month exp_year number token currency {_CARD_FIELDS}", networks=params.any_hash)
-_OTHER_TYPES = "?acss_debit ?au_becs_debit ?bacs_debit ?ideal ?link ?paypal ?sepa_debit ?sofort ?us_bank_account"
+_NETWORKS = params.hash_of("preferred")
+_TYPED = "cvc exp_month exp_year number"
+_CARD = params.hash_of(f"{_TYPED} token", networks=_NETWORKS)
+_SOURCE = params.hash_of(f"{_TYPED} {sources.HOLDER} metadata -currency -object", networks=_NETWORKS)
+_OTHER_TYPES = " ".join(f"?{name}" for name in cards.OTHER_METHODS.split())
 _DATA = "allow_redisplay billing_details metadata radar_options"
 DATA = params.hash_of(f"type! {_DATA} {_OTHER_TYPES}", card=_CARD)
+_TEST_CARDS_HAVE_CVC = "2023-09-15"  # an estimate, as in `versions`
 _SPENT = (
     "This PaymentMethod was previously used without being attached to a Customer or was detached from a Customer, "
     "and may not be used again."
@@ -24,13 +30,47 @@ def resolve(stripe: Account, id_: str, param: str = "payment_method", status: in
     return stripe.need("payment_method", id_, param, status)
 
 
+def token_or_card(value: Any, name: str) -> Any:
+    return _SOURCE(value, name) if isinstance(value, dict) else params.text(value, name)
+
+
 def from_token(stripe: Account, id_: str, param: str) -> Object:
     if number := cards.number_of(id_, "tok_"):
-        return stripe.new("payment_method", card=_test_card(stripe, number))
-    if stripe.need("token", id_, param)["used"]:
-        raise errors.refused(f"You cannot use a Stripe token more than once: {id_}.", code="token_already_used")
-    stripe.store.update("token", id_, used=True)
-    return stripe.new("payment_method", card=stripe.books.token_cards[id_])
+        return _as_card(stripe.new("payment_method", card=_test_card(stripe, number)))
+    if id_.startswith(("btok_", "src_")):
+        raise UnknownRoute("Cards are the only sources that the fake models.")
+    stripe.spend_token(id_, param)
+    return stripe.books.token_cards[id_]
+
+
+def from_source(stripe: Account, given: Object | str) -> Object:
+    """A card from the older `source` parameter: a token, or typed details."""
+    if isinstance(given, str):
+        return from_token(stripe, given, "source")
+    fields = params.changes({}, given, "") | {"billing_details": sources.billing_details(given)}
+    return _as_card(stripe.new("payment_method", card=_typed_card(stripe, given), **fields))
+
+
+def _as_card(method: Object) -> Object:
+    return method | {"id": method["id"].replace("pm_", "card_", 1)}
+
+
+def _typed_card(stripe: Account, given: Object) -> Object:
+    return _preferring(cards.entered(given, stripe.today().year, stripe.books.real_cards), given)
+
+
+def _preferring(card: Object, given: Object) -> Object:
+    return card | {"networks": card["networks"] | given["networks"]} if given.get("networks") else card
+
+
+def clone(stripe: Account, id_: str, customer: str | None) -> Object:
+    """A connected account's own copy of one of the platform's payment methods."""
+    if not stripe.scope:
+        raise errors.invalid("A PaymentMethod can be cloned only to a connected account.", "payment_method")
+    with stripe.acting_as(PLATFORM):
+        method = resolve(stripe, id_)
+    check_usable(stripe, method, customer)
+    return stripe.new("payment_method", **shapes.pick(method, "billing_details card"))
 
 
 def from_data(stripe: Account, data: Object) -> Object:
@@ -40,8 +80,9 @@ def from_data(stripe: Account, data: Object) -> Object:
         raise errors.missing_param("card")
     if card.get("token"):
         method = from_token(stripe, card["token"], "token")
+        method = method | {"id": method["id"].replace("card_", "pm_", 1)}
     else:
-        method = stripe.new("payment_method", card=cards.entered(card, stripe.today().year, stripe.books.real_cards))
+        method = stripe.new("payment_method", card=_typed_card(stripe, card))
     method |= _changes(method, data)
     address, checks = method["billing_details"]["address"], method["card"]["checks"]
     given = {f"address_{name}_check": "unchecked" for name in ("line1", "postal_code") if address[name]}
@@ -49,7 +90,7 @@ def from_data(stripe: Account, data: Object) -> Object:
 
 
 def keep(stripe: Account, method: Object) -> Object:
-    return stripe.store.get("payment_method", method["id"]) or stripe.store.create("payment_method", method)
+    return stripe.store.anywhere("payment_method", method["id"]) or stripe.store.create("payment_method", method)
 
 
 def checked(stripe: Account, method: Object) -> Object:
@@ -72,12 +113,12 @@ def saving_decline(method: Object) -> cards.Decline | None:
     return None if last4 in cards.DECLINES_ONLY_CHARGES else cards.DECLINES.get(last4)
 
 
-def check_attachable(stripe: Account, method: Object, customer: str) -> None:
+def check_attachable(stripe: Account, method: Object, customer: str, *, decline: bool = False) -> None:
     if method["customer"] not in (None, customer):
         raise errors.refused("The payment method you provided has already been attached to a customer.")
     check_usable(stripe, method, customer)
-    if decline := saving_decline(method):
-        raise errors.declined(decline.details())
+    if refusal := saving_decline(method) or (cards.GENERIC if decline else None):
+        raise errors.declined(refusal.details(stripe.books.recorded_on))
 
 
 def save(stripe: Account, method: Object, customer: str) -> Object:
@@ -94,10 +135,17 @@ def save(stripe: Account, method: Object, customer: str) -> Object:
     "POST /v1/payment_methods",
     "payment_methods.create",
     "payment_method",
-    f"type! {_DATA} {_OTHER_TYPES} ?customer ?payment_method",
+    f"type {_DATA} {_OTHER_TYPES} customer payment_method",
     checks={"card": _CARD},
 )
 def create(stripe: Account, call: Call, args: Object) -> Object:
+    if original := args.get("payment_method"):
+        copy = clone(stripe, original, args.get("customer"))
+        return keep(stripe, copy | _changes(copy, args))
+    if args.get("customer"):
+        raise errors.invalid("`customer` names the owner of a `payment_method` that is to be cloned.", "customer")
+    if not args.get("type"):
+        raise errors.missing_param("type")
     return keep(stripe, from_data(stripe, args))
 
 
@@ -110,16 +158,17 @@ def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     "POST /v1/payment_methods/{id}",
     "payment_methods.update",
     "payment_method",
-    _DATA,
-    checks={"card": params.hash_of("exp_month exp_year", networks=params.any_hash)},
+    f"{_DATA} ?us_bank_account",
+    checks={"card": params.hash_of("exp_month exp_year", networks=_NETWORKS)},
 )
 def update(stripe: Account, call: Call, args: Object) -> Object:
     method = resolve(stripe, call.params["id"], status=404)
     if not method["customer"]:
         raise errors.refused("You must save this PaymentMethod to a customer before you can update it.")
     changes = _changes(method, args)
-    if expiry := {name: value for name, value in (args.get("card") or {}).items() if value and name != "networks"}:
-        changes["card"] = method["card"] | expiry
+    if card := args.get("card"):
+        expiry = {name: card[name] for name in ("exp_month", "exp_year") if card.get(name)}
+        changes["card"] = _preferring(method["card"], card) | expiry
     return stripe.change(method, changes, "payment_method.updated")
 
 
@@ -127,15 +176,13 @@ def update(stripe: Account, call: Call, args: Object) -> Object:
     "POST /v1/payment_methods/{id}/attach",
     "payment_methods.attach",
     "payment_method",
-    "customer!",
+    "customer! ?customer_account",
     declinable=True,
     effects=["payment_method.attached"],
 )
 def attach(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
     method = resolve(stripe, call.params["id"], status=404)
-    check_attachable(stripe, method, stripe.need("customer", args["customer"], "customer")["id"])
-    if decline:
-        raise errors.declined(cards.GENERIC.details())
+    check_attachable(stripe, method, stripe.need("customer", args["customer"], "customer")["id"], decline=decline)
     return save(stripe, method, args["customer"])
 
 
@@ -150,7 +197,14 @@ def detach(stripe: Account, call: Call, args: Object) -> Object:
     if not method["customer"]:
         message = "The payment method you provided is not attached to a customer so detachment is impossible."
         raise errors.refused(message)
+    return release(stripe, method)
+
+
+def release(stripe: Account, method: Object) -> Object:
     customer = stripe.store.get("customer", method["customer"])
+    if customer and customer["default_source"] == method["id"]:
+        others = (each["id"] for each in sources.of_customer(stripe, customer["id"]) if each["id"] != method["id"])
+        stripe.change(customer, {"default_source": next(others, None)}, "customer.updated")
     if customer and customer["invoice_settings"]["default_payment_method"] == method["id"]:
         settings = customer["invoice_settings"] | {"default_payment_method": None}
         stripe.change(customer, {"invoice_settings": settings}, "customer.updated")
@@ -162,7 +216,7 @@ def detach(stripe: Account, call: Call, args: Object) -> Object:
 _LIST = f"{CURSORS} allow_redisplay type"
 
 
-@endpoint("GET /v1/payment_methods", "payment_methods.list", "[payment_method]", f"{_LIST} customer")
+@endpoint("GET /v1/payment_methods", "payment_methods.list", "[payment_method]", f"{_LIST} customer ?customer_account")
 @endpoint("GET /v1/customers/{id}/payment_methods", "customers.list_payment_methods", "[payment_method]", _LIST)
 def list_(stripe: Account, call: Call, args: Object) -> Object:
     if "id" in call.params:
@@ -181,48 +235,15 @@ def retrieve_of_customer(stripe: Account, call: Call, args: Object) -> Object:
     return method
 
 
-@endpoint(
-    "POST /v1/tokens",
-    "tokens.create",
-    "token",
-    "?account ?bank_account ?customer ?cvc_update ?person ?pii",
-    checks={"card": _CARD},
-)
-def create_token(stripe: Account, call: Call, args: Object) -> Object:
-    if not (given := args.get("card")):
-        raise errors.missing_param("card")
-    card = cards.entered(given, stripe.today().year, stripe.books.real_cards)
-    typed = {name: given.get(name) for name in _CARD_FIELDS.split()}
-    token = stripe.new("token", card=as_source(stripe.new_id("card_", 24), card) | typed, client_ip="192.0.2.1")
-    stripe.books.token_cards[token["id"]] = card
-    return stripe.store.create("token", token)
-
-
-def as_source(id_: str, card: Object) -> Object:
-    """A card in the form that predates payment methods."""
-    brands = {"amex": "American Express", "mastercard": "MasterCard", "jcb": "JCB", "diners": "Diners Club"}
-    return {
-        "id": id_,
-        "object": "card",
-        **shapes.nulls(
-            f"{_CARD_FIELDS} address_line1_check address_zip_check dynamic_last4 tokenization_method wallet"
-        ),
-        **shapes.pick(card, "country exp_month exp_year fingerprint funding last4"),
-        "brand": brands.get(card["brand"], card["brand"].title()),
-        "cvc_check": card["checks"]["cvc_check"],
-        "metadata": {},
-        "networks": {"preferred": None},
-        "regulated_status": "unregulated",
-    }
-
-
 def _test_card(stripe: Account, number: str) -> Object:
     today = stripe.today()
-    return cards.describe(number, today.month, today.year + 1)
+    card = cards.describe(number, today.month, today.year + 1)
+    has_cvc = not stripe.books.recorded_on or stripe.books.recorded_on >= _TEST_CARDS_HAVE_CVC
+    return card if has_cvc else card | {"checks": dict.fromkeys(card["checks"])}
 
 
 def _changes(method: Object, args: Object) -> Object:
-    changes = params.changes(method, args, "allow_redisplay")
+    changes = params.changes(method, args, "allow_redisplay radar_options")
     if details := args.get("billing_details"):
         details = method["billing_details"] | details
         changes["billing_details"] = details | {"address": details["address"] or shapes.ADDRESS}

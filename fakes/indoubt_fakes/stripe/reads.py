@@ -9,7 +9,6 @@ from indoubt_fakes.stripe.paging import PAGED, listing
 _NOT_CALLED_ID = ("dispute", "invoice", "token")  # Stripe's 404 names the path's parameter after these types
 
 
-@endpoint("GET /v1/balance_transactions/{id}", "balance_transactions.retrieve", "balance_transaction")
 @endpoint("GET /v1/charges/{id}", "charges.retrieve", "charge")
 @endpoint("GET /v1/disputes/{id}", "disputes.retrieve", "dispute")
 @endpoint("GET /v1/invoiceitems/{id}", "invoice_items.retrieve", "invoiceitem")
@@ -24,16 +23,10 @@ def retrieve(stripe: Account, call: Call, args: Object) -> Object:
     return stripe.need(type_, id_, type_ if type_ in _NOT_CALLED_ID else "id", 404)
 
 
-@endpoint(
-    "GET /v1/balance_transactions",
-    "balance_transactions.list",
-    "[balance_transaction]",
-    f"{PAGED} currency source type ?payout",
-)
 @endpoint("GET /v1/charges", "charges.list", "[charge]", f"{PAGED} customer payment_intent transfer_group")
 @endpoint("GET /v1/disputes", "disputes.list", "[dispute]", f"{PAGED} charge payment_intent")
 @endpoint("GET /v1/customers", "customers.list", "[customer]", f"{PAGED} ?test_clock", checks={"email": params.text})
-@endpoint("GET /v1/payment_intents", "payment_intents.list", "[payment_intent]", f"{PAGED} customer")
+@endpoint("GET /v1/payment_intents", "payment_intents.list", "[payment_intent]", f"{PAGED} customer ?customer_account")
 def list_(stripe: Account, call: Call, args: Object) -> Object:
     """Each parameter that is not about paging is a field to filter by."""
     filters = args.keys() - {*PAGED.split(), "expand"}

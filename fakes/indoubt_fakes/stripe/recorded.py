@@ -6,10 +6,11 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from indoubt.service import Call, Object, Reply, Request, from_recording
-from indoubt_fakes.stripe import billing, cards
+from indoubt_fakes.stripe import billing, cards, recorded_rates
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.adoption import adopt, folded, is_object, sketch
 from indoubt_fakes.stripe.endpoints import Endpoint
+from indoubt_fakes.stripe.scoping import PLATFORM
 from indoubt_fakes.stripe.shapes import SHAPES
 
 _NO_TRANSITIONS = SHAPES["invoice"]["status_transitions"]
@@ -29,6 +30,9 @@ _BEFORE: dict[str, Any] = {
     "charges.capture": lambda after: {"amount_captured": 0, "balance_transaction": None, "captured": False},
     "payment_methods.attach": lambda after: {"customer": None},
     "payment_methods.detach": lambda after: {"customer": "cus_unrecorded"},
+    "payouts.cancel": lambda after: {"failure_balance_transaction": None, "status": "pending"},
+    "disputes.close": lambda after: {"status": "needs_response"},
+    "disputes.update": lambda after: {"status": "needs_response"},
     "invoices.finalize_invoice": lambda after: _DRAFT,
     "invoices.pay": lambda after: (
         _open(after)
@@ -44,6 +48,7 @@ _BEFORE: dict[str, Any] = {
     "invoices.mark_uncollectible": lambda after: _open(after),
 }
 _OF_THE_NUMBER = ("brand", "country", "display_brand", "funding", "last4", "networks")
+_RETURNING = {"transfers.create_reversal": "transfer", "application_fees.create_refund": "application_fee"}
 _CONFIRMING = ("payment_intents.create", "payment_intents.confirm", "setup_intents.create", "setup_intents.confirm")
 
 
@@ -54,7 +59,9 @@ def _open(invoice: Object) -> Object:
 
 def assume(stripe: Account, request: Request, reply: Reply) -> None:
     _note_account(stripe, request, reply)
-    _assume_objects(stripe, request, reply)
+    recorded_rates.apply(stripe)
+    with stripe.acting_as(request.headers.get("stripe-account") or PLATFORM):
+        _assume_objects(stripe, request, reply)
 
 
 @from_recording
@@ -65,6 +72,8 @@ def _assume_objects(stripe: Account, call: Call, status: int, body: Any) -> None
 
 
 def _note_account(stripe: Account, request: Request, reply: Reply) -> None:
+    # Accounts were connected before the recording began. Most charge in the currency of their balance.
+    stripe.books.declares_accounts, stripe.default_currency = False, None
     if key := stripe.credential(request):
         stripe.books.keys[key] = reply.status != 401
     if "stripe-version" not in request.headers and (version := reply.header("stripe-version")):
@@ -87,6 +96,9 @@ def _before_read(
     stripe: Account, call: Call, args: Object, answer: Object, error: Object, embedded: list[Object]
 ) -> None:
     _note_fees(stripe, [answer, *embedded])
+    recorded_rates.note(stripe, [answer, *embedded])
+    if call.operation.name == "accounts.retrieve_current" and not stripe.scope and is_object(answer):
+        stripe.books.own_account = answer["id"]
     _note_invoice_methods(stripe, [answer, *embedded])
     _note_charged_cards(stripe, [answer, *embedded])
     if _was_made_by_the_fake(stripe, call):
@@ -110,6 +122,9 @@ def _before_write(
         adopt(stripe, found | _BEFORE["charges.capture"](found) if _is_captured_by(name, found) else found)
     if name == "refunds.create":
         _sketch_refunded(stripe, call, args, answer, error)
+    elif name in _RETURNING:
+        owner = {"amount": None if "amount" in args else answer.get("amount"), "currency": answer.get("currency")}
+        sketch(stripe, _RETURNING[name], call.params["id"], **owner)
     elif is_object(subject) and not subject.get("deleted"):
         adopt(stripe, subject | _before(name, subject, error))
     _sketch_named(stripe, call, args, error)
@@ -158,8 +173,8 @@ def _note_typed_card(stripe: Account, args: Object, body: Object) -> None:
 
 def _was_made_by_the_fake(stripe: Account, call: Call) -> bool:
     """Then the fake has what the object links to as well, under ids of its own."""
-    if call.target is None or stripe.find(*call.target) is None:
-        return False
+    if call.target is None or stripe.store.anywhere(*call.target) is None:
+        return call.target is not None and call.target[1] in stripe.books.deleted_customers
     return call.target[1] not in stripe.books.sketches and call.target[1] not in stripe.books.lacking
 
 
@@ -176,7 +191,7 @@ def _before(name: str, subject: Object, error: Object) -> Object:
 
 def _note_what_is_made(stripe: Account, name: str, subject: Object, error: Object) -> None:
     """Later exchanges show these objects too, and must not bring them into being ahead of the request."""
-    made = [subject.get("id"), subject.get("balance_transaction")] if name.endswith(".create") else []
+    made = [subject.get("id"), subject.get("balance_transaction")] if ".create" in name else []
     if name in _CONFIRMING and not error.get("code", "").endswith("unexpected_state"):
         made.append(subject.get("latest_charge"))
     stripe.books.made_later.update(id_ for id_ in made if isinstance(id_, str))
@@ -244,6 +259,9 @@ def _sketch_refunded(stripe: Account, call: Call, args: Object, refund: Object, 
         "refunded": error.get("code") == "charge_already_refunded",
         "disputed": error.get("code") == "charge_disputed",
     }
+    if args.get("reverse_transfer") and not error and stripe.find("charge", charge) is None:
+        fields["transfer"] = stripe.new_id("tr_", 24)
+        sketch(stripe, "transfer", fields["transfer"], amount=fields["amount"], currency=fields["currency"])
     sketch(stripe, "charge", charge, payment_intent=intent, **fields)
 
 
@@ -260,6 +278,7 @@ def _sketch_named(stripe: Account, call: Call, args: Object, error: Object) -> N
     customer = call.params.get("id") if call.operation.name.startswith("customers.") else args.get("customer")
     named: list[tuple[str, Any, Object]] = [("customer", customer, {})]
     named += [(type_, args.get(type_), {}) for type_ in ("charge", "payment_intent")]
+    named += [("charge", args.get("source_transaction"), {}), ("customer", call.params.get("customer"), {})]
     named.append(("invoice", args.get("invoice"), {"customer": customer, "currency": args.get("currency")}))
     named.append(("payment_method", args.get("payment_method"), {"last4": _declining(error)}))
     default = (args.get("invoice_settings") or args).get("default_payment_method")
@@ -275,7 +294,13 @@ def _sketch_named(stripe: Account, call: Call, args: Object, error: Object) -> N
 
 def _sketch_tokens(stripe: Account, args: Object, error: Object, missing: str) -> None:
     for token in (args.get("source"), (args.get("card") or {}).get("token")):
-        if token and token.startswith("tok_") and token not in missing and not cards.number_of(token, "tok_"):
+        if (
+            isinstance(token, str)
+            and token.startswith("tok_")
+            and token not in missing
+            and not cards.number_of(token, "tok_")
+        ):
             sketch(stripe, "token", token)
             card = cards.describe(f"424242424242{_declining(error)}", 12, stripe.today().year + 1)
-            stripe.books.token_cards.setdefault(token, card)
+            method = stripe.new("payment_method", card=card)
+            stripe.books.token_cards.setdefault(token, method | {"id": stripe.new_id("card_", 24)})

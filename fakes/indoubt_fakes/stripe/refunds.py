@@ -3,33 +3,39 @@
 from collections.abc import Callable
 
 from indoubt.service import Call, Object, Step
-from indoubt_fakes.stripe import balance, cards, errors, params
+from indoubt_fakes.stripe import balance, cards, disputes, errors, params, proceeds
 from indoubt_fakes.stripe.account import Account
+from indoubt_fakes.stripe.connect_shapes import APPLICATION
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import CURSORS, PAGED, listing
 
-_TAKES = "amount metadata refund_application_fee reverse_transfer instructions_email ?currency ?customer ?origin"
+# Instructions are mailed only for methods that cannot be refunded without them, and a card can.
+_TAKES = "amount currency metadata refund_application_fee reverse_transfer -instructions_email ?customer ?origin"
 _CHECKS = {"reason": params.one_of("duplicate fraudulent requested_by_customer")}
 _SETTLES_IN_S = 600
 
 
 def _disputed(stripe: Account, call: Call, args: Object) -> Object:
     charge = _charge_of(stripe, call, args)
-    _refundable(charge, args.get("amount"))
+    _refundable(stripe, charge, args.get("amount"))
     raise _dispute_refusal(charge)
 
 
-_CREATING: Object = {"checks": _CHECKS, "rejected": _disputed, "effects": ["refund.created"]}
+_CREATING: Object = {"checks": _CHECKS, "rejected": _disputed, "effects": ["refund.created", *proceeds.RETURNS]}
 
 
 @endpoint("POST /v1/refunds", "refunds.create", "refund", f"{_TAKES} charge payment_intent", **_CREATING)
 @endpoint("POST /v1/charges/{charge}/refunds", "refunds.create", "refund", _TAKES, **_CREATING)
 def create(stripe: Account, call: Call, args: Object) -> Object:
     charge = _charge_of(stripe, call, args)
-    amount, id_, currency = _refundable(charge, args.get("amount")), charge["id"], charge["currency"]
+    amount, id_, currency = _refundable(stripe, charge, args.get("amount")), charge["id"], charge["currency"]
+    if args.get("currency") not in (None, currency):
+        raise errors.invalid(f"The currency must be that of the charge, {currency}.", "currency")
+    proceeds.check_return(charge, args)
     refund = stripe.new(
         "refund",
         amount=amount,
+        application=APPLICATION if stripe.scope else None,
         charge=id_,
         currency=currency,
         customer=charge["customer"],
@@ -38,13 +44,13 @@ def create(stripe: Account, call: Call, args: Object) -> Object:
         payment_method=charge["payment_method"],
         reason=args.get("reason"),
     )
-    if _last4(charge) == cards.REFUND_PENDING:
+    if cards.last4_of(charge) == cards.REFUND_PENDING:
         refund |= {"pending_reason": "processing", "status": "pending"}
     if charge["captured"]:
-        note = f"REFUND FOR CHARGE ({charge['description']})" if charge["description"] else "REFUND FOR CHARGE"
-        refund["balance_transaction"] = balance.book(stripe, refund["id"], "refund", -amount, currency, note)
+        refund["balance_transaction"] = book(stripe, charge, refund)
     previous = {"amount_refunded": charge["amount_refunded"]}
     charge = _move(stripe, charge, amount)
+    proceeds.take_back(stripe, charge, refund, args)
     stripe.store.create("refund", refund)
     stripe.books.refunds.setdefault(id_, []).append(refund["id"])
     undone = stripe.effects_of(id_) if charge["refunded"] else ()
@@ -53,6 +59,17 @@ def create(stripe: Account, call: Call, args: Object) -> Object:
     stripe.publish("refund.created", refund)
     stripe.publish("charge.refunded", charge, previous | {"refunded": False} if charge["refunded"] else previous)
     return refund
+
+
+def book(stripe: Account, charge: Object, refund: Object) -> str:
+    """Takes the refund out of the balance. `charge` does not count it yet."""
+    note = f"REFUND FOR CHARGE ({charge['description']})" if charge["description"] else "REFUND FOR CHARGE"
+    cost = balance.returned(stripe, charge, charge["amount_refunded"], refund["amount"]).negated()
+    return str(
+        balance.book(stripe, refund["id"], "refund", cost, note, available_on=balance.available_with(stripe, charge))[
+            "id"
+        ]
+    )
 
 
 @endpoint("POST /v1/refunds/{id}", "refunds.update", "refund", "metadata")
@@ -94,7 +111,7 @@ def _charge_of(stripe: Account, call: Call, args: Object) -> Object:
     return charge
 
 
-def _refundable(charge: Object, asked: int | None) -> int:
+def _refundable(stripe: Account, charge: Object, asked: int | None) -> int:
     id_, currency, total = charge["id"], charge["currency"], _total(charge)
     if not charge["paid"]:
         raise errors.refused(f"Charge {id_} has failed, and cannot be refunded.", code="charge_not_refundable")
@@ -103,7 +120,7 @@ def _refundable(charge: Object, asked: int | None) -> int:
     if not charge["captured"] and charge["payment_intent"]:
         message = "This uncaptured Charge was created by a PaymentIntent. Cancel that to reverse the authorization."
         raise errors.refused(message)
-    if charge["disputed"]:
+    if disputes.bars_refunds(stripe, charge):
         raise _dispute_refusal(charge)
     left: int = total - charge["amount_refunded"]
     if asked is not None and asked > left:
@@ -131,11 +148,6 @@ def _move(stripe: Account, charge: Object, amount: int) -> Object:
     return stripe.store.update("charge", charge["id"], amount_refunded=refunded, refunded=refunded == _total(charge))
 
 
-def _last4(charge: Object | None) -> str | None:
-    details = (charge or {}).get("payment_method_details") or {}
-    return (details.get("card") or {}).get("last4")
-
-
 def _announce_update(stripe: Account, refund: Object) -> None:
     stripe.publish("refund.updated", refund)
     stripe.publish("charge.refund.updated", refund)
@@ -143,16 +155,21 @@ def _announce_update(stripe: Account, refund: Object) -> None:
 
 def bounce(stripe: Account, refund: Object) -> None:
     """The bank has sent the money back, so the charge can be refunded again."""
-    entry = balance.book(stripe, refund["id"], "refund_failure", refund["amount"], refund["currency"], "REFUND FAILURE")
-    refund = stripe.change(refund, {"failure_balance_transaction": entry, "failure_reason": "expired_or_canceled_card"})
-    stripe.publish("refund.failed", refund)
-    _announce_update(stripe, refund)
-    if charge := stripe.store.get("charge", refund["charge"]):
-        stripe.publish("charge.updated", _move(stripe, charge, -refund["amount"]))
+    with stripe.beside(refund):
+        taken = stripe.store.get("balance_transaction", refund["balance_transaction"])
+        changes: Object = {"failure_reason": "expired_or_canceled_card"}
+        if taken:
+            money = balance.Money(-taken["amount"], taken["currency"], taken["exchange_rate"])
+            entry = balance.book(stripe, refund["id"], "refund_failure", money, "REFUND FAILURE")
+            changes["failure_balance_transaction"] = entry["id"]
+        refund = stripe.publish("refund.failed", stripe.change(refund, changes))
+        _announce_update(stripe, refund)
+        if charge := stripe.store.get("charge", refund["charge"]):
+            stripe.publish("charge.updated", _move(stripe, charge, -refund["amount"]))
 
 
 def _after_success(stripe: Account, refund: Object) -> Step | None:
-    return _FAILS if _last4(stripe.store.get("charge", refund["charge"])) == cards.REFUND_FAILS else None
+    return _FAILS if cards.last4_of(stripe.store.get("charge", refund["charge"])) == cards.REFUND_FAILS else None
 
 
 _FAILS = Step("failed", _SETTLES_IN_S, then=bounce, fails=True)

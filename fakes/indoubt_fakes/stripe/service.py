@@ -2,14 +2,16 @@
 
 import json
 import re
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from indoubt.service import (
     Call,
     Event,
     Failure,
+    Kind,
     Object,
     Refusal,
     Reply,
@@ -19,10 +21,17 @@ from indoubt.service import (
     basic_login,
 )
 from indoubt_fakes.stripe import (
+    application_fees,
+    balance,
+    bank_accounts,
     billing,
     cards,
     charges,
+    connected_accounts,
+    customer_balances,
+    customer_details,
     customers,
+    disputes,
     errors,
     events,
     forms,
@@ -31,19 +40,26 @@ from indoubt_fakes.stripe import (
     outsiders,
     payment_intents,
     payment_methods,
+    payouts,
+    persons,
     reads,
     recorded,
     refunds,
     search,
     setup_intents,
     tables,
+    tokens,
+    transfers,
     versions,
+    webhook_endpoints,
     webhooks,
 )
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.idempotency import MAX_KEY_LENGTH, StripeIdempotency
 from indoubt_fakes.stripe.kinds import KINDS
+from indoubt_fakes.stripe.scoping import PLATFORM
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _VERSION = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -52,6 +68,18 @@ class Stripe(Account):
     hosts = ("api.stripe.com",)
     modules = (
         customers,
+        customer_balances,
+        customer_details,
+        tokens,
+        disputes,
+        balance,
+        connected_accounts,
+        persons,
+        bank_accounts,
+        transfers,
+        application_fees,
+        payouts,
+        webhook_endpoints,
         payment_methods,
         payment_intents,
         charges,
@@ -72,24 +100,30 @@ class Stripe(Account):
     sample_headers = {"Authorization": "Bearer sk_test_sample"}
     varies = (
         "account_name",
+        "application_name",
         "authorization_code",
         "calculated_statement_descriptor",
         "client_secret",
         "destination_details.card.reference",
         "directory_server_encryption.*",
+        "exchange_rate",
         "fingerprint",
         "invoice_prefix",
+        "network_decline_code",
+        "network_reason_code",
         "network_transaction_id",
         "number",
         "receipt_number",
         "risk_score",
+        "settings.*.display_name",
+        "settings.*.statement_descriptor*",
     )
     not_modelled = (
-        "Subscriptions, prices, products, coupons, tax, credit notes, Checkout, payouts, transfers and API v2.",
+        "Subscriptions, prices, products, coupons, tax, credit notes, Checkout and API v2.",
         "Payment methods other than cards. A card's last four digits decide how it behaves.",
-        "Connect and live mode: keys see the same test-mode objects unless `world.tenant` declares them, and fees and "
-        "transfers are only echoed. Idempotency keys are kept apart by account and mode.",
-        "Evidence for disputes, receipts by e-mail, retries of an unpaid invoice, and the refund that releases a hold.",
+        "Live mode: keys see the same test-mode objects unless `world.tenant` declares them.",
+        "Stripe's review of a connected account, which can be paid whatever it lacks. Automatic payouts and top-ups.",
+        "Retries of an unpaid invoice, and the refund that releases a hold.",
         "Rate limits, other than as the `throttled` fault.",
         "API versions before 2022 answer in nearly the form of 2022-08-01.",
     )
@@ -102,9 +136,29 @@ class Stripe(Account):
         return self._ask("/v1/customers", email=email, payment_method=card, invoice_settings=settings, **fields)
 
     def add_payment(self, amount: int, currency: str = "usd", *, card: str = "pm_card_visa", **fields: Any) -> Object:
-        """A confirmed payment intent. `fields` are further parameters, such as `customer` and `metadata`."""
+        """A confirmed payment intent. `fields` are further parameters, such as `customer` and `stripe_account`."""
         fields = {"payment_method": card, "confirm": True, **fields}
         return self._ask("/v1/payment_intents", amount=amount, currency=currency, **fields)
+
+    def add_account(self, country: str = "US", **fields: Any) -> Object:
+        """A connected account that has been onboarded. From now on only the accounts that are made exist."""
+        capabilities = {name: {"requested": True} for name in ("card_payments", "transfers")}
+        fields = {"capabilities": capabilities, "type": None if "controller" in fields else "express", **fields}
+        self.books.declares_accounts = True
+        return self.onboard(self._ask("/v1/accounts", country=country, **fields)["id"])
+
+    def onboard(self, account: str) -> Object:
+        """The account's owner finishes Stripe's onboarding."""
+        return deepcopy(connected_accounts.onboard(self, self._arranged(account, "account")))
+
+    def add_funds(self, amount: int, currency: str = "usd", *, stripe_account: str | None = None) -> Object:
+        """Money that is available at once. From now on this account cannot transfer or pay out more than it has."""
+        if type(amount) is not int or amount < 0:
+            raise UsageError(f"an amount is a whole number of the currency's smallest unit, not {amount!r:.60}")
+        with self.acting_as(stripe_account or PLATFORM):
+            self.books.funded.add(self.scope or PLATFORM)
+            money = balance.Money(amount, currency.lower())
+            return deepcopy(balance.book(self, None, "topup", money, available_on=int(self.now())))
 
     def refund(self, payment: str, amount: int | None = None) -> Object:
         """Someone refunds this payment intent or charge in the Dashboard."""
@@ -119,27 +173,46 @@ class Stripe(Account):
         refunds.bounce(self, self.change(found, {"status": "failed"}))
         return deepcopy(self._arranged(refund, "refund"))
 
+    def fail_payout(self, payout: str, code: str = "account_closed") -> Object:
+        """The bank returns a payout, even one that reads `paid`."""
+        found = self._arranged(payout, "payout")
+        if found["status"] in ("canceled", "failed"):
+            raise UsageError(f"the payout {payout} cannot fail: its status is {found['status']}")
+        return deepcopy(payouts.bounce(self, found, code))
+
     def dispute(self, payment: str) -> Object:
         """The cardholder disputes this payment intent or charge, which can then not be refunded. Returns the charge."""
-        return deepcopy(charges.dispute(self, self._charge(payment)))
+        with self.beside(charge := self._charge(payment)):
+            return deepcopy(disputes.open_(self, charge))
+
+    def decide_dispute(self, dispute: str, *, won: bool) -> Object:
+        """The bank decides. If the dispute is won its money comes back, less the fee."""
+        if disputes.is_closed(found := self._arranged(dispute, "dispute")):
+            raise UsageError(f"the dispute {dispute} is already closed")
+        return deepcopy(disputes.decide(self, found, won=won))
 
     def authenticate(self, intent: str, *, succeed: bool = True) -> Object:
         """The customer finishes, or fails, the 3-D Secure step of a payment intent or setup intent."""
         found = self._arranged(intent, "payment_intent", "setup_intent")
         if found["status"] != "requires_action":
             raise UsageError(f"{intent} waits for no authentication: its status is {found['status']}")
-        conclude = payment_intents.conclude if found["object"] == "payment_intent" else setup_intents.conclude
+        conclude = payment_intents.authenticated if found["object"] == "payment_intent" else setup_intents.conclude
         method = self._arranged(found["payment_method"], "payment_method")
-        return deepcopy(conclude(self, found, method, None if succeed else cards.UNAUTHENTICATED))
+        with self.beside(found):
+            return deepcopy(conclude(self, found, method, None if succeed else cards.UNAUTHENTICATED))
 
     def pay_invoice(self, invoice: str, *, card: str = "pm_card_visa") -> Object:
         """The customer pays on the invoice's hosted page."""
         return self._ask(f"/v1/invoices/{self._arranged(invoice, 'invoice')['id']}/pay", payment_method=card)
 
-    def _ask(self, path: str, **args: Any) -> Object:
+    def _ask(self, path: str, *, stripe_account: str | None = None, **args: Any) -> Object:
+        """The request is made on `stripe_account`, or else on the account of the objects that it names."""
+        named = (each for each in (*path.split("/"), *args.values()) if isinstance(each, str))
+        home = stripe_account or next(filter(None, map(self.store.homes.get, named)), PLATFORM)
         call = self.resolve(Request("POST", self.hosts[0], path, body=forms.encode(args)))
         try:
-            answer: Object = json.loads(call.operation.handler(self, call).body)
+            with self.acting_as(home):
+                answer: Object = json.loads(call.operation.handler(self, call).body)
         except Refusal as refusal:
             message = json.loads(refusal.reply.body)["error"]["message"]
             raise UsageError(f"Stripe refuses {call.operation.name}: {message}") from None
@@ -173,6 +246,15 @@ class Stripe(Account):
         super().accept(*credentials)
         self.books.keys.update(dict.fromkeys(credentials, True))
 
+    def route(
+        self, method: str, path: str, name: str, *, kinds: Iterable[Kind] = (), **options: Any
+    ) -> Callable[[_Function], _Function]:
+        kinds = tuple(kinds)
+        for kind in kinds:
+            if kind.name.endswith(".created"):
+                self.store.hand_over(kind.name.removesuffix(".created"))
+        return super().route(method, path, name, kinds=kinds, **options)
+
     def resolve(self, request: Request) -> Call:
         call = super().resolve(request)
         if call.operation.rejection and not _asks_the_bank(call):
@@ -196,6 +278,8 @@ class Stripe(Account):
         if key.startswith("pk_") and not _open_to_browsers(call):
             message = "This API call cannot be made with a publishable API key. Please use a secret API key."
             raise Refusal(errors.error(403, message, code="secret_key_required"))
+        if account := self.scope:
+            self.need_account(account)
         if not _VERSION.match(self.version):
             raise errors.invalid(f"Invalid Stripe API version: {self.version}")
         if (length := len(headers.get("idempotency-key", ""))) > MAX_KEY_LENGTH and call.request.method == "POST":
@@ -223,7 +307,8 @@ class Stripe(Account):
         return errors.failure(fault, call.credential or "")
 
     def change_after_approval(self, type_: str, id_: str, changes: Object) -> None:
-        outsiders.refund_a_little(self, self.store.update(type_, id_, changes))
+        with self.beside(changed := self.store.update(type_, id_, changes)):
+            outsiders.refund_a_little(self, changed)
 
     def event_id(self) -> str:
         return self.new_id("evt_", 24)

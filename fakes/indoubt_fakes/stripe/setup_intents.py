@@ -1,20 +1,20 @@
 """Setup intents: saving a card without charging it."""
 
 from indoubt.service import Call, Object
-from indoubt_fakes.stripe import cards, intents, params, payment_methods, shapes
+from indoubt_fakes.stripe import cards, intents, params, payment_methods
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import PAGED, listing
 
 _FIELDS = "customer description flow_directions"
-_EDITING = f"{_FIELDS} {intents.METHODS} attach_to_self metadata payment_method_configuration ?customer_account"
+_EDITING = f"{_FIELDS} {intents.METHODS} ?attach_to_self=false metadata payment_method_configuration ?customer_account"
 
 
 @endpoint(
     "POST /v1/setup_intents",
     "setup_intents.create",
     "setup_intent",
-    f"{_EDITING} {intents.CONFIRMING} automatic_payment_methods confirm on_behalf_of radar_options single_use usage",
+    f"{_EDITING} {intents.CONFIRMING} automatic_payment_methods confirm on_behalf_of -radar_options -single_use usage",
     checks=intents.CHECKS,
     declinable=True,
     effects=["payment_method.attached"],
@@ -23,6 +23,8 @@ def create(stripe: Account, call: Call, args: Object, decline: bool = False) -> 
     intent = intents.new(stripe, "setup_intent", args)
     changes, method = intents.revise(stripe, intent, args, f"{_FIELDS} on_behalf_of usage")
     intent |= changes
+    if behalf := intent["on_behalf_of"]:
+        stripe.need_account(behalf, "on_behalf_of")
     if args.get("confirm"):
         intents.require_method(stripe, intent, method)
     if method:
@@ -51,7 +53,7 @@ def update(stripe: Account, call: Call, args: Object) -> Object:
     "POST /v1/setup_intents/{id}/confirm",
     "setup_intents.confirm",
     "setup_intent",
-    f"{intents.METHODS} {intents.CONFIRMING} client_secret radar_options",
+    f"{intents.METHODS} {intents.CONFIRMING} client_secret -radar_options",
     checks=intents.CHECKS,
     declinable=True,
     effects=["payment_method.attached"],
@@ -78,7 +80,10 @@ def cancel(stripe: Account, call: Call, args: Object) -> Object:
 
 
 @endpoint(
-    "GET /v1/setup_intents", "setup_intents.list", "[setup_intent]", f"{PAGED} attach_to_self customer payment_method"
+    "GET /v1/setup_intents",
+    "setup_intents.list",
+    "[setup_intent]",
+    f"{PAGED} customer payment_method ?attach_to_self=false ?customer_account",
 )
 def list_(stripe: Account, call: Call, args: Object) -> Object:
     return listing(stripe, call, args, "setup_intent", "customer payment_method")
@@ -87,7 +92,7 @@ def list_(stripe: Account, call: Call, args: Object) -> Object:
 def _verify(stripe: Account, intent: Object, method: Object, args: Object, decline: bool) -> Object:
     refusal = cards.GENERIC if decline else payment_methods.saving_decline(method)
     if not refusal and intents.needs_authentication(method, off_session=False, intent=intent):
-        action = shapes.next_action(intent["id"], args.get("return_url"))
+        action = intents.next_action(intent, args)
         waiting = {"latest_attempt": stripe.new_id("setatt_", 24), "next_action": action, "status": "requires_action"}
         return stripe.publish("setup_intent.requires_action", stripe.change(intent, waiting))
     intent = conclude(stripe, intent, method, refusal)
@@ -99,7 +104,7 @@ def _verify(stripe: Account, intent: Object, method: Object, args: Object, decli
 def conclude(stripe: Account, intent: Object, method: Object, refusal: cards.Decline | None) -> Object:
     changes: Object = {"last_setup_error": None, "latest_attempt": stripe.new_id("setatt_", 24), "next_action": None}
     if refusal:
-        error = refusal.details() | {"payment_method": method}
+        error = refusal.details(stripe.books.recorded_on) | {"payment_method": method}
         changes |= {"last_setup_error": error, "payment_method": None, "status": "requires_payment_method"}
         return stripe.publish("setup_intent.setup_failed", stripe.change(intent, changes))
     if intent["customer"]:

@@ -1,40 +1,33 @@
 """Every field of each object in the current API version, as a new one has it. `versions` derives the older forms."""
 
-from typing import Any
-
 from indoubt.service import Object
+from indoubt_fakes.stripe import connect_shapes
+from indoubt_fakes.stripe.blanks import ADDRESS, embedded_list, nulls, pick
+from indoubt_fakes.stripe.blanks import shape as _shape
 
-
-def nulls(names: str) -> Object:
-    return dict.fromkeys(names.split())
-
-
-def pick(found: Object, names: str) -> Object:
-    return {name: found.get(name) for name in names.split()}
+__all__ = ["ADDRESS", "embedded_list", "nulls", "pick"]
 
 
 def _zeros(names: str) -> Object:
     return dict.fromkeys(names.split(), 0)
 
 
-def _shape(type_: str, null: str, **values: Any) -> Object:
-    return {"id": None, "object": type_, **dict(sorted({**nulls(null), **values}.items()))}
-
-
-def embedded_list(url: str, data: list[Object]) -> Object:
-    return {"object": "list", "data": data, "has_more": False, "total_count": len(data), "url": url}
-
-
-ADDRESS = nulls("city country line1 line2 postal_code state")
 BILLING_DETAILS = {"address": ADDRESS, **nulls("email name phone tax_id")}
 CARD_OPTIONS = {**nulls("mandate_options network"), "request_three_d_secure": "automatic"}
 _COMMON: Object = {"created": None, "livemode": False, "metadata": {}}
 _INTENT = """allowed_payment_method_types application automatic_payment_methods cancellation_reason client_secret
     customer customer_account description excluded_payment_method_types managed_payments next_action on_behalf_of
     payment_method payment_method_configuration_details"""
+EVIDENCE = """access_activity_log billing_address cancellation_policy cancellation_policy_disclosure
+    cancellation_rebuttal customer_communication customer_email_address customer_name customer_purchase_ip
+    customer_signature duplicate_charge_documentation duplicate_charge_explanation duplicate_charge_id
+    product_description receipt refund_policy refund_policy_disclosure refund_refusal_explanation service_date
+    service_documentation shipping_address shipping_carrier shipping_date shipping_documentation
+    shipping_tracking_number uncategorized_file uncategorized_text"""
 
 # Objects share these nested values. That is safe because the store never changes one in place.
 SHAPES: dict[str, Object] = {
+    **connect_shapes.SHAPES,
     "customer": _shape(
         "customer",
         """address currency customer_account default_source description discount email invoice_prefix name phone
@@ -47,6 +40,18 @@ SHAPES: dict[str, Object] = {
         preferred_locales=[],
         tax_exempt="none",
     ),
+    "customer_balance_transaction": _shape(
+        "customer_balance_transaction",
+        """amount checkout_session credit_note currency customer customer_account description ending_balance invoice
+        type""",
+        **_COMMON,
+    ),
+    "tax_id": _shape(
+        "tax_id", "country created customer customer_account owner type value verification", livemode=False
+    ),
+    "webhook_endpoint": _shape(
+        "webhook_endpoint", "api_version application description enabled_events url", **_COMMON, status="enabled"
+    ),
     "payment_method": _shape(
         "payment_method",
         "card customer customer_account",
@@ -57,9 +62,9 @@ SHAPES: dict[str, Object] = {
     ),
     "payment_intent": _shape(
         "payment_intent",
-        f"""{_INTENT} amount application_fee_amount canceled_at currency last_payment_error latest_charge processing
-        receipt_email review setup_future_usage shipping source statement_descriptor statement_descriptor_suffix
-        transfer_data transfer_group""",
+        f"""{_INTENT} amount application_fee_amount canceled_at currency last_payment_error latest_charge payment_record
+        processing receipt_email review setup_future_usage shipping source statement_descriptor
+        statement_descriptor_suffix transfer_data transfer_group""",
         **_COMMON,
         amount_capturable=0,
         amount_details={"tip": {}},
@@ -119,12 +124,19 @@ SHAPES: dict[str, Object] = {
     ),
     "dispute": _shape(
         "dispute",
-        "amount charge currency payment_intent",
+        "amount balance_transaction charge currency intended_submission_method payment_intent payment_method_details",
         **_COMMON,
         balance_transactions=[],
         enhanced_eligibility_types=[],
-        evidence={},
-        evidence_details={"due_by": None, "has_evidence": False, "past_due": False, "submission_count": 0},
+        evidence={**nulls(EVIDENCE), "enhanced_evidence": {}},
+        evidence_details={
+            "due_by": None,
+            "enhanced_eligibility": {},
+            "has_evidence": False,
+            "past_due": False,
+            "submission_count": 0,
+            "submission_method": "not_submitted",
+        },
         is_charge_refundable=False,
         reason="fraudulent",
         status="needs_response",
@@ -196,9 +208,11 @@ SHAPES: dict[str, Object] = {
 }
 
 ID_PREFIXES = {
+    **connect_shapes.ID_PREFIXES,
     "balance_transaction": "txn_",
     "charge": "ch_",
     "customer": "cus_",
+    "customer_balance_transaction": "cbtxn_",
     "dispute": "dp_",
     "invoice": "in_",
     "invoice_payment": "inpay_",
@@ -207,39 +221,14 @@ ID_PREFIXES = {
     "payment_method": "pm_",
     "refund": "re_",
     "setup_intent": "seti_",
+    "tax_id": "txi_",
     "token": "tok_",
+    "webhook_endpoint": "we_",
 }
 
 
-def outcome(decline_code: str | None) -> Object:
-    return {
-        "advice_code": "try_again_later" if decline_code else None,
-        **nulls("network_advice_code network_decline_code"),
-        "network_status": "declined_by_network" if decline_code else "approved_by_network",
-        "reason": decline_code,
-        "risk_level": "normal",
-        "risk_score": 32,
-        "seller_message": "The bank declined this payment." if decline_code else "Payment complete.",
-        "type": "issuer_declined" if decline_code else "authorized",
-    }
-
-
-def charged_card(card: Object, amount: int, approved: bool) -> Object:
-    """The `card` in a charge's `payment_method_details`."""
-    return {
-        **pick(card, "brand checks country exp_month exp_year fingerprint funding last4"),
-        **nulls("installments mandate three_d_secure wallet"),
-        "amount_authorized": amount if approved else None,
-        "authorization_code": "123456" if approved else None,
-        "extended_authorization": {"status": "disabled"},
-        "incremental_authorization": {"status": "unavailable"},
-        "multicapture": {"status": "unavailable"},
-        "network": card.get("brand"),
-        "network_token": {"used": False},
-        "network_transaction_id": "100000000000001",
-        "overcapture": {"maximum_amount_capturable": amount, "status": "unavailable"},
-        "regulated_status": "unregulated",
-    }
+def receipt_url(charge: str) -> str:
+    return f"https://pay.stripe.com/receipts/payment/{charge}"
 
 
 def next_action(intent_id: str, return_url: str | None) -> Object:

@@ -1,7 +1,7 @@
 """Stripe's types of object, and their lifecycles."""
 
 from indoubt.service import Object, ObjectType
-from indoubt_fakes.stripe import refunds
+from indoubt_fakes.stripe import disputes, payouts, refunds
 from indoubt_fakes.stripe.kinds import MONEY
 
 
@@ -20,7 +20,18 @@ TYPES = (
     ObjectType("charge", identity=("customer", *MONEY), edits=_EDITS),
     ObjectType("refund", identity=("charge", "amount"), steps=refunds.STEPS, failures=refunds.FAILURES),
     ObjectType("balance_transaction", identity=("source", "type"), unknown_status=None),
-    ObjectType("dispute", identity=("charge",)),
+    ObjectType("dispute", identity=("charge",), steps=disputes.STEPS),
+    ObjectType("customer_balance_transaction", identity=("customer", *MONEY), unknown_status=None),
+    ObjectType("tax_id", identity=("customer", "value"), unknown_status=None),
+    ObjectType("account", identity=("email",), unknown_status=None, edits=_EDITS),
+    ObjectType("person", identity=("account", "first_name", "last_name"), unknown_status=None),
+    ObjectType("bank_account", identity=("account", "last4"), unknown_status=None),
+    ObjectType("transfer", identity=("destination", *MONEY), unknown_status=None, edits=_EDITS),
+    ObjectType("transfer_reversal", identity=("transfer", "amount"), unknown_status=None),
+    ObjectType("application_fee", identity=("account", *MONEY), unknown_status=None),
+    ObjectType("fee_refund", identity=("fee", "amount"), unknown_status=None),
+    ObjectType("payout", identity=MONEY, steps=payouts.STEPS, failures=payouts.FAILURES),
+    ObjectType("webhook_endpoint", identity=("url",), unknown_status=None),
     ObjectType("token", unknown_status=None),
     ObjectType("invoiceitem", identity=("customer", *MONEY), unknown_status=None),
     ObjectType("invoice", identity=("customer",), edits=_EDITS),

@@ -31,20 +31,51 @@ _INTENT_FIELDS = {
     "2023-09-01": "payment_method_configuration_details",
     "2025-08-01": "excluded_payment_method_types",
     "2025-12-01": "customer_account",
-    "2026-04-01": "allowed_payment_method_types managed_payments",
+    "2026-04-01": "managed_payments",
+    "2026-07-15": "allowed_payment_method_types",
+    "2026-09-15": "payment_record",
 }
+_PROFILE = "business_profile"
 _ADDED_ON = {
+    "account": {
+        "2023-11-10": "settings.bacs_debit_payments.display_name settings.bacs_debit_payments.service_user_number",
+        "2024-01-20": f"{_PROFILE}.annual_revenue {_PROFILE}.estimated_worker_count",
+        "2024-02-05": "settings.invoices",
+        "2024-04-05": "controller",
+        "2025-03-15": "settings.invoices.hosted_payment_method_save",
+        "2025-04-15": f"{_PROFILE}.minority_owned_business_designation",
+        "2026-09-15": f"{_PROFILE}.specified_commercial_transactions_act_url",
+    },
+    "application_fee": {"2024-05-10": "fee_source"},
+    "customer_balance_transaction": {"2025-03-15": "checkout_session", "2025-12-01": "customer_account"},
+    "dispute": {
+        "2023-08-20": "payment_method_details",
+        "2024-07-20": f"{_CARD}.case_type",
+        "2024-10-20": "enhanced_eligibility_types evidence.enhanced_evidence evidence_details.enhanced_eligibility",
+        "2026-07-15": f"{_CARD}.network",
+        "2026-10-15": "evidence_details.submission_method intended_submission_method",
+    },
+    "payout": {
+        "2024-05-10": "application_fee application_fee_amount",
+        "2024-11-10": "trace_id",
+        "2025-08-15": "payout_method",
+    },
+    "person": {"2023-10-15": "additional_tos_acceptances", "2024-11-01": "relationship.authorizer"},
+    "tax_id": {"2024-02-15": "owner", "2025-12-01": "customer_account owner.customer_account"},
     "balance_transaction": {"2025-06-01": "balance_type"},
     "charge": {
         "2023-09-15": f"""{_CARD}.amount_authorized {_CARD}.extended_authorization {_CARD}.incremental_authorization
             {_CARD}.multicapture {_CARD}.overcapture {_CARD}.capture_before""",
+        "2023-11-20": "radar_options",
         "2024-07-25": f"{_CARD}.authorization_code",
         "2024-11-15": "outcome.network_advice_code outcome.network_decline_code",
         "2024-12-16": f"{_CARD}.network_transaction_id {_CARD}.regulated_status",
         "2025-01-08": "outcome.advice_code",
         "2025-04-25": "billing_details.tax_id",
+        "2026-06-10": f"{_CARD}.transaction_link_id",
+        "2026-09-15": f"{_CARD}.electronic_commerce_indicator",
     },
-    "customer": {"2025-12-01": "customer_account"},
+    "customer": {"2025-09-01": "tax.provider", "2025-12-01": "customer_account"},
     "invoice": {"2025-12-01": "customer_account"},
     "invoiceitem": {"2025-12-01": "customer_account", "2026-03-01": "quantity_decimal"},
     "line_item": {"2025-12-01": "subtotal", "2026-03-01": "quantity_decimal"},
@@ -58,10 +89,12 @@ _ADDED_ON = {
     },
     "refund": {
         "2023-12-14": "destination_details",
-        "2026-04-01": "application customer customer_account payment_method",
+        "2026-07-15": "customer customer_account payment_method",
+        "2026-11-05": "application",
     },
     "setup_intent": _INTENT_FIELDS,
 }
+_NEVER_STORED = ("tax.provider",)
 
 
 def adapt(stripe: Account, found: Object, version: str) -> Object:
@@ -79,23 +112,38 @@ def adapt(stripe: Account, found: Object, version: str) -> Object:
         recorded = found["id"] in stripe.books.lacking
         lines = [line if recorded else adapt(stripe, line, version) for line in found["lines"]["data"]]
         found = found | {"lines": found["lines"] | {"data": lines}}
-    return _as_recorded(stripe, found)
+    return _as_recorded(stripe, _with_parts_adapted(stripe, found, version))
+
+
+def _with_parts_adapted(stripe: Account, found: Object, version: str) -> Object:
+    """The objects that another always shows whole."""
+    if found["id"] in stripe.books.lacking:
+        return found
+    if person := found.get("individual"):
+        found = found | {"individual": adapt(stripe, person, version)}
+    if entries := found.get("balance_transactions"):
+        found = found | {"balance_transactions": [adapt(stripe, entry, version) for entry in entries]}
+    for name in ("last_payment_error", "last_setup_error"):
+        if method := (found.get(name) or {}).get("payment_method"):
+            found = found | {name: found[name] | {"payment_method": adapt(stripe, method, version)}}
+    return found
 
 
 def _as_recorded(stripe: Account, found: Object) -> Object:
     """Without the fields that the recording's own copy lacked, or that Stripe added after its day."""
     if (lacking := stripe.books.lacking.get(found["id"])) is not None:
-        return {name: value for name, value in found.items() if name not in lacking}
+        found = {name: value for name, value in found.items() if name not in lacking}
     if day := stripe.books.recorded_on:
         for added, paths in _ADDED_ON.get(found["object"], {}).items():
             for path in paths.split() if added > day else ():
-                found = _without(found, path.split("."))
+                if lacking is None or path in _NEVER_STORED:
+                    found = _without(found, path.split("."))
     return found
 
 
 def refunds_of(stripe: Account, charge: Object) -> Object:
     ids = stripe.books.refunds.get(charge["id"], [])
-    refunds = [stripe.need("refund", id_) for id_ in reversed(ids[-10:])]
+    refunds = [refund for id_ in reversed(ids[-10:]) if (refund := stripe.store.anywhere("refund", id_))]
     return embedded_list(f"/v1/charges/{charge['id']}/refunds", refunds) | {
         "has_more": len(ids) > 10,
         "total_count": len(ids),
@@ -104,6 +152,8 @@ def refunds_of(stripe: Account, charge: Object) -> Object:
 
 def removed_in_basil(stripe: Account, found: Object) -> Object:
     match found["object"]:
+        case "charge" if found["source_transfer"]:
+            return {"invoice": None}
         case "charge":
             return {"amount_updates": [], "invoice": stripe.books.invoice_of.get(found["payment_intent"])}
         case "payment_intent":

@@ -14,12 +14,14 @@ RETRIES_S = (60, 600, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 16 * 3600, 40 * 3600)
 def body(stripe: Account, event: Event) -> Object:
     if "recorded" in event.extra:
         return dict(event.extra["recorded"])
-    data = {"object": expansion.show(stripe, event.object, event.extra.get("version", stripe.api_version))}
+    with stripe.acting_as(event.extra.get("account")):
+        data = {"object": expansion.show(stripe, event.object, event.extra.get("version", stripe.api_version))}
     if previous := event.extra.get("previous"):
         data["previous_attributes"] = previous
     return {
         "id": event.id,
         "object": "event",
+        **({"account": account} if (account := event.extra.get("account")) else {}),
         "api_version": event.extra.get("version", stripe.api_version),
         "created": int(event.at),
         "data": data,

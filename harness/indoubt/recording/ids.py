@@ -80,7 +80,8 @@ class IdMap:
             return replace(message, headers=dict(message.headers), body=body)
         segments = re.sub(r"(?<=/)[\w-]+", self._swap_short, message.path) if self._short else message.path
         path, query = self.text(segments), self.text(message.query)
-        return replace(message, path=path, query=query, headers=dict(message.headers), body=body)
+        headers = {name: self._long.get(value, value) for name, value in message.headers.items()}  # as for an account
+        return replace(message, path=path, query=query, headers=headers, body=body)
 
     def text(self, text: str) -> str:
         if self._short:

@@ -4,6 +4,8 @@ import contextlib
 import gzip
 import random
 import re
+from collections import defaultdict
+from functools import cache
 
 import pytest
 import schemathesis
@@ -76,7 +78,11 @@ NAMES = """amount amount_to_capture auto_advance balance billing_details[address
     metadata[a] metadata[a][b] off_session page paid_out_of_band payment[type] payment_intent payment_method charge
     payment_method_data[type] payment_method_options[card] payment_method_options[card][mandate_options] period query
     pending_invoice_items_behavior quantity rendering setup_future_usage source starting_after type types[] card
-    unit_amount_decimal automatic_payment_methods[enabled] automatic_tax default_source return_url"""
+    unit_amount_decimal automatic_payment_methods[enabled] automatic_tax default_source return_url transfer_data
+    application_fee_amount transfer_data[destination] transfer_data[amount] on_behalf_of reverse_transfer final_capture
+    refund_application_fee source_transaction individual individual[dob] individual[address] individual[verification]
+    company settings[payouts] settings[dashboard] business_profile[url] business_profile[name][a] capabilities[a]
+    tos_acceptance relationship dob submit evidence[uncategorized_text] controller[fees] tax default_currency"""
 VALUES = """0 1 -1 700 true false usd eur card manual include send_invoice off_session ² \0 [ tok_visa pm_card_visa
     pm_card_chargeDeclined pm_card_authenticationRequired pm_card_createDispute customer data.customer latest_charge
     refunds payments lines.data.x source data created>0 email:'a' 99999999999999999999"""
@@ -107,11 +113,18 @@ def test_no_request_raises(world):
 
     for _ in range(5000):
         operation = dice.choice(fake.operations())
-        path = operation.path.format(id=some(operation.subject or "customer"), charge=some("charge"), customer=customer)
+        owner = some(operation.name.partition("s.")[0])
+        ids = {"id": some(operation.subject or "customer"), "charge": some("charge"), "customer": customer}
+        member = fake.store.get(operation.subject, ids["id"]) or {}
+        owners = (member.get(name) for name in ("account", "transfer", "fee") if member.get(name))
+        ids |= {"owner": next(owners, owner), "customer": member.get("customer") or customer}
+        path = operation.path.format_map(defaultdict(str, ids))
         likely = {"amount": 700, "currency": "usd", "customer": some("customer"), "invoice": some("invoice")}
         likely |= {"charge": some("charge"), "payment_method": "pm_card_visa", "confirm": True, "type": "card"}
         likely |= {"card[token]": "tok_visa", "source": "tok_visa", "query": "created>0", "capture_method": "manual"}
         likely |= {"capture": False, "collection_method": "send_invoice", "days_until_due": 7}
+        likely |= {"destination": some("account"), "account": some("account"), "external_account": "btok_us"}
+        likely |= {"url": "https://shop.example", "enabled_events[0]": "*", "value": "1"}
         values = [*VALUES.split(), "", "", "", *(some(type_.name) for type_ in fake.types)]
         fields = {name: value for name, value in likely.items() if takes(operation, name) and dice.random() < 0.75}
         names = [name for name in dice.sample(NAMES.split(), 12) if takes(operation, name.partition("[")[0])]
@@ -120,14 +133,17 @@ def test_no_request_raises(world):
             stripe.InvoiceItem.create(customer=fake.add_customer()["id"], amount=700)
             stripe.Invoice.create(customer=fake.store.all("customer")[-1]["id"], **BILLING)
             fake.add_payment(700, capture_method="manual")
+            to_seller = {"transfer_data": {"destination": fake.add_account()["id"]}, "application_fee_amount": 70}
+            fake.add_payment(700, card=dice.choice(["pm_card_visa", "pm_card_createDispute"]), **to_seller)
         status = send(world, operation.method, path, fields, dice.choice(["2026-12-16", "2023-10-16", "2020-08-27"]))
-        assert status in (200, 400, 402, 404, None)
+        assert status in (200, 400, 402, 403, 404, None)
         succeeded |= {operation.name} if status == 200 else set()
     world.settle()
     unreached = {operation.name for operation in fake.operations()} - succeeded
     assert len(unreached) < len(succeeded) / 4, unreached
 
 
+@cache
 def takes(operation, name):
     try:
         operation.handler.check({name.partition("[")[0]: "1"}, "")
