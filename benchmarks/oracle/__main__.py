@@ -11,9 +11,12 @@ from benchmarks.oracle.programs import generate
 from benchmarks.oracle.trial import PAIRS, try_program
 from indoubt.report.terminal import timeline_text
 
+_REPORT_EVERY = 50
+
 
 def main():
     options = _options()
+    gc.set_threshold(20_000)
     numbers = range(options.start, options.start + options.programs)
     programs = {number: generate(options.seed, number) for number in numbers}
     verdicts, runs = Counter(), 0
@@ -28,12 +31,18 @@ def main():
             _print_timelines(findings)
         if number == options.start:
             gc.freeze()  # or each fork would copy the pages of all that is imported
+        if verdicts.total() % _REPORT_EVERY == 0:
+            print(f"{verdicts.total()} done in {_cpu_s():.0f} CPU-seconds", file=sys.stderr, flush=True)
     planted = sum(bool(program.planted) for program in programs.values())
     distinct = len({program.composition for program in programs.values()})
     print(f"{len(programs):,} programs ({distinct:,} distinct, {planted:,} with a bug), {runs:,} runs")
     print(f"false alarms: {verdicts['false alarm']}, misses: {verdicts['miss']}, errors: {verdicts['error']}")
-    print(f"{sum(os.times()[:4]):.0f} CPU-seconds")
+    print(f"{_cpu_s():.0f} CPU-seconds")
     return verdicts["right"] != len(programs)
+
+
+def _cpu_s():
+    return sum(os.times()[:4])
 
 
 def _options():

@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 from functools import partial
 
-from benchmarks.oracle.parts import key, outbox, sweep
+from benchmarks.oracle.parts import outbox, sweep
 from benchmarks.oracle.styles import STYLES, Unsure
 from benchmarks.oracle.vendor import Vendor
 from indoubt import Match
@@ -36,7 +36,6 @@ class App:
         )
         self.db.row_factory = sqlite3.Row
         self.db.executescript(_SCHEMA)
-        key.REMEMBERED.clear()
 
     async def accept(self, orders):
         await self.program.outbox(self, orders)
@@ -98,7 +97,7 @@ class App:
         async def work(*more):
             return await form(self, *args, *more)
 
-        work.__qualname__ = work.__name__ = getattr(form, "name", None) or form.__name__
+        work.__name__ = getattr(form, "name", None) or form.__name__
         return self.style.callable(work)
 
     async def _count_try(self, order):

@@ -120,6 +120,11 @@ class Program:
         return (self.has_handler or self.entry == "race") and not self.only_sweeps_send
 
     @property
+    def must_begin(self):
+        """`all_or_undone` accepts a saga of which nothing stands after a fault, so one that is dropped is not lost."""
+        return not self.is_saga
+
+    @property
     def tells_orders_apart(self):
         return self.orders == 2 and self.expects in ("each order", "every field")
 
@@ -141,16 +146,16 @@ _RIGHT = {part: {form: form.weight for form in forms if not form.bug} for part, 
 
 
 def generate(seed, number):
-    """Even numbers are correct programs. Odd ones take the bugs in turn."""
+    """Every fourth program is correct. The others take the bugs in turn."""
     chance = random.Random(f"{seed}/{number}")
-    bug = BUGS[number // 2 % len(BUGS)] if number % 2 else None
+    bug = BUGS[(number - number // 4 - 1) % len(BUGS)] if number % 4 else None
     # The entry is drawn first for a correct program, or those that few forms fit would hardly ever come up.
-    fixed = {bug.part: bug} if bug else _drawn(chance, {"entry": _STRUCTURE["entry"]})
+    fixed = {bug.part: bug} if bug else next(_draws(chance, {"entry": _STRUCTURE["entry"]}))
+    candidates = (Program(**draw | fixed) for draw in _draws(chance, _RIGHT | _STRUCTURE | _DETAILS))
+    return next(filter(Program.is_sound, candidates))
+
+
+def _draws(chance, settings):
     while True:
-        program = Program(**_drawn(chance, _RIGHT | _STRUCTURE | _DETAILS) | fixed)
-        if program.is_sound():
-            return program
-
-
-def _drawn(chance, settings):
-    return {name: chance.choices(list(weights), list(weights.values()))[0] for name, weights in settings.items()}
+        columns = [chance.choices(list(weights), list(weights.values()), k=32) for weights in settings.values()]
+        yield from (dict(zip(settings, row, strict=True)) for row in zip(*columns, strict=True))

@@ -35,6 +35,7 @@ class Sync:
                 return stop.value
             raise AssertionError("a part suspended")
 
+        job.__name__ = work.__name__
         return job
 
     async def request(self, *request):
@@ -74,6 +75,7 @@ class OnAThread(Sync):
         def job(*args):
             return _on_a_thread(inner, *args)
 
+        job.__name__ = work.__name__
         return job
 
 

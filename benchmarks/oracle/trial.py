@@ -8,12 +8,13 @@ from indoubt.core.schedule import spell
 from indoubt.core.verdict import Plan
 from indoubt.engine.run import Run
 from indoubt.faults.catalog import select
+from indoubt.process.memory import Memory
 from indoubt.search.explorer import Search
 from indoubt.search.findings import Findings
 from indoubt.search.options import Options
 from indoubt.world import World
 
-PAIRS = 4
+PAIRS = 2
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def try_program(program, pairs=PAIRS):
 
 
 def _run_once(program, plan):
-    run = Run(plan)
+    memory = Memory(series=program)
+    run = Run(plan, memory)
     try:
         try:
             play(program, World._of(run))
@@ -53,6 +55,7 @@ def _run_once(program, plan):
         return run.conclude(None)
     finally:
         run.close()
+        memory.rewind()
 
 
 def _compare(program, findings):

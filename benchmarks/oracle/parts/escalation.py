@@ -86,7 +86,7 @@ async def drops_the_rest(app, orders):
 @wrong("escalation", "incomplete-escalation", {"rejected"}, _is_the_only_teller)
 async def files_no_reason(app, orders):
     """The test says that an item needs `why`."""
-    await _filing(app, orders, lambda order: app.file(order, None))
+    await _filing(app, orders, lambda order: app.file(order, ""))
 
 
 @wrong(

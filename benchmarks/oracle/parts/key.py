@@ -7,7 +7,7 @@ import uuid
 
 from benchmarks.oracle.forms import COMMITTED_UNHEARD, CRASHES, CUT_SHORT, OVERLAPS, right, wrong
 
-REMEMBERED = {}
+_REMEMBERED = {}
 # The write is made again after it has committed: its reply or its record is lost, or a second worker passes the ledger.
 _AGAIN = COMMITTED_UNHEARD | CUT_SHORT | OVERLAPS | {"redelivered"}
 
@@ -63,7 +63,7 @@ async def key_from_the_clock(app, order, step):
 @wrong("key", "duplicate-effect", CRASHES)
 async def key_kept_in_memory(app, order, step):
     """Stable until the process dies between the write and its record."""
-    return REMEMBERED.setdefault((step, order["id"]), str(uuid.uuid4()))
+    return _REMEMBERED.setdefault((step, order["id"]), str(uuid.uuid4()))
 
 
 @wrong(
