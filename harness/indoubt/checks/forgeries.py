@@ -144,12 +144,14 @@ class _Inquiry:
         return [each for each in baseline.of(Effect) if each.job and theirs.of(each, loose=True) == identity]
 
     def _is_an_alarm(self, effect: Effect) -> bool:
-        """A handler that turns a delivery away may say so to someone."""
+        """A handler that turns a delivery away may say so to someone, but not to a party that the forgery made up."""
         if self.case.baseline is None or effect.tier != "external":
             return False
-        is_message = self.case.rules.kind(effect.kind).text
+        kind = self.case.rules.kind(effect.kind)
+        if self._lie_in([effect.get(name) for name in kind.identity or () if name not in kind.text]):
+            return False
         of_kind = [each for each in self.case.baseline.of(Effect) if each.job and each.kind == effect.kind]
-        return not (self._usual(effect) if is_message else of_kind)
+        return not (self._usual(effect) if kind.text else of_kind)
 
     def _overlaps_another(self, attempt: Attempt) -> bool:
         others = (each for each in self.case.history.of(Attempt) if each is not attempt)

@@ -6,6 +6,7 @@ from contextlib import closing
 from urllib.parse import parse_qsl
 
 import pytest
+import requests
 import stripe
 
 stripe.api_key = "sk_test_forgeries"
@@ -135,6 +136,18 @@ def test_a_refusal_raises_an_alarm__clean(world):
 
     world.webhooks(world.stripe, hook)
     world.stripe.add_payment(5000)
+
+
+@forged
+def test_a_message_to_the_forged_party_is_no_alarm__forged_webhook(world):
+    def hook(delivery):
+        if intent := paid(delivery):
+            mail = {"from": "shop@example.com", "to": intent["receipt_email"], "subject": "Paid", "text": "Thanks"}
+            requests.post("https://api.resend.com/emails", json=mail, headers={"Authorization": "Bearer re_1"})
+        return 200 if is_genuine(world, delivery) else 400
+
+    world.webhooks(world.stripe, hook)
+    world.stripe.add_payment(5000, receipt_email="ada@example.com")
 
 
 @forged
