@@ -20,7 +20,7 @@ class Vendor(Service):
     )
 
     def __init__(self, kind, *, keeps_errors, can_fail_later):
-        self.idempotency = Idempotency(keeps_errors=keeps_errors)
+        self.idempotency = Idempotency(lifetime_s=30 * 86_400, keeps_errors=keeps_errors)
         self.types = (ObjectType("order"), ObjectType("hold"), _SETTLES if can_fail_later else ObjectType("work"))
         self._kind, self._status = kind, {"status": "pending"} if can_fail_later else {}
 

@@ -37,6 +37,7 @@ class Attempt(Entry):
     forged: bool = False
     request: Request | None = None  # a delivery's
     faultable: bool = True
+    faultable_where_new: bool = False  # a later sweep is, at the steps that no earlier one took
     in_force: bool = False  # a fault was in force at some time during it
     how: How | None = None
     error: str | None = None

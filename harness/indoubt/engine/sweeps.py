@@ -3,6 +3,9 @@
 They come once all else has settled, and go on until one changes nothing. While something is overdue, they go on for
 longer: an outbox may need several tries before it hands a row to a person, and its count of them cannot be seen.
 Nor can its backoff, so a frequent sweep is followed for as long as an hourly one, at growing intervals.
+
+What one sweep leaves in the database for another is hidden too. A step that no sweep has taken before is the sign of
+it: it counts as a change, and faults are offered there.
 """
 
 from collections import deque
@@ -10,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from indoubt.core.effect import Effect
-from indoubt.core.history import Attempt, Observation, Voided
+from indoubt.core.history import Attempt, Observation, Strike, Voided
 from indoubt.core.places import name_of
 from indoubt.engine.agenda import Agenda, Source, Worker
 from indoubt.engine.protocol import Launch
@@ -40,11 +43,14 @@ class _Cycle:
 
 
 class Sweeps(Source):
-    """Those of one settling. Faults are offered in each recovery's first alone, and only if `is_news`."""
+    """Those of one settling. Only if `is_news` are faults offered: in each recovery's first, and at new steps."""
 
     def __init__(self, state: RunState, agenda: Agenda, *, is_news: bool, is_overdue: Callable[[], bool]) -> None:
         self._state, self._agenda, self._is_news, self._is_overdue = state, agenda, is_news, is_overdue
         self._due_ns = 0
+        self._is_first = False  # this sweep is its cycle's first
+        self._has_been_struck = False
+        self._faster: list[_Cycle] = []  # than the one that is sweeping
         self._left: deque[int] = deque()  # the recoveries that this sweep has yet to run
         cycles: dict[float, _Cycle] = {}
         for index, recovery in enumerate(state.recoveries):
@@ -56,7 +62,10 @@ class Sweeps(Source):
         if not self._left or state.clock.elapsed_ns < self._due_ns:
             return []
         label = name_of(state.recoveries[index := self._left.popleft()].sweep)
-        attempt = Attempt(f"sweep#{state.faults.reach('sweep')}", "sweep", label, faultable=self._agenda.faultable)
+        attempt = Attempt(
+            f"sweep#{state.faults.reach('sweep')}", "sweep", label, faultable=self._is_news and self._is_first
+        )
+        attempt.faultable_where_new = self._is_news and not self._has_been_struck
         return [Launch(state.begin(attempt), "sweep", index)]
 
     def next_due_ns(self) -> int | None:
@@ -64,8 +73,8 @@ class Sweeps(Source):
 
     def release(self) -> bool:
         """The most frequent recovery that has news goes next, after any that wait and would be due before it."""
-        progress = [len(self._state.history.of(type_)) for type_ in (Effect, Voided, Observation)]
-        progress.append(self._state.webhooks.news_for_sweeps)
+        progress = [len(self._state.history.of(type_)) for type_ in (Effect, Voided, Observation, Strike)]
+        progress += [self._state.webhooks.news_for_sweeps, len(self._state.first_sweep_at)]
         ready = []
         for cycle in self._cycles:
             if cycle.has_news(progress):
@@ -101,7 +110,8 @@ class Sweeps(Source):
             state.never_ends(f"the recovery {names} still changes things on each of {_MOST_SWEEPS} sweeps")
         periods = self._periods_to_wait(cycle)
         self._due_ns = state.clock.elapsed_ns + round(max(self._delay_s(cycle), periods * cycle.every_s) * 1e9)
-        self._agenda.faultable = self._is_news and not cycle.made
+        self._is_first, self._faster = not cycle.made, self._cycles[: self._cycles.index(cycle)]
+        self._agenda.faultable = self._is_news and self._is_first
         cycle.made, cycle.progress_before = cycle.made + 1, progress
         state.periods_since_job[cycle.every_s] += periods
         state.is_sweeping = True
@@ -122,3 +132,10 @@ class Sweeps(Source):
     def played(self, workers: list[Worker]) -> None:
         if workers[0].error and not self._state.faults.any_fired:
             raise workers[0].error
+        state, attempt = self._state, self._state.attempt(workers[0].attempt)
+        assert attempt is not None
+        self._has_been_struck |= any(strike.seq > attempt.seq for strike in state.history.of(Strike))
+        if attempt in state.first_sweep_at.values():
+            self._agenda.faultable |= attempt.faultable_where_new  # for the events that it set off
+            for cycle in self._faster:
+                state.periods_since_job[cycle.every_s] = 0  # it may have work at last, after it gave up waiting

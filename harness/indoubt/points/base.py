@@ -72,6 +72,12 @@ class Step(Point):
         super().__init__(state, name, state.faults.reach(name, in_job=attempt is not None), attempt)
         self.site = site
         self.is_offered = attempt is not None and attempt.faultable
+        if (
+            attempt
+            and attempt.role == "sweep"
+            and state.first_sweep_at.setdefault((name, site.path), attempt) is attempt
+        ):
+            self.is_offered |= attempt.faultable_where_new
         self.can_branch = attempt is not None and site.can_yield and not site.guest  # other work can go on from here
 
     @property

@@ -87,6 +87,7 @@ class RunState:
         self.stuck: Violation | None = None
         self.is_sweeping = False  # this settling has come to its sweeps
         self.periods_since_job: Counter[float] = Counter()  # of the sweeps, by their length
+        self.first_sweep_at: dict[tuple[str, int], Attempt] = {}  # by a step's point and path
         self.cut_short = False  # a job gave up, so the rest of the test is skipped
         self.forks = plan.forks or Forks()
         self.again = False  # a fork was misplaced

@@ -305,6 +305,41 @@ def test_a_later_jobs_effect_is_not_waited_for__clean(world):
     world.run(pay, "A2", "two")
 
 
+def poll_then_relay(world, key, *, poll_every_s, polls_needed=1):
+    """The relay has nothing to do in its first sweep."""
+    polls, outbox = [], []
+
+    def poll():
+        polls.append(time.time())
+        if len(polls) == polls_needed:
+            outbox.append("A1")
+            payments()
+
+    def relay():
+        for order in outbox[:]:
+            pay(order, key)
+            outbox.remove(order)
+
+    world.expect("bank.paid")
+    world.recovery(relay, every_s=60)
+    world.recovery(poll, every_s=poll_every_s)
+
+
+@only("reply_lost")
+def test_a_relay_that_sweeps_before_the_poll__duplicate_effect(world):
+    poll_then_relay(world, None, poll_every_s=60)
+
+
+@only("reply_lost")
+def test_a_relay_that_sweeps_more_often_than_the_poll__duplicate_effect(world):
+    poll_then_relay(world, None, poll_every_s=600, polls_needed=2)
+
+
+@only("outage")
+def test_a_relay_outwaits_a_daily_poll__clean(world):
+    poll_then_relay(world, "key", poll_every_s=86_400)
+
+
 def relay_on_keys(world, *, looks):
     sent = []
 
