@@ -11,6 +11,8 @@ from kombu.exceptions import OperationalError
 
 from indoubt import HarnessError, UsageError, World
 
+pytestmark = pytest.mark.filterwarnings("ignore:the task .* failed with no fault")
+
 
 @pytest.fixture
 def app():
@@ -186,6 +188,18 @@ def test_polling_lets_the_task_run(world, app, in_job):
         return result.result
 
     assert (world.run(poll) if in_job else poll()) == 5
+
+
+def test_a_task_that_polls_for_anothers_work_lets_it_run(world, app):
+    @app.task(shared=False)
+    def await_shipment():
+        while not runs(world):
+            time.sleep(1)
+        return runs(world)
+
+    result = await_shipment.delay()
+    task_of(app, world).delay(3)
+    assert result.get() == [3]
 
 
 def test_a_task_may_not_wait_for_another(world, app):

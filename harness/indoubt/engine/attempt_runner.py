@@ -94,6 +94,8 @@ class AttemptRunner:
         state.loop.remember_tests()
         borrowing.restart_fallen()
         scheduler.begin_round(lambda nearest: self.awaited.start(self.workers, nearest))
+        if state.tasks.is_in_use:
+            self.awaited.note_call()  # the waits of an earlier round say nothing of this one
         state.faults.round, self._stays_here = scheduler.rounds, stays_here
         for worker in workers:
             self._crash_at_edge(worker)

@@ -109,7 +109,7 @@ class PointServer:
 
     def next_awaited(self, before_ns: int | None, *, in_background: bool = False) -> list[Launch]:
         """The next delivery, for a job that is waiting and would wake at `before_ns`. The clock moves on to it."""
-        is_awaited = in_background or any(attempt.role == "job" for attempt in self.state.running)
+        is_awaited = in_background or any(attempt.role in ("job", "task") for attempt in self.state.running)
         if self.state.webhooks.loop or not is_awaited:
             return []
         return self.agenda.next(["webhook", "task"], before_ns)

@@ -131,7 +131,7 @@ class Tasks(Source):
         return Worker(launch.attempt, partial(self._work, launch.attempt, launch.payload), is_apart=True)
 
     def _work(self, attempt: int, turn: Turn) -> Any:
-        outcome = self._queue.libraries.by_name[turn.message.library].run(turn)
+        outcome = self._queue.libraries.named(turn.message.library).run(turn)
         return self._awaited(attempt, outcome) if inspect.isawaitable(outcome) else self._conclude(attempt, outcome)
 
     async def _awaited(self, attempt: int, outcome: Awaitable[Outcome]) -> Any:

@@ -118,7 +118,8 @@ def _title(attempt: Attempt) -> str:
         *([f"attempt {attempt.number}"] if attempt.number > 1 else []),
         *(["forged"] if attempt.forged else ["a second copy"] if attempt.copy else []),
     ]
-    return f"{attempt.job} {attempt.label}" + (f" ({', '.join(marks)})" if marks else "")
+    who = f"task {attempt.job}" if attempt.role == "task" else f"{attempt.job} {attempt.label}"
+    return who + (f" ({', '.join(marks)})" if marks else "")
 
 
 def _is_prompt(effect: Effect, history: History) -> bool:

@@ -61,7 +61,7 @@ class TaskQueue:
     self_published: Counter[str] = field(default_factory=Counter)
 
     def terms(self, parcel: Parcel) -> Terms:
-        return self.libraries.by_name[parcel.message.library].terms(parcel.message)
+        return self.libraries.named(parcel.message.library).terms(parcel.message)
 
     def due(self, now_ns: int) -> list[Parcel]:
         """In the order in which workers would take them."""

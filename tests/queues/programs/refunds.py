@@ -1,5 +1,6 @@
 """A refund as a task of each library. Each name ends in its verdict."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -73,6 +74,16 @@ def test_a_periodic_task_makes_up_for_an_early_ack__clean(world, payment, path):
 @pytest.mark.explore(only=["crash_before"], max_faults=1)
 def test_a_killed_request_tells_its_caller__clean(world, payment):
     world.run(refund_by_dramatiq.send, payment, True, attempts=1, caller_waits=True)
+
+
+@pytest.mark.explore(only=["webhook_forged"], max_faults=1)
+def test_a_forgery_that_a_task_acts_on__forged_webhook(world):
+    def hook(delivery):
+        if (event := json.loads(delivery.body))["type"] == "payment_intent.succeeded":
+            refund_by_dramatiq.send(event["data"]["object"]["id"], False)
+
+    world.webhooks(world.stripe, hook)
+    world.stripe.add_payment(5000)
 
 
 refund_by_dramatiq = dramatiq.actor(refund, max_retries=3)

@@ -38,6 +38,11 @@ class Libraries:
             undo.enter_context(after_import(_MODULES, hook))
             yield
 
+    def named(self, name: str) -> Library:
+        if name not in self.by_name:
+            import_module(name)  # so far, only a fork has
+        return self.by_name[name]
+
     def declare(self, app: Any, *, failures_seen: bool) -> None:
         if not any(each.declare(app, failures_seen=failures_seen) for each in list(self.by_name.values())):
             raise UsageError(
