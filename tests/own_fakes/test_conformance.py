@@ -43,6 +43,12 @@ def stripe_(fake, send):
     paid = send("POST", "/v1/payment_intents", "amount=900&currency=usd&payment_method=pm_card_visa&confirm=true")
     send("POST", "/v1/refunds", f"payment_intent={paid['id']}&amount=100&metadata[order]=7")
     send("GET", "/v1/refunds?limit=2")
+    held = "amount=900&currency=usd&payment_method=pm_card_visa&confirm=true&receipt_email=a@example.com"
+    split = "transfer_data[destination]=acct_1&application_fee_amount=90"
+    paid = send("POST", "/v1/payment_intents", f"{held}&{split}&payment_method_options[card][capture_method]=manual")
+    send("POST", f"/v1/payment_intents/{paid['id']}/capture", "amount_to_capture=800&final_capture=true")
+    send("POST", "/v1/refunds", f"payment_intent={paid['id']}&reverse_transfer=true&refund_application_fee=true")
+    send("POST", "/v1/payouts", "amount=100&currency=usd")
 
 
 def twilio(fake, send):

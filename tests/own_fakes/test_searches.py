@@ -34,7 +34,7 @@ def test_the_manuals_fake_is_short_and_gets_every_fault(results, folder):
     ("unsafe", "safe", "point"),
     [
         ("test_own_fake[random]", "test_own_fake[stable]", "payouts.create"),
-        ("test_added_endpoint[None]", "test_added_endpoint[june]", "stripe.payouts.create"),
+        ("test_added_endpoint[None]", "test_added_endpoint[june]", "stripe.topups.create"),
         ("test_mount[wsgi-None]", "test_mount[wsgi-k]", "shop.example.com.POST/orders"),
         ("test_mount[asgi-None]", "test_mount[asgi-k]", "shop.example.com.POST/orders"),
         ("test_mount[router-None]", "test_mount[router-k]", "shop.example.com.POST/orders"),

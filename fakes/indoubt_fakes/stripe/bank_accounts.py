@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 from indoubt.service import Call, Object, not_modelled
-from indoubt_fakes.stripe import blanks, currencies, errors, members, params
+from indoubt_fakes.stripe import blanks, currencies, errors, members, params, sources
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import CURSORS
@@ -19,6 +19,7 @@ _FAILURES = {
     "4440": "invalid_currency",
 }
 _HOLDER = "account_holder_name account_holder_type account_type"
+_OF_CARDS = " ".join(f"?{name}" for name in (*sources.HOLDER.split(), "exp_month", "exp_year"))
 DETAILS = params.hash_of(f"account_number! country! currency routing_number -object {_HOLDER}")
 _TEST_TOKEN = {"account_number": "000123456789", "country": "US", "routing_number": "110000000"}
 _TEST_NUMBERS = {"AU": "000123456", "DE": "DE89370400440532013000", "GB": "00012345"}
@@ -42,6 +43,7 @@ def described(stripe: Account, details: Object) -> Object:
     return bank | {
         "currency": details.get("currency") or currencies.of_country(details["country"]),
         "fingerprint": hashlib.sha256(number.encode()).hexdigest()[:16],
+        "routing_number": bank["routing_number"] or _TEST_TOKEN["routing_number"],
     }
 
 
@@ -62,6 +64,17 @@ def add(stripe: Account, account: Object, bank: Object, *, default: bool) -> Obj
     default = default or not any(each["currency"] == bank["currency"] for each in listed["data"])
     bank = stripe.store.create("bank_account", bank | {"account": account["id"], "default_for_currency": default})
     return blanks.with_member(_without_default(stripe, listed, bank["currency"]) if default else listed, bank)
+
+
+def replace_default(stripe: Account, account: Object, bank: Object) -> Object:
+    """What `external_account` does on the account itself: the old default for its currency is deleted."""
+    listed, kept = account["external_accounts"], []
+    for each in listed["data"]:
+        if each["currency"] == bank["currency"] and each["default_for_currency"]:
+            stripe.remove(each)
+        else:
+            kept.append(each)
+    return add(stripe, account | {"external_accounts": blanks.embedded_list(listed["url"], kept)}, bank, default=True)
 
 
 def _without_default(stripe: Account, listed: Object, currency: str) -> Object:
@@ -122,7 +135,10 @@ def retrieve(stripe: Account, call: Call, args: Object) -> Object:
 
 
 @endpoint(
-    f"POST {_ONE}", "accounts.update_external_account", "bank_account", f"{_HOLDER} default_for_currency metadata"
+    f"POST {_ONE}",
+    "accounts.update_external_account",
+    "bank_account",
+    f"{_HOLDER} {_OF_CARDS} default_for_currency metadata ?documents",
 )
 def update(stripe: Account, call: Call, args: Object) -> Object:
     bank, account = _MEMBERS.need(stripe, call), _MEMBERS.owner_of(stripe, call)

@@ -1,7 +1,7 @@
 """An invoice's life after the draft: finalized, sent, then paid, voided or written off."""
 
 from indoubt.service import Object
-from indoubt_fakes.stripe import cards, charges, intents, payment_intents
+from indoubt_fakes.stripe import cards, charges, intents, payment_intents, proceeds
 from indoubt_fakes.stripe.account import Account
 
 ADVANCES_AFTER_S = 3600
@@ -18,6 +18,14 @@ def snapshot(customer: Object) -> Object:
     return {
         f"customer_{name}": customer[name] for name in ("address", "email", "name", "phone", "shipping", "tax_exempt")
     }
+
+
+def note_terms(stripe: Account, invoice: Object, args: Object) -> None:
+    """An invoice does not show its fee and transfer. They apply to its payment."""
+    given = {name: args[name] for name in ("application_fee_amount", "transfer_data") if name in args}
+    if terms := stripe.books.invoice_terms.get(invoice["id"], {}) | given:
+        proceeds.check(stripe, terms, charges.MAXIMUM)
+        stripe.books.invoice_terms[invoice["id"]] = terms
 
 
 def finalize(stripe: Account, invoice: Object) -> Object:
@@ -139,6 +147,7 @@ def _open_payment(stripe: Account, invoice: Object, due: int) -> Object:
     id_, currency = invoice["id"], invoice["currency"]
     intent = stripe.new("payment_intent", amount=due, currency=currency, customer=invoice["customer"])
     intent |= {"client_secret": stripe.new_id(f"{intent['id']}_secret_", 25), "description": "Payment for Invoice"}
+    intent |= stripe.books.invoice_terms.get(id_, {}) | {"on_behalf_of": invoice["on_behalf_of"]}
     link = {"payment_intent": intent["id"], "type": "payment_intent"}
     payment = stripe.new("invoice_payment", amount_requested=due, currency=currency, invoice=id_, payment=link)
     stripe.books.link(id_, intent["id"], stripe.store.create("invoice_payment", payment)["id"])

@@ -12,6 +12,7 @@ class Books:
     intent_of: dict[str, str] = field(default_factory=dict)  # by invoice
     payment_of: dict[str, str] = field(default_factory=dict)  # by invoice
     invoice_of: dict[str, str] = field(default_factory=dict)  # by payment intent
+    invoice_terms: dict[str, Object] = field(default_factory=dict)  # the fee and transfer for its payment
     spent_methods: set[str] = field(default_factory=set)  # used once without a customer, or detached
     token_cards: dict[str, Object] = field(default_factory=dict)  # payment methods, by token
     deleted_customers: set[str] = field(default_factory=set)

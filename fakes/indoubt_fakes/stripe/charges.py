@@ -24,7 +24,7 @@ EFFECTS = ("charge.authorized", *CAPTURING)  # all that charging a card can comm
 _AT_CAPTURE = "application_fee_amount receipt_email statement_descriptor statement_descriptor_suffix transfer_group"
 _COPIED = f"{_AT_CAPTURE} customer description on_behalf_of shipping"
 _MINIMUMS = {"gbp": 30, "czk": 1500, "dkk": 250, "hkd": 400, "huf": 17_500, "mxn": 1000, "nok": 300, "sek": 300}
-_MAXIMUM = 99_999_999
+MAXIMUM = 99_999_999
 
 
 def minimum(currency: str) -> int:
@@ -35,8 +35,8 @@ def check_amount(amount: int, currency: str) -> None:
     if amount < (least := minimum(currency)):
         message = f"Amount must be at least {errors.money(least, currency)} {currency}"
         raise errors.refused(message, code="amount_too_small", param="amount")
-    if amount > _MAXIMUM:
-        message = f"Amount must be no more than {errors.money(_MAXIMUM, currency)}"
+    if amount > MAXIMUM:
+        message = f"Amount must be no more than {errors.money(MAXIMUM, currency)}"
         raise errors.refused(message, code="amount_too_large", param="amount")
 
 

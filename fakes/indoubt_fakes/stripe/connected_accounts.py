@@ -126,7 +126,7 @@ def _revised(stripe: Account, account: Object, args: Object) -> Object:
         provided = {f"{name}_provided": True for name in ("tax_id", "vat_id") if company.get(name)}
         after["company"] = blanks.overlaid(after.get("company", COMPANY), without(company, *_SECRET) | provided)
     if bank:
-        after["external_accounts"] = bank_accounts.add(stripe, account, bank, default=True)
+        after["external_accounts"] = bank_accounts.replace_default(stripe, account, bank)
     asked = dict.fromkeys(args.get("requested_capabilities") or (), True) | (args.get("capabilities") or {})
     after["capabilities"] = {name: "inactive" for name in {**after["capabilities"], **asked} if asked.get(name, True)}
     return after | standing(after, [] if account["details_submitted"] else _due(after))

@@ -32,7 +32,7 @@ _CHECKS: dict[str, Check] = {
     "POST /v1/invoiceitems",
     "invoice_items.create",
     "invoiceitem",
-    f"customer! currency invoice {_TAKES} ?subscription",
+    f"customer! currency invoice {_TAKES} ?customer_account ?subscription",
     checks=_CHECKS,
     effects=["invoiceitem.created"],
 )
@@ -59,7 +59,9 @@ def create(stripe: Account, call: Call, args: Object) -> Object:
     return item
 
 
-@endpoint("POST /v1/invoiceitems/{id}", "invoice_items.update", "invoiceitem", _TAKES, checks=_CHECKS)
+@endpoint(
+    "POST /v1/invoiceitems/{id}", "invoice_items.update", "invoiceitem", f"{_TAKES} ?invoicing_rules", checks=_CHECKS
+)
 def update(stripe: Account, call: Call, args: Object) -> Object:
     item = stripe.need("invoiceitem", call.params["id"])
     invoice = _draft(stripe, item["invoice"]) if item["invoice"] and args.keys() - {"expand", "metadata"} else None
@@ -80,7 +82,9 @@ def delete(stripe: Account, call: Call, args: Object) -> Object:
     return discard(stripe, item)
 
 
-@endpoint("GET /v1/invoiceitems", "invoice_items.list", "[invoiceitem]", f"{PAGED} customer invoice pending")
+@endpoint(
+    "GET /v1/invoiceitems", "invoice_items.list", "[invoiceitem]", f"{PAGED} customer invoice pending ?customer_account"
+)
 def list_(stripe: Account, call: Call, args: Object) -> Object:
     pending = args.get("pending")
     return listing(

@@ -1,7 +1,7 @@
 """The invoice endpoints. What each step does is in `billing`."""
 
 from indoubt.service import Call, Object, UnknownRoute
-from indoubt_fakes.stripe import billing, cards, errors, invoice_items, params, payment_methods, versions
+from indoubt_fakes.stripe import billing, cards, charges, errors, invoice_items, params, payment_methods, versions
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import CURSORS, PAGED, listing, page, within
@@ -23,7 +23,7 @@ _FINALIZING = ("invoice.finalized", "invoiceitem.billed", "invoice.paid")
     "POST /v1/invoices",
     "invoices.create",
     "invoice",
-    f"customer! currency {_TAKES} ?from_invoice ?subscription",
+    f"customer! currency {_TAKES} ?customer_account ?from_invoice ?subscription",
     checks=_CHECKS | {"pending_invoice_items_behavior": params.one_of("exclude include include_and_require")},
     effects=["invoice.created"],
 )
@@ -33,6 +33,7 @@ def create(stripe: Account, call: Call, args: Object) -> Object:
     invoice = stripe.new("invoice", currency=currency, customer=customer["id"], starting_balance=customer["balance"])
     invoice |= dict.fromkeys(("period_end", "period_start", "webhooks_delivered_at"), invoice["created"])
     invoice |= billing.snapshot(customer) | _changes(stripe, invoice, args)
+    billing.note_terms(stripe, invoice, args)
     items = [stripe.change(item, {"invoice": invoice["id"]}) for item in _included(stripe, invoice, args)]
     invoice |= invoice_items.totalled(invoice, [invoice_items.line_of(item) for item in items])
     stripe.store.create("invoice", invoice)
@@ -46,7 +47,9 @@ def update(stripe: Account, call: Call, args: Object) -> Object:
     invoice = _named(stripe, call)
     if billing.state(invoice) != "draft" and (frozen := sorted(args.keys() - _EDITABLE_ONCE_FINAL - {"footer"})):
         raise errors.refused("Finalized invoices can't be updated in this way", param=frozen[0])
-    invoice = stripe.change(invoice, _changes(stripe, invoice, args), "invoice.updated")
+    changes = _changes(stripe, invoice, args)
+    billing.note_terms(stripe, invoice, args)
+    invoice = stripe.change(invoice, changes, "invoice.updated")
     if args.get("auto_advance"):
         billing.advance_later(stripe, invoice)
     return invoice
@@ -89,7 +92,7 @@ def send(stripe: Account, call: Call, args: Object) -> Object:
     "invoice",
     "forgive mandate off_session paid_out_of_band payment_method source",
     declinable=True,
-    effects=("charge.succeeded", *_FINALIZING),
+    effects=(*charges.EFFECTS, *_FINALIZING),
 )
 def pay(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
     if billing.state(_named(stripe, call)) == "paid":
@@ -130,7 +133,7 @@ def mark_uncollectible(stripe: Account, call: Call, args: Object) -> Object:
     "GET /v1/invoices",
     "invoices.list",
     "[invoice]",
-    f"{PAGED} collection_method customer ?subscription",
+    f"{PAGED} collection_method customer ?customer_account ?subscription",
     checks={"due_date": params.time_range, "status": params.one_of("draft open paid uncollectible void")},
 )
 def list_(stripe: Account, call: Call, args: Object) -> Object:

@@ -27,6 +27,7 @@ from indoubt_fakes.stripe import (
     billing,
     cards,
     charges,
+    client_sessions,
     connected_accounts,
     customer_balances,
     customer_details,
@@ -80,6 +81,7 @@ class Stripe(Account):
         application_fees,
         payouts,
         webhook_endpoints,
+        client_sessions,
         payment_methods,
         payment_intents,
         charges,
@@ -115,6 +117,7 @@ class Stripe(Account):
         "number",
         "receipt_number",
         "risk_score",
+        "secret",
         "settings.*.display_name",
         "settings.*.statement_descriptor*",
     )

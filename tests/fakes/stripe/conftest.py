@@ -12,7 +12,14 @@ def sdk_settings(monkeypatch):
 @pytest.fixture
 def pay(world):
     def pay(amount=5000, card="pm_card_visa", **more):
-        return stripe.PaymentIntent.create(amount=amount, currency="usd", payment_method=card, confirm=True, **more)
+        return stripe.PaymentIntent.create(
+            amount=amount,
+            currency="usd",
+            payment_method=card,
+            confirm=True,
+            return_url="https://shop.example/paid",
+            **more,
+        )
 
     return pay
 

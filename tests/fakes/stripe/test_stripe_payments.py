@@ -126,3 +126,52 @@ def test_helpers_explain_misuse(world):
         world.stripe.add_payment(12.5)
     with pytest.raises(UsageError, match="no payment_intent or charge"):
         world.stripe.refund("pi_nothing")
+
+
+def test_a_card_option_holds_and_multicapture_keeps_the_rest(world, pay):
+    intent = pay(payment_method_options={"card": {"capture_method": "manual", "request_multicapture": "if_available"}})
+    assert not world.effects("stripe.charge.succeeded")
+    assert (
+        stripe.PaymentIntent.capture(intent.id, amount_to_capture=2000, final_capture=False).amount_capturable == 3000
+    )
+    assert stripe.PaymentIntent.capture(intent.id).amount_received == 5000
+    assert [effect["amount"] for effect in standing(world, "charge.succeeded")] == [2000, 3000]
+
+
+def test_a_hold_grows_only_if_that_was_asked_for(world, pay, refusal):
+    assert refusal(stripe.PaymentIntent.increment_authorization, pay(capture_method="manual").id, amount=6000)
+    options = {"card": {"request_incremental_authorization": "if_available"}}
+    intent = pay(700, capture_method="manual", payment_method_options=options)
+    stripe.PaymentIntent.increment_authorization(intent.id, amount=900)
+    assert stripe.PaymentIntent.capture(intent.id).amount_received == 900
+    assert [effect["amount"] for effect in standing(world, "charge.authorized")] == [5000, 900]
+
+
+def test_manual_confirmation_charges_only_at_the_second_confirm(world, pay):
+    intent = pay(card="pm_card_authenticationRequired", confirmation_method="manual")
+    assert world.stripe.authenticate(intent.id)["status"] == "requires_confirmation"
+    assert not world.effects("stripe.charge.succeeded")
+    assert stripe.PaymentIntent.confirm(intent.id).status == "succeeded"
+
+
+def test_each_new_address_gets_a_receipt(world, pay):
+    intent = pay(receipt_email="a@example.com")
+    for _ in range(2):
+        stripe.PaymentIntent.modify(intent.id, receipt_email="b@example.com")
+    assert [effect["to"] for effect in standing(world, "receipt.sent")] == ["a@example.com", "b@example.com"]
+
+
+def test_a_customers_balance_is_money_however_it_is_moved(world):
+    customer = stripe.Customer.create(balance=-100).id
+    for _ in range(2):
+        stripe.Customer.modify(customer, balance=-1500)
+    assert stripe.Customer.create_balance_transaction(customer, amount=500, currency="usd").ending_balance == -1000
+    assert [effect["amount"] for effect in standing(world, "customer.balance_adjusted")] == [-100, -1400, 500]
+
+
+def test_a_customer_has_sources_and_tax_ids(world):
+    customer = stripe.Customer.create(source="tok_visa", tax_id_data=[{"type": "eu_vat", "value": "DE123456789"}])
+    second = stripe.Customer.create_source(customer.id, source="tok_amex")
+    stripe.Customer.delete_source(customer.id, customer.default_source)
+    shown = stripe.Customer.retrieve(customer.id, expand=["default_source", "tax_ids"])
+    assert (shown.default_source.id, shown.tax_ids.data[0].country) == (second.id, "DE")

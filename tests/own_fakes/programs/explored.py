@@ -12,7 +12,7 @@ import requests
 import respx
 import stripe
 
-from tests.own_fakes.manual import Payouts, add_payouts_to
+from tests.own_fakes.manual import Payouts, add_topups_to
 
 URL = "https://api.payouts.example/payouts"
 
@@ -66,9 +66,9 @@ def test_own_fake(world, key):
 @pytest.mark.explore(max_faults=1, only=["reply_lost"])
 @pytest.mark.parametrize("key", [None, "june"])
 def test_added_endpoint(world, key):
-    add_payouts_to(world.stripe)
-    world.expect("stripe.payout.created", amount=500)
-    world.run(lambda: stripe.Payout.create(amount=500, currency="usd", api_key="sk_test_1", idempotency_key=key))
+    add_topups_to(world.stripe)
+    world.expect("stripe.topup.created", amount=500)
+    world.run(lambda: stripe.Topup.create(amount=500, currency="usd", api_key="sk_test_1", idempotency_key=key))
 
 
 class Orders:
