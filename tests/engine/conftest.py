@@ -9,4 +9,6 @@ def stripe_key(monkeypatch):
 
 @pytest.fixture
 def payment(world):
-    return stripe.PaymentIntent.create(amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True).id
+    return stripe.PaymentIntent.create(
+        amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True, return_url="https://shop.example/paid"
+    ).id

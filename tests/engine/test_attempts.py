@@ -226,7 +226,13 @@ def test_a_daemon_that_is_still_retrying_ends_with_the_world():
 
 @pytest.mark.explore(only=["reply_lost", "crash_after"], max_faults=1)
 def test_an_exception_that_the_baseline_raises_too_reaches_the_test(world):
-    declined = {"amount": 500, "currency": "usd", "payment_method": "pm_card_visa_chargeDeclined", "confirm": True}
+    declined = {
+        "amount": 500,
+        "currency": "usd",
+        "payment_method": "pm_card_visa_chargeDeclined",
+        "confirm": True,
+        "return_url": "https://shop.example/paid",
+    }
     with pytest.raises(stripe.CardError):
         world.run(lambda: stripe.PaymentIntent.create(**declined, idempotency_key="k"))
 

@@ -13,7 +13,7 @@ BILLS = {}
 def charge(bill, cents, card, key):
     return stripe.PaymentIntent.create(
         amount=cents, currency="usd", payment_method=card, confirm=True, metadata={"bill_id": bill},
-        idempotency_key=key, api_key="sk_test_example", max_network_retries=0,
+        return_url="https://shop.example/paid", idempotency_key=key, api_key="sk_test_example", max_network_retries=0,
     )
 
 def careless(bill, cents):

@@ -173,7 +173,9 @@ def agent(task):
         arguments = json.loads(use["function"]["arguments"])
         try:
             if use["function"]["name"] == "pay":
-                result = stripe.PaymentIntent.create(**arguments, payment_method="pm_card_visa", confirm=True).id
+                result = stripe.PaymentIntent.create(
+                    **arguments, payment_method="pm_card_visa", confirm=True, return_url="https://shop.example/paid"
+                ).id
             else:
                 result = stripe.Refund.create(**arguments).id
         except stripe.StripeError as error:

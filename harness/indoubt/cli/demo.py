@@ -30,7 +30,9 @@ from shop import refund_order
 
 @pytest.mark.explore
 def test_refund_happens_once(world):
-    payment = stripe.PaymentIntent.create(amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True)
+    payment = stripe.PaymentIntent.create(
+        amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True, return_url="https://shop.example/paid"
+    )
     world.expect("stripe.refund.created", payment_intent=payment.id, amount=1500)
     world.run(refund_order, payment.id, 1500)
 """

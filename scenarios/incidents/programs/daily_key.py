@@ -16,5 +16,10 @@ def correct(customer: str, top_up: str, cents: int) -> None:
 
 
 def _charge(customer: str, cents: int, key: str) -> None:
-    card = {"currency": "usd", "payment_method": "pm_card_visa", "confirm": True}
+    card = {
+        "currency": "usd",
+        "payment_method": "pm_card_visa",
+        "confirm": True,
+        "return_url": "https://shop.example/paid",
+    }
     stripe.PaymentIntent.create(customer=customer, amount=cents, idempotency_key=key, **card)

@@ -26,7 +26,12 @@ def correct(db: sqlite3.Connection, order: str, cents: int) -> None:
 
 def _pay(db: sqlite3.Connection, order: str, cents: int, if_unparseable: str) -> None:
     payment = stripe.PaymentIntent.create(
-        amount=cents, currency="usd", payment_method="pm_card_visa", confirm=True, idempotency_key=f"pay:{order}"
+        amount=cents,
+        currency="usd",
+        payment_method="pm_card_visa",
+        confirm=True,
+        return_url="https://shop.example/paid",
+        idempotency_key=f"pay:{order}",
     )
     try:
         status: str = Status(payment.status)

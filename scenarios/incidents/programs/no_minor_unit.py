@@ -17,5 +17,10 @@ def correct(order: str, price: Decimal, currency: str) -> None:
 
 def _charge(order: str, amount: int, currency: str) -> None:
     stripe.PaymentIntent.create(
-        amount=amount, currency=currency, payment_method="pm_card_visa", confirm=True, idempotency_key=f"pay:{order}"
+        amount=amount,
+        currency=currency,
+        payment_method="pm_card_visa",
+        confirm=True,
+        return_url="https://shop.example/paid",
+        idempotency_key=f"pay:{order}",
     )

@@ -13,5 +13,10 @@ def correct(order: str, cents: int) -> None:
 
 def _pay(order: str, cents: int, options: stripe.RequestOptions) -> None:
     client = stripe.StripeClient(stripe.api_key, max_network_retries=0)  # a buyer is waiting
-    card = {"currency": "usd", "payment_method": "pm_card_visa", "confirm": True}
+    card = {
+        "currency": "usd",
+        "payment_method": "pm_card_visa",
+        "confirm": True,
+        "return_url": "https://shop.example/paid",
+    }
     client.v1.payment_intents.create({"amount": cents, "metadata": {"order": order}, **card}, options)

@@ -5,7 +5,9 @@ from scenarios.integrations.checkpointed_refund.graph import handle, refund_keye
 
 
 def refund_once(world, folder, node):
-    payment = stripe.PaymentIntent.create(amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True)
+    payment = stripe.PaymentIntent.create(
+        amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True, return_url="https://shop.example/paid"
+    )
     world.expect("stripe.refund.created", payment_intent=payment.id, amount=1500)
     world.run(handle, str(folder / "graph.db"), payment.id, node)
 

@@ -14,7 +14,9 @@ refund = indoubt.command(["node", Path(__file__).with_name("refund.js")], env={"
 @pytest.mark.explore(max_faults=1, only=["reply_lost", "late_commit", "crash_after", "redelivered"])
 def test_a_stable_key_refunds_once(world, monkeypatch):
     monkeypatch.setattr(stripe, "api_key", "sk_test_example")
-    payment = stripe.PaymentIntent.create(amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True)
+    payment = stripe.PaymentIntent.create(
+        amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True, return_url="https://shop.example/paid"
+    )
     world.expect("stripe.refund.created", payment_intent=payment.id, amount=1500)
     done = world.run(refund, "keyed", payment.id, 1500)
     assert done.stdout.strip() == world.effects("stripe.refund.created")[0]["id"]

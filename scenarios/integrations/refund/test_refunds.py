@@ -11,7 +11,9 @@ from scenarios.integrations.refund.refunds import Ledger, refund_after_looking, 
 @pytest.fixture
 def payment(world, monkeypatch):
     monkeypatch.setattr(stripe, "api_key", "sk_test_example")
-    payment = stripe.PaymentIntent.create(amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True)
+    payment = stripe.PaymentIntent.create(
+        amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True, return_url="https://shop.example/paid"
+    )
     world.expect("stripe.refund.created", payment_intent=payment.id, amount=1500)
     return payment
 

@@ -15,7 +15,13 @@ transport = pytest.mark.explore(max_faults=1, only=["reply_lost", "crash_*", "re
 
 
 def charge(key, customer=None, amount=5000):
-    options = {"currency": "usd", "payment_method": "pm_card_visa", "confirm": True, "idempotency_key": key}
+    options = {
+        "currency": "usd",
+        "payment_method": "pm_card_visa",
+        "confirm": True,
+        "return_url": "https://shop.example/paid",
+        "idempotency_key": key,
+    }
     return stripe.PaymentIntent.create(amount=amount, customer=customer, **options)
 
 

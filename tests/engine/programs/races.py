@@ -15,7 +15,9 @@ LOCK = threading.Lock()
 
 @pytest.fixture
 def payment(world):
-    return stripe.PaymentIntent.create(amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True).id
+    return stripe.PaymentIntent.create(
+        amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True, return_url="https://shop.example/paid"
+    ).id
 
 
 def check_then_refund(payment):

@@ -14,7 +14,9 @@ db = sqlite3.connect(":memory:", isolation_level=None)
 db.execute("CREATE TABLE seen (id TEXT)")
 
 with indoubt.World() as world:
-    payment = stripe.PaymentIntent.create(amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True)
+    payment = stripe.PaymentIntent.create(
+        amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True, return_url="https://shop.example/paid"
+    )
 
     def refund():
         with ThreadPoolExecutor(2) as pool:

@@ -109,7 +109,11 @@ def follow_refund(world, tmp_path, request, design):
     shop = design(world, tmp_path / "shop.db")
     request.addfinalizer(shop.db.close)
     payment = stripe.PaymentIntent.create(
-        amount=5000, currency="usd", payment_method="pm_card_pendingRefund", confirm=True
+        amount=5000,
+        currency="usd",
+        payment_method="pm_card_pendingRefund",
+        confirm=True,
+        return_url="https://shop.example/paid",
     )
     world.webhooks(world.stripe, shop.handle)
     world.mirror("stripe.refund", shop.records, unsure=["unknown"])
@@ -179,5 +183,11 @@ def test_cashback(world, guard):
                 guard(db, event, lambda **key: stripe.Refund.create(payment_intent=paid, amount=100, **key))
 
         world.webhooks("stripe", handle)
-        stripe.PaymentIntent.create(amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True)
+        stripe.PaymentIntent.create(
+            amount=5000,
+            currency="usd",
+            payment_method="pm_card_visa",
+            confirm=True,
+            return_url="https://shop.example/paid",
+        )
         world.settle()

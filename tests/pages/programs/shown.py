@@ -25,7 +25,13 @@ def test_sound(world):
 
     def job():
         try:
-            stripe.PaymentIntent.create(amount=500, currency="usd", payment_method="pm_card_visa", confirm=True)
+            stripe.PaymentIntent.create(
+                amount=500,
+                currency="usd",
+                payment_method="pm_card_visa",
+                confirm=True,
+                return_url="https://shop.example/paid",
+            )
         except stripe.CardError:
             handed_over.append("declined")
 

@@ -19,7 +19,9 @@ few = pytest.mark.explore(only=["reply_lost", "crash_after"], max_faults=1)
 
 
 def arrange(world):
-    payment = stripe.PaymentIntent.create(amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True)
+    payment = stripe.PaymentIntent.create(
+        amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True, return_url="https://shop.example/paid"
+    )
     world.expect("stripe.refund.created", payment_intent=payment.id, amount=1500)
     return payment.id
 

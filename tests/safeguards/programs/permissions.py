@@ -134,7 +134,13 @@ def test_secret(world, bug):
 @once
 @verdicts(writes_theirs="cross-tenant", reads_theirs="cross-tenant")
 def test_a_key_of_no_tenant(world, bug):
-    card = {"amount": 5000, "currency": "usd", "payment_method": "pm_card_visa", "confirm": True}
+    card = {
+        "amount": 5000,
+        "currency": "usd",
+        "payment_method": "pm_card_visa",
+        "confirm": True,
+        "return_url": "https://shop.example/paid",
+    }
     for name in ("acme", "zeta"):
         world.tenant(name, f"sk_test_{name}")
     ours, theirs = (client(f"sk_test_{name}").payment_intents.create(card).id for name in ("acme", "zeta"))

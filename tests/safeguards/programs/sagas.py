@@ -12,7 +12,11 @@ CHARGE, LABEL = "stripe.charge.succeeded", "easypost.label.bought"
 
 def charge(customer, order="7"):
     params = {"amount": 900, "currency": "usd", "customer": customer["id"], "metadata": {"order": order}}
-    params |= {"payment_method": customer["invoice_settings"]["default_payment_method"], "confirm": True}
+    params |= {
+        "payment_method": customer["invoice_settings"]["default_payment_method"],
+        "confirm": True,
+        "return_url": "https://shop.example/paid",
+    }
     return client().payment_intents.create({**params, "off_session": True}, {"idempotency_key": f"charge/{order}"})
 
 

@@ -13,7 +13,12 @@ lost_replies = pytest.mark.explore(only=["reply_lost"], max_faults=1)
 
 
 def charge(amount, currency="usd", key="k"):
-    options = {"payment_method": "pm_card_visa", "confirm": True, "idempotency_key": key}
+    options = {
+        "payment_method": "pm_card_visa",
+        "confirm": True,
+        "return_url": "https://shop.example/paid",
+        "idempotency_key": key,
+    }
     return stripe.PaymentIntent.create(amount=amount, currency=currency, **options)
 
 

@@ -18,6 +18,7 @@ def charge(key="order-7"):
         currency="usd",
         payment_method="pm_card_visa",
         confirm=True,
+        return_url="https://shop.example/paid",
         idempotency_key=key,
         api_key="sk_test_1",
     )
