@@ -25,9 +25,7 @@ _UNTOUCHED = ("__type", "id", "name", "email", "phone", "note", "tags", "created
 
 
 def assume(shop: Account, request: Request, reply: Reply) -> None:
-    served = {name.lower(): value for name, value in reply.headers.items()}.get("x-shopify-api-version")
-    if shown := served or endpoint.version_asked(request):  # it was not yet retired when the recording was made
-        shop.oldest_version = min(shop.oldest_version, shown)
+    _revive_version(shop, request, reply)
     if not (version := endpoint.version_of(shop, request)):
         return
     try:
@@ -46,6 +44,13 @@ def assume(shop: Account, request: Request, reply: Reply) -> None:
         elif arrange := _BEFORE.get(name.removesuffix("V2")):
             errors = shown.get("orderCancelUserErrors") or shown.get("userErrors") or []
             arrange(shop, args, shown, {_place(each): each.get("message", "") for each in errors})
+
+
+def _revive_version(shop: Account, request: Request, reply: Reply) -> None:
+    """It was not yet retired when the recording was made."""
+    served = {name.lower(): value for name, value in reply.headers.items()}.get("x-shopify-api-version")
+    if version := served or endpoint.version_asked(request):
+        shop.oldest_version = min(shop.oldest_version, version)
 
 
 def _place(error: Object) -> str:

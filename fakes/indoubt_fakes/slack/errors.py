@@ -15,8 +15,9 @@ def reply(code: str, status: int = 200, **more: Any) -> Reply:
     return Reply.json({"ok": False, "error": code, **more}, status)
 
 
-def error(code: str, detail: str | None = None) -> Refusal:
-    return Refusal(reply(code, response_metadata={"messages": [f"[ERROR] {detail}"]}) if detail else reply(code))
+def error(code: str, *details: str) -> Refusal:
+    messages = [f"[ERROR] {each}" for each in details]
+    return Refusal(reply(code, response_metadata={"messages": messages}) if details else reply(code))
 
 
 def missing(name: str) -> Refusal:

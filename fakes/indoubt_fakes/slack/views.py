@@ -27,7 +27,10 @@ def _given(slack: Account, call: Call, type_: str, own_id: str | None = None) ->
     view = params.decoded(call.args.get("view"), "invalid_arguments")
     if not isinstance(view, dict):
         raise errors.missing("view")
-    if view.get("type") != type_:
+    if "type" not in view:
+        details = ("failed to match all allowed schemas", "missing required field: type")
+        raise errors.error("invalid_arguments", *(f"{each} [json-pointer:/view]" for each in details))
+    if view["type"] != type_:
         raise errors.invalid("view/type", f"the type {type_}")
     if type_ == "modal" and not isinstance(view.get("title"), dict):
         raise errors.missing("title")

@@ -42,12 +42,7 @@ def listing(
 ) -> Object:
     args = call.args
     size, number = params.whole(args, "PageSize", 50, 1, 1000), params.whole(args, "Page", 0, 0, 10**8)
-    ends = {name.lower(): params.e164(args[name]) or args[name] for name in ("To", "From") if args.get(name)}
-    rows = [
-        each
-        for each in _from_token(service, type_, args)
-        if is_owned(each, call) and ends.items() <= each.items() and all(test(each) for test in tests)
-    ]
+    rows = _matching(service, call, type_, tests)
     page, more = call.page(rows if "PageToken" in args else rows[number * size :], size)
     service.store.shown(type_, page)
 
@@ -67,6 +62,13 @@ def listing(
         "previous_page_uri": uri(number - 1) if number else None,
         "next_page_uri": uri(number + 1, PageToken=f"PA{page[-1]['sid']}") if more else None,
     }
+
+
+def _matching(service: Account, call: Call, type_: str, tests: tuple[Test, ...]) -> list[Object]:
+    args = call.args
+    ends = {name.lower(): params.e164(args[name]) or args[name] for name in ("To", "From") if args.get(name)}
+    owned = (each for each in _from_token(service, type_, args) if is_owned(each, call))
+    return [each for each in owned if ends.items() <= each.items() and all(test(each) for test in tests)]
 
 
 def _from_token(service: Account, type_: str, args: Object) -> list[Object]:
