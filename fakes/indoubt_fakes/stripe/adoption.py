@@ -67,15 +67,22 @@ def adopt(stripe: Account, found: Object) -> None:
 
 
 def sketch(stripe: Account, type_: str, id_: object, **fields: Any) -> None:
-    if not isinstance(id_, str) or id_.startswith("pm_card_") or _is_known(stripe, type_, id_):
+    if not isinstance(id_, str) or id_.startswith("pm_card_") or type_ == "account" or _is_known(stripe, type_, id_):
         return
+    found = _blank(stripe, type_, id_, fields.pop("last4", "4242"))
+    found |= {name: value for name, value in fields.items() if value is not None}
+    if type_ == "charge" and "captured" not in fields:
+        found |= {"amount_captured": found["amount"], "captured": True}
+    stripe.books.sketches.add(id_)
+    stripe.store.create(type_, found)
+
+
+def _blank(stripe: Account, type_: str, id_: str, last4: str) -> Object:
     found = stripe.new(type_, id=id_)
-    if type_ == "account":
-        return  # any account exists
     if members := _KEPT_LISTS.get(type_):
         found[members] = embedded_list(f"/v1/{type_}s/{id_}/{members}", [])
     if type_ == "payment_method":
-        found["card"] = cards.describe(f"424242424242{fields.pop('last4', '4242')}", 12, stripe.today().year + 1)
+        found["card"] = cards.describe(f"424242424242{last4}", 12, stripe.today().year + 1)
     elif type_ == "customer":
         found["invoice_prefix"] = id_[-8:].upper()
     elif type_ == "invoice":
@@ -84,11 +91,7 @@ def sketch(stripe: Account, type_: str, id_: object, **fields: Any) -> None:
         found["currency"] = "usd"
     if "amount" in found:
         found["amount"] = UNKNOWN_AMOUNT
-    found |= {name: value for name, value in fields.items() if value is not None}
-    if type_ == "charge" and "captured" not in fields:
-        found |= {"amount_captured": found["amount"], "captured": True}
-    stripe.books.sketches.add(id_)
-    stripe.store.create(type_, found)
+    return found
 
 
 def _is_known(stripe: Account, type_: str, id_: str) -> bool:

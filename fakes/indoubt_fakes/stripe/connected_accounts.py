@@ -117,19 +117,24 @@ def _revised(stripe: Account, account: Object, args: Object) -> Object:
     changes = params.changes(account, args, "business_type default_currency email")
     hashes = {name: args[name] for name in ("business_profile", "settings", "tos_acceptance") if args.get(name)}
     after = _described(blanks.overlaid(account, hashes)) | changes
-    if individual := args.get("individual"):
-        after["individual"] = person = persons.save_individual(stripe, account, individual)
-        after["company"] = after.get("company", COMPANY) | {
-            name: person[name] for name in ("address", "phone") if name in person
-        }
-    if company := args.get("company"):
-        provided = {f"{name}_provided": True for name in ("tax_id", "vat_id") if company.get(name)}
-        after["company"] = blanks.overlaid(after.get("company", COMPANY), without(company, *_SECRET) | provided)
+    after |= _holder(stripe, account, args)
     if bank:
         after["external_accounts"] = bank_accounts.replace_default(stripe, account, bank)
     asked = dict.fromkeys(args.get("requested_capabilities") or (), True) | (args.get("capabilities") or {})
     after["capabilities"] = {name: "inactive" for name in {**after["capabilities"], **asked} if asked.get(name, True)}
     return after | standing(after, [] if account["details_submitted"] else _due(after))
+
+
+def _holder(stripe: Account, account: Object, args: Object) -> Object:
+    """The changes to `individual` and `company`. An individual's address and telephone are their company's too."""
+    changes, company = {}, account.get("company", COMPANY)
+    if individual := args.get("individual"):
+        changes["individual"] = person = persons.save_individual(stripe, account, individual)
+        changes["company"] = company = company | {name: person[name] for name in ("address", "phone") if name in person}
+    if given := args.get("company"):
+        provided = {f"{name}_provided": True for name in ("tax_id", "vat_id") if given.get(name)}
+        changes["company"] = blanks.overlaid(company, without(given, *_SECRET) | provided)
+    return changes
 
 
 def _described(account: Object) -> Object:

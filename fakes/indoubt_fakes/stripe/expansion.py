@@ -133,8 +133,6 @@ def _show(stripe: Account, node: Any, version: str, paths: list[list[str]]) -> A
         below.setdefault("data", [])
     if node.get("object") in ID_PREFIXES and not node.get("deleted"):
         node = node | {name: value for name in below if (value := _included(stripe, node, name)) is not ...}
-    if node.get("object") == "balance_transaction":
-        node = stripe.matured(node)
     if node.get("object") in SHAPES and "id" in node and not node.get("deleted"):
         node = versions.adapt(stripe, node, version)
     return node | {name: _show(stripe, node[name], version, rest) for name, rest in below.items() if name in node}
@@ -152,20 +150,8 @@ def _included(stripe: Account, owner: Object, name: str) -> Any:
     match owner["object"], name:
         case "charge", "refunds":
             return versions.refunds_of(stripe, owner)
-        case "customer", "tax":
-            unplaced = {"automatic_tax": "unrecognized_location", "location": None, "provider": "stripe"}
-            return unplaced | {"ip_address": stripe.books.customer_ips.get(owner["id"])}
-        case "customer", "invoice_credit_balance":
-            return {owner["currency"] or "usd": -owner["balance"]} if owner["balance"] else {}
-        case "customer", "cash_balance":
-            return None
-        case "customer", "sources":
-            return embedded_list(f"/v1/customers/{owner['id']}/sources", sources.of_customer(stripe, owner["id"]))
-        case "customer", "tax_ids":
-            owned = [each for each in reversed(stripe.store.all("tax_id")) if each["customer"] == owner["id"]]
-            return embedded_list(f"/v1/customers/{owner['id']}/tax_ids", owned)
-        case "customer", "subscriptions":
-            return embedded_list(f"/v1/customers/{owner['id']}/{name}", [])
+        case "customer", _:
+            return _included_in_customer(stripe, owner, name)
         case "invoice", "payments":
             payment = stripe.store.get("invoice_payment", stripe.books.payment_of.get(owner["id"]))
             return {
@@ -177,4 +163,24 @@ def _included(stripe: Account, owner: Object, name: str) -> Any:
         case "invoice", "confirmation_secret":
             intent = stripe.store.get("payment_intent", stripe.books.intent_of.get(owner["id"]))
             return intent and {"client_secret": intent["client_secret"], "type": "payment_intent"}
+    return ...
+
+
+def _included_in_customer(stripe: Account, owner: Object, name: str) -> Any:
+    url = f"/v1/customers/{owner['id']}/{name}"
+    match name:
+        case "tax":
+            unplaced = {"automatic_tax": "unrecognized_location", "location": None, "provider": "stripe"}
+            return unplaced | {"ip_address": stripe.books.customer_ips.get(owner["id"])}
+        case "invoice_credit_balance":
+            return {owner["currency"] or "usd": -owner["balance"]} if owner["balance"] else {}
+        case "cash_balance":
+            return None
+        case "sources":
+            return embedded_list(url, sources.of_customer(stripe, owner["id"]))
+        case "tax_ids":
+            owned = [each for each in reversed(stripe.store.all("tax_id")) if each["customer"] == owner["id"]]
+            return embedded_list(url, owned)
+        case "subscriptions":
+            return embedded_list(url, [])
     return ...

@@ -69,12 +69,7 @@ def revise(stripe: Account, intent: Object, args: Object, fields: str) -> tuple[
             del changes[name]
     if "customer" in args:
         stripe.need("customer", args["customer"], "customer")
-    if configuration := args.get("payment_method_configuration"):
-        changes["payment_method_configuration_details"] = {"id": configuration, "parent": None}
-    if types := args.get("payment_method_types") or args.get("allowed_payment_method_types"):
-        changes["payment_method_types"] = types
-    if card := (args.get("payment_method_options") or {}).get("card"):
-        changes["payment_method_options"] = _with_card_options(intent["payment_method_options"] or {}, card)
+    changes |= _offered(intent, args)
     method = _method_after(stripe, intent, args)
     if "payment_method" in args or args.get("payment_method_data"):
         if method:
@@ -84,6 +79,18 @@ def revise(stripe: Account, intent: Object, args: Object, fields: str) -> tuple[
         changes["status"] = "requires_confirmation" if method else "requires_payment_method"
         changes["next_action"] = None
     return changes, method
+
+
+def _offered(intent: Object, args: Object) -> Object:
+    """The changes to which payment methods the intent takes, and how."""
+    changes: Object = {}
+    if configuration := args.get("payment_method_configuration"):
+        changes["payment_method_configuration_details"] = {"id": configuration, "parent": None}
+    if types := args.get("payment_method_types") or args.get("allowed_payment_method_types"):
+        changes["payment_method_types"] = types
+    if card := (args.get("payment_method_options") or {}).get("card"):
+        changes["payment_method_options"] = _with_card_options(intent["payment_method_options"] or {}, card)
+    return changes
 
 
 def _method_after(stripe: Account, intent: Object, args: Object) -> Object | None:

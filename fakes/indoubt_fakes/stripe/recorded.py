@@ -251,18 +251,29 @@ def _sketch_refunded(stripe: Account, call: Call, args: Object, refund: Object, 
     charge = named or f"ch_{str(intent).partition('_')[2]}"
     fields = {"currency": refund.get("currency"), "amount": _refundable_amount(args, refund, error)}
     sketch(stripe, "payment_intent", intent, latest_charge=charge, status="succeeded", **fields)
-    if intent in stripe.books.sketches and known and not known["latest_charge"] and not error:
-        # An earlier list only named it, and this refund shows that it was paid.
-        paid = {"latest_charge": charge, "status": "succeeded", "amount_received": known["amount"]}
-        stripe.store.update("payment_intent", intent, paid)
+    if known and not error:
+        _note_paid(stripe, known, charge)
     fields |= {
         "refunded": error.get("code") == "charge_already_refunded",
         "disputed": error.get("code") == "charge_disputed",
     }
-    if args.get("reverse_transfer") and not error and stripe.find("charge", charge) is None:
-        fields["transfer"] = stripe.new_id("tr_", 24)
-        sketch(stripe, "transfer", fields["transfer"], amount=fields["amount"], currency=fields["currency"])
+    if args.get("reverse_transfer") and not error:
+        fields["transfer"] = _sketch_transfer(stripe, charge, fields)
     sketch(stripe, "charge", charge, payment_intent=intent, **fields)
+
+
+def _note_paid(stripe: Account, intent: Object, charge: str) -> None:
+    """An earlier list only named the intent, and a refund shows that it was paid."""
+    if intent["id"] in stripe.books.sketches and not intent["latest_charge"]:
+        stripe.change(intent, {"latest_charge": charge, "status": "succeeded", "amount_received": intent["amount"]})
+
+
+def _sketch_transfer(stripe: Account, charge: str, money: Object) -> str | None:
+    if stripe.find("charge", charge):
+        return None
+    id_ = stripe.new_id("tr_", 24)
+    sketch(stripe, "transfer", id_, amount=money["amount"], currency=money["currency"])
+    return id_
 
 
 def _refundable_amount(args: Object, refund: Object, error: Object) -> int | None:

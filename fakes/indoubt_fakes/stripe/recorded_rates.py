@@ -27,11 +27,15 @@ def apply(stripe: Account) -> None:
                 _convert_again(stripe, charge, entry, rate)
 
 
-def _convert_again(stripe: Account, charge: Object, entry: Object, rate: float) -> None:
-    """Changes each sum that came from converting the charge, its fee or the part of it that was transferred."""
+def _sums_again(charge: Object, old: float, new: float) -> dict[int, int]:
+    """What converting the charge, its fee and the part that was transferred gives now, by what it gave before."""
     parts = (charge["amount_captured"], charge["application_fee_amount"], (charge["transfer_data"] or {}).get("amount"))
     signed = [sign * part for part in parts if part for sign in (1, -1)]
-    again = {convert(part, entry["exchange_rate"]): convert(part, rate) for part in signed}
+    return {convert(part, old): convert(part, new) for part in signed}
+
+
+def _convert_again(stripe: Account, charge: Object, entry: Object, rate: float) -> None:
+    again = _sums_again(charge, entry["exchange_rate"], rate)
 
     def converted(found: Object) -> Object:
         changes = {name: again[found[name]] for name in _SUMS if found.get(name) in again}

@@ -99,6 +99,8 @@ _NEVER_STORED = ("tax.provider",)
 
 def adapt(stripe: Account, found: Object, version: str) -> Object:
     type_ = found["object"]
+    if type_ == "balance_transaction":
+        found = stripe.matured(found)
     if version < BASIL:
         gone = _ADDED_IN_BASIL.get(type_, "").split()
         found = {name: value for name, value in (removed_in_basil(stripe, found) | found).items() if name not in gone}
