@@ -23,7 +23,9 @@ def refund_order(payment_id, cents):
 @pytest.mark.explore(only=["reply_lost"])
 @pytest.mark.parametrize("label", ["it's $HOME"])
 def test_refund(world, label):
-    payment = stripe.PaymentIntent.create(amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True, return_url="https://shop.example/paid")
+    payment = stripe.PaymentIntent.create(
+        amount=5000, currency="usd", payment_method="pm_card_visa", confirm=True, return_url="https://shop.example/paid"
+    )
     world.expect("stripe.refund.created", payment_intent=payment.id, amount=1500)
     world.run(refund_order, payment.id, 1500)
 """

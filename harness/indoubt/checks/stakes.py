@@ -11,7 +11,7 @@ def stake(all_fields: Iterable[Mapping[str, Any]]) -> str | None:
     totals: Counter[str] = Counter()
     for fields in all_fields:
         if isinstance(fields.get("amount"), int) and isinstance(fields.get("currency"), str):
-            totals[fields["currency"]] += fields["amount"]
+            totals[fields["currency"]] += abs(fields["amount"])  # a credit is negative
     return " and ".join(format_minor(amount, currency) for currency, amount in totals.items()) or None
 
 

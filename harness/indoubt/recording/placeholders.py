@@ -92,6 +92,8 @@ def _value_of(name: str, texts: list[str], known: str) -> str | None:
     if len(missing_digits) == 1 and _IN_A_NUMBER.search(marked):
         return missing_digits[0]
     broken = Counter(word for word in _MARKED_WORD.findall(marked) if "\0" in word and "\1" not in word)
+    # A word with random ends, such as a token, is in no fake's source. The fixed part between them may be.
+    broken.update("_\0_" for word in list(broken) if "_\0_" in word)
     votes = _votes(broken, known)
     if (winner := _winner(votes, marked)) is None:
         return None
