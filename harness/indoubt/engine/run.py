@@ -187,10 +187,13 @@ class Run:
         return isinstance(error, AssertionError) or (self.state.plan.exploring and bool(self.state.faults.fired()))
 
     def _settle_at_end(self) -> BaseException | None:
+        def finish() -> None:
+            for step in (partial(self.settle, "end of test"), self.state.observer.observe, self._life.shut_down):
+                if not self.state.halted:
+                    step()
+
         try:
-            self.drive(partial(self.settle, "end of test"))
-            self.drive(self.state.observer.observe)
-            self.drive(self._life.shut_down)
+            self.drive(finish)
         except Halt:
             pass
         except Exception as error:

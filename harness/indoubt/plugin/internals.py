@@ -60,13 +60,14 @@ def quiet_phase(
     item: Any, when: Literal["setup", "call", "teardown"]
 ) -> tuple[pytest.TestReport, BaseException | None]:
     """Runs one phase and reports it to nobody. Fixtures wider than the function stay up."""
-    hook = getattr(item.ihook, f"pytest_runtest_{when}")
+    hooks = item.ihook
+    hook = getattr(hooks, f"pytest_runtest_{when}")
     arguments = {"nextitem": item.parent} if when == "teardown" else {}
     call = pytest.CallInfo.from_call(
         lambda: hook(item=item, **arguments), when, (KeyboardInterrupt, pytest.exit.Exception)
     )
     # Fixtures such as tmp_path rely on this hook having run.
-    report = item.ihook.pytest_runtest_makereport(item=item, call=call)
+    report = hooks.pytest_runtest_makereport(item=item, call=call)
     return report, call.excinfo.value if call.excinfo else None
 
 

@@ -25,6 +25,7 @@ from indoubt.process.memory import Memory
 from indoubt.process.memory.owners import is_library
 from indoubt.process.spare import Spare, import_all
 from indoubt.process.told import covered
+from indoubt.runtime import collector
 
 _Outcome = tuple[Verdict, bool, Path | None]  # with `Reruns.raised`, and the run's `tmp_path`
 _FORKED_NOTE = "{}, so each run was forked from a process in which none had been made"
@@ -97,7 +98,7 @@ class Reruns:
             # The wider fixtures are set up here, once, so that they are also torn down.
             self._prepared = True
             self._run_here(plan, call=False)
-        with warnings.catch_warnings(record=True):  # pytest's own run will show them, once
+        with warnings.catch_warnings(record=True), collector.put_off():  # pytest's own run will show them, once
             outcome = self._run_forked(plan) if self.are_forked else self._run_here(plan)
             if self._spare and self._spare.is_copy:
                 spare, self._spare, self._restores = self._spare, None, False

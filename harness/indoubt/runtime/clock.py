@@ -118,7 +118,7 @@ class Clock:
                 travel.stop()
 
     def _freezer(self) -> Any:
-        if not isinstance(time.time, BuiltinFunctionType) and (freezegun := sys.modules.get("freezegun.api")):
+        if type(time.time) is not BuiltinFunctionType and (freezegun := sys.modules.get("freezegun.api")):
             for factory in freezegun.freeze_factories[-1:]:
                 return factory
         stack = time_machine.traveller_stack

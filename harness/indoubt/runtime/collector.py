@@ -9,11 +9,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+_MOST_NEW_OBJECTS = 20_000
 _in_callbacks: dict[str, object] = {}
 _latest: Any = Exception("stop")  # a box whose built-in `__init__` keeps its arguments, in one step
 # Each is called with the phase and a dict.
 _FIRST: list[Any] = [_in_callbacks.__setitem__, _latest.__init__]
 _LAST: Any = _in_callbacks.pop
+
+
+@contextmanager
+def put_off() -> Iterator[None]:
+    """For one run of a search. Nearly all that a run makes lives until its end, so looking sooner finds nothing."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and max(usual[0], _MOST_NEW_OBJECTS))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def is_collecting() -> bool:

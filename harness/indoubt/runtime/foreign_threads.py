@@ -19,6 +19,12 @@ def strangers(known: Collection[threading.Thread]) -> list[threading.Thread]:
 
 
 def children() -> list[int]:
+    if not _HAS_PROC:
+        return []
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)  # reaps none, and costs far less than /proc
+    except ChildProcessError:
+        return []
     return [int(pid) for pid in _read(f"/proc/self/task/{os.getpid()}/children").split()]
 
 

@@ -1,7 +1,6 @@
 """How far a run has come through its schedule: the points counted, the faults still armed, and the offers made."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from indoubt.core.history import Attempt, Strike
@@ -56,13 +55,14 @@ class ArmedFaults:
             armed.outside_sends += armed.by_hand and armed.fault.point == point
         return 0
 
-    def aimed_at(self, point: str, n: int, request: str | None, attempt: Attempt | None) -> Iterator[Armed]:
+    def aimed_at(self, point: str, n: int, request: str | None, attempt: Attempt | None) -> list[Armed]:
         """Those that name this send, then those that struck the same request before and repeat."""
         live = [each for each in self.armed if each.fault.point == point and not each.spent and (n or each.by_hand)]
-        for armed in live:
-            if armed.strike is None and armed.fault.n == (n or self.sends[point]) + armed.outside_sends:
-                yield armed
-        yield from (armed for armed in live if armed.repeats_on(request, attempt))
+        if not live:
+            return live
+        number = n or self.sends[point]
+        named = [each for each in live if each.strike is None and each.fault.n == number + each.outside_sends]
+        return named + [each for each in live if each.repeats_on(request, attempt)]
 
     def strike(self, armed: Armed, request: str | None, attempt: Attempt | None) -> Fault:
         if armed.strike is None:

@@ -85,7 +85,7 @@ def _plain_request(prepared: Any) -> Request | None:
     if url is None or type(body) is not bytes or prepared.method not in _PLAIN_METHODS:
         return None
     scheme, host, target = url.groups()
-    fields = [("host", host), *prepared.headers.items()]
+    fields = [("host", host), *getattr(prepared.headers, "lower_items", prepared.headers.items)()]
     for name, value in fields:
         if not (type(name) is type(value) is str and value != _SKIP_HEADER and _is_plain_header(name, value)):
             return None
