@@ -68,6 +68,8 @@ class Files:
 
 
 def _translated(found: os.stat_result, path: Any, *, is_direct: bool) -> os.stat_result:
+    if not found.st_nlink:  # such as pytest's captured output, which it asks about in every phase
+        return found
     name = path if type(path) is str or not isinstance(path, os.PathLike) else os.fspath(path)
     # Compiled code is cached under its source's time, and outlives the world. So does all that is installed.
     if not _open or (isinstance(name, str) and (name.endswith(".py") or name.startswith(_INSTALLED))):
