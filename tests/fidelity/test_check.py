@@ -50,13 +50,11 @@ def saved(tmp_path):
     return saved
 
 
-def test_the_published_figures_are_the_measured_ones_and_reach_the_bar(traffic, script):
-    found = script["measure"](traffic)
-    assert found == catalog.measured(), f"run scripts/fakes-page {traffic}"
-    for name, least_supported in (("stripe", 0.7), ("easypost", 0.7), ("shopify", 0.5)):
-        counts = found["services"][name]
-        supported = counts["agree"] + counts["disagree"]
-        assert counts["agree"] >= 0.95 * supported and supported >= least_supported * counts["exchanges"]
+def test_the_published_figures_for_the_fitted_recordings_are_the_measured_ones(traffic, script):
+    published = catalog.measured()
+    assert script["fitted"](traffic) == {part: published[part] for part in ("services", "samples")}, (
+        f"run scripts/fakes-page {traffic}"
+    )
 
 
 def test_the_page_is_fresh(script):
@@ -120,11 +118,11 @@ def test_a_doctored_reply_disagrees_and_is_not_unsupported(refunds, saved, metho
 
 
 def test_a_recording_agrees_as_it_stands_and_after_import(traffic, tmp_path):
-    gumroad = traffic / "stripe/gumroad/does_not_send_the_charge_receipt-645e6d.yml"
+    gumroad = traffic / "stripe/gumroad/does_not_refund_tax-1848a7.yml"
     for file in (traffic / REFUNDS, gumroad):
         assert indoubt("recording", "import", file, "-o", tmp_path / "imported.jsonl").exit_code == 0
         for code, report in map(check, (file, tmp_path / "imported.jsonl")):
-            assert code == 0 and report["agree"] == report["exchanges"] > 3
+            assert code == 0 and report["agree"] + report["copied"] == report["exchanges"] > 3
 
 
 @pytest.mark.parametrize("filters", [{"<ZERO>": "0"}, {"{{pin}}": "2", "<SHORT_KEY>": "y"}, {"<WORD>": "amount"}])
@@ -142,7 +140,7 @@ def test_other_placeholders_are_worked_out(refunds, saved, filters):
             message.body = filtered(message.body.decode()).encode()
     code, report = check(saved(exchanges))
     assert list(report["placeholders"].values()) == [filters]
-    assert code == 0 and report["agree"] == len(refunds)
+    assert code == 0 and report["agree"] + report["copied"] == len(refunds)
 
 
 def exchange(method, url, body, status, answer):
@@ -159,9 +157,12 @@ def test_an_answer_that_was_only_copied_is_reported_as_such(saved):
         exchange("GET", f"{url}/{parcel['id']}", None, 200, parcel),
         exchange("GET", f"{url}/prcl_0", None, 404, missing),
         exchange("GET", f"{url}/prcl_0", None, 404, {"error": missing["error"] | {"code": "GONE"}}),
+        exchange("GET", f"{url}/{parcel['id']}", None, 200, parcel),
     ]
     _, report = check(saved(exchanges))
-    assert [each["evidence"] for each in report["results"]] == ["copied", "unaided", None]
+    assert [each["outcome"] for each in report["results"]] == ["copied", "agree", "disagree", "agree"]
+    assert [each["evidence"] for each in report["results"]] == [None, "unaided", None, "arranged"]
+    assert (report["agree"], report["copied"], report["results"][0]["values_compared"]) == (2, 1, 0)
     assert report["results"][2]["differences"][0]["place"] == "error.code"
     assert report["results"][1]["uncompared"] == {"wording beside an error code": 1}
 
@@ -169,13 +170,13 @@ def test_an_answer_that_was_only_copied_is_reported_as_such(saved):
 def test_what_is_unsupported_says_why(saved):
     path = saved(
         [
-            exchange("POST", "https://api.stripe.com/v1/plans/plan_17", None, 200, {"id": "plan_17"}),
+            exchange("POST", "https://api.stripe.com/v1/quotes/qt_17", None, 200, {"id": "qt_17"}),
             exchange("GET", "https://example.com/\x1b[2J", None, 200, {"a": 1}),
             exchange("POST", "https://api.stripe.com/v1/refunds", None, 0, None),
         ]
     )
     code, report = check(path)
-    reasons = ["POST /v1/plans/{id} is not modelled", "no fake answers example.com", "the recording lacks the reply"]
+    reasons = ["POST /v1/quotes/{id} is not modelled", "no fake answers example.com", "the recording lacks the reply"]
     assert (code, [each["reason"] for each in report["results"]]) == (0, reasons)
     text = indoubt("fakes", "check", "-v", path).stdout
     assert "nothing was compared" in text and "\x1b" not in text

@@ -100,6 +100,11 @@ class Stripe(Account):
     without = (Failure.REFUSAL,)  # but for the operations that name their own refusal
     webhook_retries_s = webhooks.RETRIES_S
     sample_headers = {"Authorization": "Bearer sk_test_sample"}
+    account_fields = (
+        *("fee", "fee_details", "fee_details.*", "net", "available_on", "account_name", "account_country"),
+        *("calculated_statement_descriptor", "payment_method_types", "payment_method_configuration_details*"),
+        *(f"payment_method_options.{name}" for name in ("link", "klarna", "affirm", "cashapp", "amazon_pay")),
+    )
     varies = (
         "account_name",
         "application_name",

@@ -119,7 +119,9 @@ def _exchanges(report: Report, verbose: bool) -> Iterator[str]:
 def _exchange(result: Result, most: int) -> Iterator[str]:
     note = result.reason or result.evidence
     yield f"{result.file}: exchange {result.number}, {result.request}: {result.outcome}{f' ({note})' if note else ''}"
-    yield from (f"  {each.place}: recorded {each.recorded}, fake {each.fake}" for each in result.differences[:most])
+    for each in result.differences[:most]:
+        cause = " (a setting of the account)" if each.of_account else ""
+        yield f"  {each.place}: recorded {each.recorded}, fake {each.fake}{cause}"
     if len(result.differences) > most:
         yield f"  and {len(result.differences) - most} more differences"
 
@@ -139,13 +141,14 @@ def _summary(report: Report) -> Iterator[str]:
 
 
 def _counts(counts: dict[str, int]) -> str:
-    supported = counts["agree"] + counts["disagree"]
+    supported = counts["exchanges"] - counts["unsupported"]
     if not supported:
         return f"{counts['exchanges']} unsupported, so nothing was compared"
     return (
         f"{share(supported, counts['exchanges'])} of {counts['exchanges']} exchanges supported; "
-        f"{share(counts['agree'], supported)} agree, {counts['disagree']} disagree. Of the agreements, "
-        f"{counts['unaided']} are unaided, {counts['arranged']} arranged and {counts['copied']} merely copied"
+        f"{share(counts['agree'], supported)} agree ({counts['unaided']} unaided), "
+        f"{counts['copied']} match only when copied from their own reply, "
+        f"{counts['disagree']} disagree ({counts['only_settings']} only in the account's settings)"
     )
 
 

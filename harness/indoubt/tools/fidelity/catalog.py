@@ -1,23 +1,38 @@
 """What each fake offers, and which of it has been checked against real traffic."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
 from indoubt.service import Kind, Operation, Service
-from indoubt.tools.fidelity.results import Report, tally
+from indoubt.tools.fidelity.compare import field_at
+from indoubt.tools.fidelity.results import Report, Result, tally
 
 
 def measurements(report: Report) -> dict[str, Any]:
-    """The counts of a check, in the form of `measured.json`."""
+    """The counts of a check by service, in the form that `measured.json` keeps."""
     services = {}
     for name, results in report.by_service().items():
         operations = sorted({result.operation for result in results if result.operation})
         counts = {each: tally([result for result in results if result.operation == each]) for each in operations}
         briefly = {each: {name: counts[each][name] for name in ("exchanges", "agree", "copied")} for each in counts}
-        services[name] = {**tally(results), "operations": briefly}
-    return {"version": 1, "services": services}
+        services[name] = {**tally(results), "differences": _fields_that_differ(results), "operations": briefly}
+    return services
+
+
+def _fields_that_differ(results: list[Result]) -> dict[str, dict[str, int]]:
+    """In how many exchanges each field differs, by its last name, commonest first."""
+    counts = Counter(
+        found
+        for result in results
+        for found in sorted({(each.of_account, field_at(each.place).rpartition(".")[2]) for each in result.differences})
+    )
+    return {
+        cause: {name: count for (is_setting, name), count in counts.most_common() if is_setting == of_account}
+        for cause, of_account in (("account", True), ("other", False))
+    }
 
 
 def measured() -> dict[str, Any]:
@@ -33,6 +48,7 @@ def _service(service: Service) -> dict[str, Any]:
     is_shipped = type(service).__module__.startswith("indoubt_fakes.")
     traffic = dict(measured()["services"].get(service.name, {})) if is_shipped else {}
     counts = traffic.pop("operations", {})
+    traffic.pop("differences", None)
     operations = service.operations()
     names = sorted({operation.name for operation in operations})
     return {
@@ -73,5 +89,5 @@ def identity_of(kind: dict[str, Any]) -> str:
 def evidence_for(operation: dict[str, Any]) -> str:
     if not (counts := operation["traffic"]):
         return "implemented only"
-    copied = f" ({counts['copied']} copied)" if counts["copied"] else ""
+    copied = f", {counts['copied']} copied" if counts["copied"] else ""
     return f"{counts['agree']} of {counts['exchanges']} agree{copied}"

@@ -1,7 +1,7 @@
 """Checks the fakes against recordings. Each recording gets fresh fakes."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -15,11 +15,11 @@ from indoubt.tools.fidelity.results import Report, Result
 from indoubt.tools.folders import files_at
 
 
-def check(paths: Iterable[Path], fakes: Sequence[type[Service]]) -> Report:
+def check(paths: Iterable[Path], fakes: Sequence[type[Service]], wanted: Callable[[Path], bool] = bool) -> Report:
     """A file that is named must be a recording. A folder may hold other files too, which are listed as skipped."""
     report = Report()
     for path in paths:
-        for file in files_at(path):
+        for file in filter(wanted, files_at(path)):
             try:
                 _check(str(file), load(file), fakes, report)
             except BadInput as error:

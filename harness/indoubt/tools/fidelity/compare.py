@@ -30,6 +30,15 @@ def is_redacted(text: str) -> bool:
     return _REDACTED.search(text) is not None
 
 
+def field_at(place: str) -> str:
+    return re.sub(r"\[\d+\]", "", place)
+
+
+def is_among(place: str, patterns: tuple[str, ...]) -> bool:
+    """A pattern names the end of a field's path."""
+    return any(fnmatchcase(f".{field_at(place)}", f"*.{pattern}") for pattern in patterns)
+
+
 class Comparison:
     """Both replies have the fake's ids. With `fields=False`, only the fields that both have are compared."""
 
@@ -83,9 +92,8 @@ class Comparison:
                 self._differs(here, "extra", _ABSENT, _brief(ours[name]))
 
     def _excuse(self, recorded: Any, ours: Any, place: str, parent: dict[str, Any]) -> str | None:
-        path = re.sub(r"\[\d+\]", "", place)
-        name = path.rpartition(".")[2]
-        if any(fnmatchcase(f".{path}", f"*.{pattern}") for pattern in self._varies):
+        name = field_at(place).rpartition(".")[2]
+        if is_among(place, self._varies):
             return "made up by the vendor"
         if self._was_sent(name, str(ours)):
             return None  # the caller chose it, so it must come back

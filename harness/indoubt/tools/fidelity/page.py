@@ -18,14 +18,28 @@ endpoint, see [own-fakes.md](own-fakes.md).
 
 ## Agreement with real traffic
 """
-_METHOD = """
-The figures come from `indoubt fakes check` over test-mode recordings in public repositories, which are not part of this
-one: `shakacode/gumroad` and `pay-rails/pay` (Stripe), `EasyPost/easypost-python`, `airhorns/shopify-draft-proxy`,
-`resend/resend-node` and `slack-ruby/slack-ruby-client`. The fakes were developed against these same recordings, so
-expect lower figures on others. No webhook, rate limit or outage is among the exchanges. Most of Shopify's unsupported
-exchanges lack their GraphQL document or ask for fields outside the fake's subset. In those that disagree, the
-recording is at odds with itself: its answer has other fields than its query asks for, or has lost its `extensions`.
+_SOURCES = """\
+The traffic is from test-mode recordings in public repositories, which are not part of this one: `shakacode/gumroad` and
+`pay-rails/pay` (Stripe), `EasyPost/easypost-python`, `facetoe/zenpy`, `airhorns/shopify-draft-proxy`,
+`resend/resend-node` and `slack-ruby/slack-ruby-client`. It has no webhook, rate limit or outage. A file is held out if
+the SHA-256 of its name is divisible by three. `scripts/fakes-page FOLDER` measures both parts. A *copied* exchange
+[is no agreement](#checking-your-own-traffic), and the last column leaves those out.
+"""
+_HELD_OUT = {
+    "new": "New recordings, which the fakes were never fitted to. They come from the same projects as the fitted ones, so\nexpect lower figures on other accounts and API versions.",
+    "seen": "Recordings that an earlier release was fitted to, which are weaker evidence.",
+}
+_FITTED = """\
+### Fitted recordings
 
+The fakes were developed against these, and the tables of operations below count them. Most of Shopify's unsupported
+exchanges lack their GraphQL document or ask for fields outside the fake's subset. Twilio has no recording.
+"""
+_SAMPLES = """\
+Sample replies in `EasyPost/examples` and `nukosuke/go-zendesk` come without requests, so only field names are compared:
+"""
+_MOST_NAMED = 12
+_METHOD = """\
 ## Checking your own traffic
 
 ```
@@ -40,14 +54,15 @@ is given the objects that the recording shows to have existed by then. A new obj
 another in the fake, and the two are paired for the rest of the recording. The two replies are then compared: status,
 fields, types, lengths of lists and values.
 
-A fake that has been shown the recorded reply can agree too easily, so there are three grades of agreement.
+A value that the fake took from the reply under comparison is no agreement. So each request is also played against a
+copy of the fake that knows only the earlier exchanges, and is told no more of this one than its headers.
 
 | outcome | meaning |
 |---|---|
 | agrees, *unaided* | the fake agrees even when it is never shown a recorded reply's status or body |
-| agrees, *arranged* | the fake worked its answer out from objects, prices or account settings that it took from the recording, perhaps from that very reply |
-| agrees, *copied* | the fake may only have repeated what the recording told it, as for a read or a refusal. A 429 or 5xx that matches the fake's version of that fault also counts here. This is weak evidence |
-| disagrees | the report lists each difference. An exception in the fake counts here |
+| agrees, *arranged* | the fake worked its answer out from earlier replies, and from taking what the request names to exist |
+| copied | the replies match only once the fake has been shown this one, as for the first read of an older object, a carrier's prices, or a 429 or 5xx |
+| disagrees | the report lists each difference, and marks those in fields that follow the account's settings. An exception in the fake counts here |
 | unsupported | no fake has the host, the route or a parameter, or the recording lacks the request or the reply. This never depends on whether the replies agree |
 
 The following values are not compared, and the report counts them:
@@ -69,23 +84,61 @@ Recordings are rarely whole, so the check fills some gaps:
 """
 
 
-def render(services: list[dict[str, Any]]) -> str:
-    header = ("fake", "exchanges", "supported", "agree", "disagree", "unaided", "arranged", "copied", "rebuilt")
-    lines = [_HEAD, *_table(header, map(_figures, services)), _METHOD]
+def render(services: list[dict[str, Any]], measured: dict[str, Any], first_run: dict[str, Any] | None) -> str:
+    lines = [_HEAD, _SOURCES, *_held_out(first_run, measured.get("held_out")), _FITTED]
+    lines += [*_scores(measured["services"]), *_samples(measured["samples"]), _METHOD]
     return "\n".join([*lines, *(line for service in services for line in _section(service))]).rstrip() + "\n"
 
 
-def _figures(service: dict[str, Any]) -> list[object]:
-    if not (counts := service["traffic"]):
-        return [service["name"], "none", *[""] * 7]
-    supported = counts["agree"] + counts["disagree"]
-    return [
-        service["name"],
-        counts["exchanges"],
-        share(supported, counts["exchanges"]),
-        share(counts["agree"], supported),
-        *(counts[name] for name in ("disagree", "unaided", "arranged", "copied", "rebuilt")),
+def _held_out(first_run: dict[str, Any] | None, latest: dict[str, Any] | None) -> Iterator[str]:
+    yield "### Held-out recordings, at their first run\n"
+    if first_run is None:
+        yield "They have not been scored.\n"
+        return
+    for part, words in _HELD_OUT.items():
+        yield f"{words}\n"
+        yield from _scores(first_run[part])
+    yield from _samples(first_run["samples"])
+    if latest and latest["new"] != first_run["new"]:
+        yield "The fakes have changed since, and the new recordings are no longer unseen. Today they score:\n"
+        yield from _scores(latest["new"])
+
+
+def _scores(services: dict[str, Any]) -> Iterator[str]:
+    header = ("fake", "exchanges", "supported", "agree", "copied", "disagree", "agree, of those not copied")
+    yield from _table(header, (_figures(name, counts) for name, counts in services.items()))
+    yield ""
+    if remaining := [_remaining(name, counts) for name, counts in services.items() if counts["disagree"]]:
+        yield from (*remaining, "")
+
+
+def _figures(name: str, counts: dict[str, Any]) -> list[object]:
+    supported, judged = counts["exchanges"] - counts["unsupported"], counts["agree"] + counts["disagree"]
+    shares = share(supported, counts["exchanges"]), share(counts["agree"], supported)
+    of_judged = f"{100 * counts['agree'] // judged}%" if judged else ""
+    return [name, counts["exchanges"], *shares, counts["copied"], counts["disagree"], of_judged]
+
+
+def _remaining(name: str, counts: dict[str, Any]) -> str:
+    def named(fields: dict[str, int]) -> str:
+        more = f" and {len(fields) - _MOST_NAMED} more" if len(fields) > _MOST_NAMED else ""
+        return _code(list(fields)[:_MOST_NAMED]) + more or "none"
+
+    return (
+        f"- {name}: {counts['only_settings']} of the {counts['disagree']} differ only in the account's own settings. "
+        f"Fields that follow such settings: {named(counts['differences']['account'])}. "
+        f"Other fields that differ: {named(counts['differences']['other'])}."
+    )
+
+
+def _samples(services: dict[str, Any]) -> Iterator[str]:
+    rows = [
+        (name, each["samples"], each["whole"], f"{each['found']} of {each['fields']}")
+        for name, each in services.items()
+        if each["samples"]
     ]
+    if rows:
+        yield from (_SAMPLES, *_table(("fake", "samples", "with every field", "fields that the fake has"), rows), "")
 
 
 def share(part: int, whole: int) -> str:

@@ -1,16 +1,18 @@
 """Plays one recording's exchanges against one fake, in order.
 
-Whether an exchange is supported is settled by its request, before any answer is compared.
+Whether an exchange is supported is settled by its request, before any answer is compared. It agrees only if the fake
+gives the recorded reply without having been shown it.
 """
 
 import json
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
+from functools import partial
 
 from indoubt.core.http import Reply, Request
-from indoubt.core.objects import Ref
 from indoubt.formats.templates import template
 from indoubt.recording.ids import IdMap
 from indoubt.recording.model import Exchange
@@ -19,10 +21,12 @@ from indoubt.redact import mask_credentials
 from indoubt.service import Call, Service, UnknownRoute
 from indoubt.service.bench import Bench
 from indoubt.service.failures import Failure
-from indoubt.tools.fidelity.compare import Comparison, is_redacted
-from indoubt.tools.fidelity.results import Difference, Evidence, Result
+from indoubt.tools.fidelity.compare import Comparison, is_among, is_redacted
+from indoubt.tools.fidelity.results import Difference, Result
 
 _PAUSE_S = 1.0  # between exchanges, where the recording has no times
+# What a fake is told in place of a reply's body. From the second it can infer only that what the request names exists.
+_NOTHING, _BARE_SUCCESS = b"", b"{}"
 # No request brings these about, so they are compared with the fake's form of the fault.
 _FAULTS = {
     429: Failure.RATE_LIMIT,
@@ -33,33 +37,51 @@ _FAULTS = {
 }
 
 
-@dataclass(slots=True)
-class _Played:
-    call: Call
-    comparison: Comparison
-    assumed: bool  # `assume` changed the store for this exchange
+@dataclass(frozen=True, slots=True)
+class _Turn:
+    request: Request
+    recorded: Reply
+    at: float | None
+    rebuilt: bool
 
 
 class _Table:
-    """A fake, with the ids that it has made. A `blind` one is told of each reply's headers and nothing else."""
+    """A fake, with the ids that it has made."""
 
-    def __init__(self, service: Service, start: float | None, *, blind: bool = False) -> None:
-        self.bench, self.ids, self._blind = Bench(service, start), IdMap(), blind
-        self.written: set[Ref] = set()  # by the requests that were played
+    def __init__(self, service: Service, start: float | None) -> None:
+        self.bench, self.ids = Bench(service, start), IdMap()
 
-    def play(self, sent: Request, recorded: Reply, at: float | None, *, rebuilt: bool) -> _Played:
-        bench, service = self.bench, self.bench.service
-        bench.advance_to(at or bench.now() + _PAUSE_S)
-        request, before = self.ids.translate(sent), len(bench.changes)
-        service.assume(request, Reply(200, dict(recorded.headers)) if self._blind else self.ids.translate(recorded))
-        assumed = len(bench.changes) > before
+    def play(self, turn: _Turn, told: bytes | None = None) -> tuple[Call, Comparison]:
+        """The fake is shown the recorded reply first, or else a success with its headers and `told` as the body."""
+        bench, service, recorded = self.bench, self.bench.service, turn.recorded
+        bench.advance_to(turn.at or bench.now() + _PAUSE_S)
+        request = self.ids.translate(turn.request)
+        shown = self.ids.translate(recorded) if told is None else Reply(200, dict(recorded.headers), told)
+        service.assume(request, shown)
         call, fault = service.resolve(request), _FAULTS.get(recorded.status)
         answer = service.failure(fault, call) if fault else bench.driver.serve(call)
-        self.written.update(change.ref for change in call.trace.changes)
         if answer.status == recorded.status:
-            self.ids.learn(sent, recorded, answer)
-        comparison = Comparison(request, self.ids.translate(recorded), answer, service.varies, fields=not rebuilt)
-        return _Played(call, comparison, assumed)
+            self.ids.learn(turn.request, recorded, answer)
+        return call, Comparison(request, self.ids.translate(recorded), answer, service.varies, fields=not turn.rebuilt)
+
+    def agrees(self, turn: _Turn, told: bytes) -> bool:
+        if turn.recorded.status in _FAULTS:
+            return False
+        try:
+            return not self.play(turn, told)[1].differences
+        except Exception:
+            return False  # the play with the recorded reply reports it
+
+
+def _in_a_copy(question: Callable[[], bool]) -> bool:
+    """Asked in a fork, which leaves the fake as it was. A fake's timers are closures, which no deep copy would part."""
+    if child := os.fork():
+        return os.waitpid(child, 0)[1] == 0
+    answer = False
+    try:
+        answer = question()
+    finally:
+        os._exit(not answer)
 
 
 class Player:
@@ -68,7 +90,8 @@ class Player:
         self._begin(start)
 
     def _begin(self, start: float | None) -> None:
-        self._table, self._twin = _Table(self._make(), start), _Table(self._make(), start, blind=True)
+        """The twin is never shown a recorded reply."""
+        self._table, self._twin = _Table(self._make(), start), _Table(self._make(), start)
 
     def play(self, exchange: Exchange, result: Result) -> None:
         """Fills in the result."""
@@ -98,36 +121,32 @@ class Player:
             if request is None:
                 result.reason = "the recording lacks part of the request"
                 return
-            request = _signed_in(service, request, recorded)
-            played = self._table.play(request, recorded, at, rebuilt=result.rebuilt)
+            self._compare(_Turn(_signed_in(service, request, recorded), recorded, at, result.rebuilt), result)
         except UnknownRoute as unknown:
             result.reason = _not_modelled(unknown, exchange.request)
-            return
         except Exception as error:
             result.outcome = "disagree"
             result.differences = [Difference("status", "crash", str(recorded.status), f"raised {error!r:.200}")]
+
+    def _compare(self, turn: _Turn, result: Result) -> None:
+        service = self._table.bench.service
+        unaided = self._twin.agrees(turn, _NOTHING)
+        # A request for a route that the fake lacks is not worth a fork.
+        service.resolve(turn.request)
+        foreseen = unaided or _in_a_copy(partial(self._table.agrees, turn, _BARE_SUCCESS))
+        call, comparison = self._table.play(turn)
+        result.operation = call.operation.name
+        result.differences = [
+            replace(each, of_account=is_among(each.place, service.account_fields)) for each in comparison.differences
+        ]
+        if not foreseen and not comparison.differences:
+            result.outcome = "copied"
             return
-        unaided = self._twin_agrees(request, recorded, at, rebuilt=result.rebuilt)
-        comparison, result.operation = played.comparison, played.call.operation.name
-        result.outcome = "disagree" if comparison.differences else "agree"
-        result.differences, result.values_compared = comparison.differences, comparison.compared
-        result.uncompared = dict(comparison.uncompared)
-        if not comparison.differences:
-            result.evidence = "unaided" if unaided else self._evidence(played, recorded)
-
-    def _twin_agrees(self, request: Request, recorded: Reply, at: float | None, *, rebuilt: bool) -> bool:
-        if recorded.status in _FAULTS:
-            return False
-        try:
-            return not self._twin.play(request, recorded, at, rebuilt=rebuilt).comparison.differences
-        except Exception:
-            return False  # it only grades the evidence; the verdict is the other table's
-
-    def _evidence(self, played: _Played, recorded: Reply) -> Evidence:
-        if played.call.operation.writes and self._table.bench.service.succeeded(recorded):
-            return "arranged"
-        rests_on_a_write = not self._table.written.isdisjoint(played.call.trace.reads)
-        return "arranged" if rests_on_a_write and not played.assumed else "copied"
+        result.values_compared, result.uncompared = comparison.compared, dict(comparison.uncompared)
+        if comparison.differences:
+            result.outcome = "disagree"
+        else:
+            result.outcome, result.evidence = "agree", "unaided" if unaided else "arranged"
 
 
 def vendors_time(exchange: Exchange) -> float | None:

@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-Outcome = Literal["agree", "disagree", "unsupported"]
+# "copied" is neither agreement nor disagreement: the replies match only once the fake has been shown the recorded one.
+Outcome = Literal["agree", "copied", "disagree", "unsupported"]
 # How much an agreement shows.
 #   unaided:  a fake that was never shown a recorded reply agrees too.
-#   arranged: the fake worked its answer out from objects or prices that the recording supplied.
-#   copied:   a read, refusal or outage that the fake can have given back just as the recording supplied it.
-Evidence = Literal["unaided", "arranged", "copied"]
-OUTCOMES: tuple[Outcome, ...] = ("agree", "disagree", "unsupported")
-EVIDENCE: tuple[Evidence, ...] = ("unaided", "arranged", "copied")
+#   arranged: the fake worked its answer out from what the request names, or what earlier replies showed.
+Evidence = Literal["unaided", "arranged"]
+OUTCOMES: tuple[Outcome, ...] = ("agree", "copied", "disagree", "unsupported")
+EVIDENCE: tuple[Evidence, ...] = ("unaided", "arranged")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +20,7 @@ class Difference:
     what: Literal["status", "missing", "extra", "type", "length", "value", "crash"]
     recorded: str
     fake: str
+    of_account: bool = False  # the field follows a setting of the account
 
 
 @dataclass(slots=True)
@@ -69,4 +70,6 @@ class Report:
 def tally(results: list[Result]) -> dict[str, int]:
     counts = Counter(name for result in results for name in (result.outcome, result.evidence))
     rebuilt = sum(result.rebuilt for result in results if result.outcome != "unsupported")
-    return {"exchanges": len(results), **{name: counts[name] for name in (*OUTCOMES, *EVIDENCE)}, "rebuilt": rebuilt}
+    settings = sum(all(each.of_account for each in result.differences) for result in results if result.differences)
+    by_name = {name: counts[name] for name in (*OUTCOMES, *EVIDENCE)}
+    return {"exchanges": len(results), **by_name, "rebuilt": rebuilt, "only_settings": settings}
