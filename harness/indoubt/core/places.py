@@ -32,8 +32,9 @@ def caller_and_path() -> tuple[str | None, int]:
     """The path is equal for two calls that are reached through the same lines of the user's, on any machine."""
     place, path = None, 0
     frame: FrameType | None = sys._getframe(1)
-    while frame:
-        if is_users(filename := frame.f_code.co_filename):
+    # Most of the stack is pytest's, and is the same for every call.
+    while frame and (code := frame.f_code).co_name != "pytest_pyfunc_call":
+        if is_users(filename := code.co_filename):
             place = place or f"{filename}:{frame.f_lineno}"
             path = zlib.crc32(f"{frame.f_globals.get('__name__')}:{frame.f_lineno}".encode(), path)
         frame = frame.f_back

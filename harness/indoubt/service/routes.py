@@ -71,13 +71,15 @@ class RouteTable:
         routed = [op for op in self.operations if op.path]
         self._literal = {(op.method, op.path): op for op in routed if "{" not in op.path}
         templates = sorted((op for op in routed if "{" in op.path), key=lambda op: -len(re.sub(r"{.*?}", "", op.path)))
-        self._templates = [(op, _compile(op.path)) for op in templates]
+        self._templates: dict[str, list[tuple[Operation, str, re.Pattern[str]]]] = {}
+        for op in templates:
+            self._templates.setdefault(op.method, []).append((op, op.path.partition("{")[0], _compile(op.path)))
 
     def find(self, method: str, path: str) -> tuple[Operation, dict[str, str]] | None:
         if literal := self._literal.get((method, path)):
             return literal, {}
-        for operation, pattern in self._templates:
-            if operation.method == method and (found := pattern.fullmatch(path)):
+        for operation, start, pattern in self._templates.get(method, ()):
+            if path.startswith(start) and (found := pattern.fullmatch(path)):
                 return operation, {name: unquote(value) for name, value in found.groupdict().items()}
         return None
 

@@ -4,14 +4,15 @@ import io
 import logging
 import os
 import re
+import time
 from collections.abc import Callable
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
 from indoubt.adapters.http.handler import handler_for
-from indoubt.adapters.http.messages import Origin, arrival, build_request
-from indoubt.adapters.http.shortcut import are_untouched, handing_down, is_plain_success
+from indoubt.adapters.http.messages import Origin, arrival, build_request, wait_for_reply
+from indoubt.adapters.http.shortcut import are_untouched, handing_down
 from indoubt.core.http import DEFAULT_PORTS, Outcome, Request, port_of
 from indoubt.core.private_names import require
 from indoubt.runtime.patching import Patch, Wrap
@@ -57,10 +58,14 @@ def patches(requests: Any) -> list[Patch]:
             if not (plain and handler and is_stock(self, plain.scheme)):
                 return original(self, request, *args, **options)
             timeout = options.get("timeout")
-            outcome = handler.send(plain, timeout[1] if type(timeout) is tuple else timeout)
-            if not _is_final(outcome, self.max_retries):
+            timeout_s = timeout[1] if type(timeout) is tuple else timeout
+            outcome = handler.send(plain, timeout_s)
+            wait_s, times_out = wait_for_reply(outcome, timeout_s)
+            if times_out or not _is_final(outcome, plain.method, self.max_retries):
                 with handing_down(outcome):
                     return original(self, request, **options)
+            if wait_s:
+                time.sleep(wait_s)
             return self.build_response(request, _raw_response(urllib3, outcome, plain, self.max_retries))
 
         return send if are_untouched([original]) else original
@@ -75,8 +80,13 @@ def _are_plain(options: dict[str, Any]) -> bool:
     return (
         not (options.get("stream") or options.get("cert") or options.get("proxies"))
         and all(each is None or (type(each) in (int, float) and each > 0) for each in limits)
-        and (type(verify) is bool or (type(verify) is str and os.path.exists(verify)))
+        and (type(verify) is bool or (type(verify) is str and _is_bundle(verify)))
     )
+
+
+@lru_cache(maxsize=8)
+def _is_bundle(path: str) -> bool:
+    return os.path.exists(path)
 
 
 def _plain_request(prepared: Any) -> Request | None:
@@ -107,14 +117,15 @@ def _is_plain_header(name: str, value: str) -> bool:
     return ":" not in name and _PLAIN_HEADER.fullmatch(f"{name}:{value}") is not None
 
 
-def _is_final(outcome: Outcome, retries: Any) -> bool:
+def _is_final(outcome: Outcome, method: str, retries: Any) -> bool:
     """Whether urllib3 would pass the reply up as it is. requests reads cookies from a layer that is skipped."""
     reply = outcome.reply
     return (
         reply is not None
-        and is_plain_success(outcome)
+        and outcome.ending == "reply"
+        and reply.status // 100 in (2, 4, 5)
         and type(retries).__module__.startswith("urllib3.")
-        and reply.status not in getattr(retries, "status_forcelist", ())
+        and not retries.is_retry(method, reply.status, has_retry_after=True)
         and not any(name.lower().startswith("set-cookie") for name in reply.headers)
     )
 

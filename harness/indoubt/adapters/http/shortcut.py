@@ -1,8 +1,8 @@
 """What the short cuts for requests and httpx share.
 
 Most calls of a search meet no fault, and a client's lower layers only turn them into bytes and back. A short cut asks
-the handler from the top of those layers, and builds the client's reply itself if that is a plain success. Any other
-outcome is handed down the long way, so each retry and each exception is still the library's own work.
+the handler from the top of those layers, and builds the client's reply itself if they would only pass it up. Any
+other outcome is handed down the long way, so each retry and each exception is still the library's own work.
 """
 
 from collections.abc import Callable, Iterable, Iterator
