@@ -49,6 +49,11 @@ def stripe_(fake, send):
     send("POST", f"/v1/payment_intents/{paid['id']}/capture", "amount_to_capture=800&final_capture=true")
     send("POST", "/v1/refunds", f"payment_intent={paid['id']}&reverse_transfer=true&refund_application_fee=true")
     send("POST", "/v1/payouts", "amount=100&currency=usd")
+    price = fake.add_price(900, interval="month")["id"]
+    terms = f"customer={fake.add_customer()['id']}&items[0][price]={price}&items[0][quantity]=2&metadata[plan]=a"
+    held = send("POST", "/v1/subscriptions", f"{terms}&payment_behavior=error_if_incomplete")
+    send("POST", "/v1/credit_notes", f"invoice={held['latest_invoice']}&amount=100&refund_amount=100")
+    send("POST", "/v1/checkout/sessions", f"mode=subscription&line_items[0][price]={price}&line_items[0][quantity]=1")
 
 
 def twilio(fake, send):

@@ -9,13 +9,15 @@ from typing import Any
 
 from indoubt.service import Call, Effect, Object, Service
 from indoubt_fakes.stripe import blanks, errors
+from indoubt_fakes.stripe.billing_kinds import RENEWAL, RENEWED
 from indoubt_fakes.stripe.books import Books
 from indoubt_fakes.stripe.kinds import KINDS
 from indoubt_fakes.stripe.scoping import PLATFORM, ScopedStore
 from indoubt_fakes.stripe.shapes import ID_PREFIXES, SHAPES
 
-_FIELDS_OF_KIND = {kind.name: kind.fields or () for kind in KINDS}
-_ID_LENGTHS = {"account": 16, "customer": 14}
+_FIELDS_OF_KIND = {kind.name: [name for name in kind.fields or () if name != RENEWAL] for kind in KINDS}
+_CAUSES = ("id", "payment_intent", "source_transaction", "originating_transaction", "charge")
+_ID_LENGTHS = {"account": 16, "customer": 14, "subscription_item": 14}
 _LETTERS = string.ascii_letters + string.digits
 
 
@@ -27,6 +29,7 @@ def _spelling(alphabet: str) -> bytes:
 class Account(Service):
     api_version: str  # the account's own: for events, and for requests that name none
     default_currency: str | None = "usd"  # of the account's own balance; None keeps each payment in its currency
+    after_failed_payments = "canceled"  # a subscription's status once its last retry fails: or "unpaid" or "past_due"
     _acting: str | None = None
 
     @cached_property
@@ -163,7 +166,15 @@ class Account(Service):
         fields = {
             name: found["id" if name == found["object"] else name] for name in _FIELDS_OF_KIND[kind] if name not in more
         }
+        if kind in RENEWED:
+            fields[RENEWAL] = self._renewal_behind(found) if self.books.renewals else None
         return self.effect(kind, undoes=undoes, id=found["id"], **fields, **more)
+
+    def _renewal_behind(self, found: Object) -> int | None:
+        renewals = self.books.renewals
+        if number := next(filter(None, (renewals.get(found.get(name, "")) for name in _CAUSES)), None):
+            renewals[found["id"]] = number
+        return number
 
     def publish(self, type_: str, found: Object, previous: Object | None = None) -> Object:
         key = self.call.request.headers.get("idempotency-key") if self.call else None
@@ -177,6 +188,10 @@ class Account(Service):
 
     def intent_succeeded(self, intent: Object) -> None:
         """Billing follows a payment here, since payments know nothing of invoices."""
+        raise NotImplementedError
+
+    def customer_deleted(self, customer: Object) -> None:
+        """Billing ends their subscriptions here."""
         raise NotImplementedError
 
     def _request_id(self) -> str:

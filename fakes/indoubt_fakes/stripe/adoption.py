@@ -7,12 +7,19 @@ filled in when the recording shows the whole object.
 from typing import Any
 
 from indoubt.service import Event, Object
-from indoubt_fakes.stripe import cards, expansion, invoice_items, versions
+from indoubt_fakes.stripe import cards, expansion, versions
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.shapes import SHAPES, embedded_list
 
 UNKNOWN_AMOUNT = 99_999_999  # of a charge that is known only from a partial refund: it covers any other
 _ON_REQUEST = {"customer": ("tax", "invoice_credit_balance"), "invoice": ("confirmation_secret",)}
+_UNMETERED = {"meter": None, "trial_period_days": None, "usage_type": "licensed"}
+MONTHLY = {"recurring": {"interval": "month", "interval_count": 1, **_UNMETERED}, "type": "recurring"}
+_EXPANDED_ONLY = {
+    "checkout.session": ("line_items",),
+    "coupon": ("applies_to",),
+    "price": ("currency_options", "tiers"),
+}
 _EMBEDDED_LISTS = {"charge": "refunds", "payment_intent": "charges", "invoice": "payments"}
 _KEPT_LISTS = {"account": "external_accounts", "application_fee": "refunds", "transfer": "reversals"}
 
@@ -78,20 +85,43 @@ def sketch(stripe: Account, type_: str, id_: object, **fields: Any) -> None:
 
 
 def _blank(stripe: Account, type_: str, id_: str, last4: str) -> Object:
-    found = stripe.new(type_, id=id_)
+    found = SHAPES[type_] | {"id": id_, "date" if type_ == "invoiceitem" else "created": int(stripe.now())}
     if members := _KEPT_LISTS.get(type_):
         found[members] = embedded_list(f"/v1/{type_}s/{id_}/{members}", [])
     if type_ == "payment_method":
         found["card"] = cards.describe(f"424242424242{last4}", 12, stripe.today().year + 1)
     elif type_ == "customer":
         found["invoice_prefix"] = id_[-8:].upper()
-    elif type_ == "invoice":
-        found |= invoice_items.totalled(found, [])
+    else:
+        found |= _billing_terms(stripe, found)
     if "currency" in found and type_ != "customer":
         found["currency"] = "usd"
     if "amount" in found:
         found["amount"] = UNKNOWN_AMOUNT
     return found
+
+
+def _billing_terms(stripe: Account, found: Object) -> Object:
+    """Stand-ins for what the recording has not shown."""
+    id_, now = found["id"], int(stripe.now())
+    match found["object"]:
+        case "invoice":
+            return {"lines": embedded_list(f"/v1/invoices/{id_}/lines", [])}
+        case "coupon":
+            return {"percent_off": 0.0}
+        case "tax_rate":
+            return {"inclusive": False, "percentage": 0.0}
+        case "price":
+            sketch(stripe, "product", product := stripe.new_id("prod_"))
+            return {"product": product, "unit_amount": 1000, "unit_amount_decimal": "1000"}
+        case "subscription":
+            sketch(stripe, "price", price := stripe.new_id("price_", 24), **MONTHLY)
+            period = {"current_period_end": now + 30 * 86_400, "current_period_start": now}
+            item = stripe.new(
+                "subscription_item", price=stripe.find("price", price), quantity=1, subscription=id_, **period
+            )
+            return {"billing_cycle_anchor": now, "items": embedded_list("", [item]), "status": "active"}
+    return {}
 
 
 def _is_known(stripe: Account, type_: str, id_: str) -> bool:
@@ -111,7 +141,10 @@ def _without_extras(stripe: Account, found: Object) -> Object:
         adopt(stripe, member)
     if embedded == "charges" and members:
         found = {"latest_charge": members[0]["id"]} | found
-    extras = (embedded, *_ON_REQUEST.get(found["object"], ()))
+    hidden = {name: found[name] for name in _EXPANDED_ONLY.get(found["object"], ()) if name in found}
+    if hidden:
+        stripe.books.on_request.setdefault((found["object"], found["id"]), hidden)
+    extras = (embedded, *hidden, *_ON_REQUEST.get(found["object"], ()))
     return {name: value for name, value in found.items() if name not in extras}
 
 
@@ -149,6 +182,17 @@ def _sketch_related(stripe: Account, found: Object) -> None:
         case "customer":
             for method in (found["invoice_settings"].get("default_payment_method"), found["default_source"]):
                 sketch(stripe, "payment_method", method, customer=id_)
+        case "price":
+            sketch(stripe, "product", found["product"])
+        case "discount":
+            holder = found["source"] or found
+            if is_object(holder["coupon"]):
+                adopt(stripe, holder["coupon"])
+            sketch(stripe, "coupon", holder["coupon"])
+        case "subscription":
+            sketch(stripe, "payment_method", found["default_payment_method"], customer=customer)
+            for item in found["items"]["data"]:
+                adopt(stripe, item["price"])
         case "setup_intent":
             sketch(stripe, "payment_method", found["payment_method"], customer=customer)
         case "payment_intent":

@@ -28,6 +28,19 @@ class Books:
     requests: int = 0
     first_requests: dict[str, str] = field(default_factory=dict)  # by idempotency key
     keys: dict[str, bool] = field(default_factory=dict)  # API keys known to work or not, whatever their form
+    bounced: set[str] = field(default_factory=set)  # the events of which a delivery has failed
+
+    # Billing's.
+    on_request: dict[tuple[str, str], Object] = field(default_factory=dict)  # fields for `expand`, by type and id
+    unlisted: set[str] = field(default_factory=set)  # prices, products and rates that were made for one sale
+    line_rates: dict[str, list[Object]] = field(default_factory=dict)  # tax rates, by invoice line
+    unredeemed: set[str] = field(default_factory=set)  # discounts that have been asked for, and not yet given
+    changing: set[str] = field(default_factory=set)  # subscriptions in the middle of a change
+    pending_updates: dict[str, Object] = field(default_factory=dict)  # by the invoice that must be paid first
+    alarms: set[tuple[str, int]] = field(default_factory=set)  # by subscription and moment
+    renewals: dict[str, int] = field(default_factory=dict)  # the renewal's number, by each object that it led to
+    orders: dict[str, Object] = field(default_factory=dict)  # a Checkout Session's parameters
+    meter_events: dict[tuple[str, str], list[Object]] = field(default_factory=dict)  # by account and name
 
     # Only a recording fills these.
     recorded_on: str | None = None

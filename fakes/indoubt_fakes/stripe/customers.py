@@ -70,9 +70,12 @@ def update(stripe: Account, call: Call, args: Object) -> Object:
     return after
 
 
-@endpoint("DELETE /v1/customers/{id}", "customers.delete", "customer", effects=["customer.deleted"])
+@endpoint(
+    "DELETE /v1/customers/{id}", "customers.delete", "customer", effects=["customer.deleted", "subscription.canceled"]
+)
 def delete(stripe: Account, call: Call, args: Object) -> Object:
     customer = stripe.need("customer", call.params["id"])
+    stripe.customer_deleted(customer)
     stripe.books.deleted_customers.add(customer["id"])
     stripe.record("customer.deleted", customer, undoes=stripe.effects_of(customer["id"], "customer.created"))
     stripe.publish("customer.deleted", customer)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from indoubt.service import Object
-from indoubt_fakes.stripe import sources, versions
+from indoubt_fakes.stripe import billing_shapes, sources, versions
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.errors import invalid
 from indoubt_fakes.stripe.shapes import ID_PREFIXES, SHAPES, embedded_list, nulls
@@ -17,6 +17,7 @@ def _links(own: str, opaque: str, **named: str) -> dict[str, str | None]:
 # For each type, the fields that can be expanded and the type that each leads to. `[t]` is a list of `t`. None is
 # something that the fake does not describe, so any path below it is let through.
 _LINKS: dict[str, dict[str, str | None]] = {
+    **billing_shapes.LINKS,
     "account": _links("", "external_accounts settings"),
     "application_fee": _links(
         "account balance_transaction charge", "application", originating_transaction="charge", refunds="[fee_refund]"
@@ -62,15 +63,16 @@ _LINKS: dict[str, dict[str, str | None]] = {
     ),
     "invoice": _links(
         "charge customer payment_intent",
-        """account_tax_ids application confirmation_secret default_source discounts from_invoice latest_revision lines
-        on_behalf_of parent subscription test_clock total_discount_amounts total_tax_amounts total_taxes""",
+        """account_tax_ids application confirmation_secret default_source default_tax_rates discount discounts
+        from_invoice latest_revision lines on_behalf_of parent shipping_cost subscription test_clock
+        total_discount_amounts total_pretax_credit_amounts total_tax_amounts total_taxes""",
         default_payment_method="payment_method",
         payments="[invoice_payment]",
     ),
     "invoice_payment": _links("invoice payment", ""),
     "invoice_settings": _links("", "", default_payment_method="payment_method"),
-    "invoiceitem": _links("customer invoice", "discounts pricing subscription test_clock"),
-    "line_item": _links("", "discount_amounts discounts pricing subscription taxes"),
+    "invoiceitem": _links("customer invoice", "discounts parent price pricing subscription tax_rates test_clock"),
+    "line_item": _links("", "discount_amounts discounts parent price pricing subscription taxes"),
     "payment": _links("charge payment_intent", "payment_record"),
     "payment_intent": _links(
         "customer invoice payment_method",
@@ -131,11 +133,20 @@ def _show(stripe: Account, node: Any, version: str, paths: list[list[str]]) -> A
     below = by_first_step(paths)
     if node.get("object") in ("list", "search_result"):
         below.setdefault("data", [])
-    if node.get("object") in ID_PREFIXES and not node.get("deleted"):
+    if node.get("object") in SHAPES and not node.get("deleted"):
         node = node | {name: value for name in below if (value := _included(stripe, node, name)) is not ...}
     if node.get("object") in SHAPES and "id" in node and not node.get("deleted"):
         node = versions.adapt(stripe, node, version)
-    return node | {name: _show(stripe, node[name], version, rest) for name, rest in below.items() if name in node}
+    return node | {
+        name: _show(stripe, _by_own_id(stripe, name, node[name]), version, rest)
+        for name, rest in below.items()
+        if name in node
+    }
+
+
+def _by_own_id(stripe: Account, name: str, value: Any) -> Any:
+    type_ = isinstance(value, str) and billing_shapes.TYPE_OF_FIELD.get(name)
+    return (type_ and stripe.find(type_, value)) or value
 
 
 def _object_or_text(stripe: Account, text: str) -> Any:
@@ -163,7 +174,7 @@ def _included(stripe: Account, owner: Object, name: str) -> Any:
         case "invoice", "confirmation_secret":
             intent = stripe.store.get("payment_intent", stripe.books.intent_of.get(owner["id"]))
             return intent and {"client_secret": intent["client_secret"], "type": "payment_intent"}
-    return ...
+    return stripe.books.on_request.get((owner["object"], owner["id"]), {}).get(name, ...)
 
 
 def _included_in_customer(stripe: Account, owner: Object, name: str) -> Any:
@@ -182,5 +193,6 @@ def _included_in_customer(stripe: Account, owner: Object, name: str) -> Any:
             owned = [each for each in reversed(stripe.store.all("tax_id")) if each["customer"] == owner["id"]]
             return embedded_list(url, owned)
         case "subscriptions":
-            return embedded_list(url, [])
+            owned = [each for each in reversed(stripe.store.all("subscription")) if each["customer"] == owner["id"]]
+            return embedded_list(url, [each for each in owned if not each["ended_at"]])
     return ...

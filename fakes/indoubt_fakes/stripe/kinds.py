@@ -1,6 +1,7 @@
 """Stripe's effects."""
 
 from indoubt.service import Kind
+from indoubt_fakes.stripe import billing_kinds
 
 MONEY = ("amount", "currency")
 _PAYMENT = (*MONEY, "customer", "payment_intent", "charge", "description", "metadata")
@@ -12,7 +13,7 @@ _INVOICE = (*MONEY, "customer", "invoice", "metadata")
 _ITEM = (*_INVOICE, "description")
 
 # An act that Stripe lets happen only once to an object is `rewritable`: a second one is a second object, tidied away.
-KINDS = (
+_OWN = (
     Kind("customer.created", "reversible", fields=("email", "name", "metadata"), identity=("email",)),
     Kind("customer.updated", "rewritable"),
     Kind("customer.deleted", "rewritable", fields=("customer", "email")),
@@ -65,3 +66,4 @@ KINDS = (
     Kind("invoice.voided", "rewritable", fields=_INVOICE),
     Kind("invoice.marked_uncollectible", "rewritable", fields=_INVOICE),
 )
+KINDS = (*map(billing_kinds.with_renewal, _OWN), *billing_kinds.KINDS)

@@ -215,10 +215,7 @@ def charge(stripe: Account, intent: Object, method: Object, args: Object, declin
     has_passed = stripe.books.authenticated.get(intent["id"]) == method["id"]
     if not (refusal or has_passed) and intents.needs_authentication(method, bool(args.get("off_session")), intent):
         if not (args.get("off_session") or args.get("error_on_requires_action")):
-            action = intents.next_action(intent, args)
-            waiting = {"next_action": action, "payment_method": method["id"], "status": "requires_action"}
-            payment_methods.keep(stripe, method)
-            return stripe.publish("payment_intent.requires_action", stripe.change(intent, waiting))
+            return wait_for_authentication(stripe, intent, method, args)
         refusal = cards.UNAUTHENTICATED
     intent = conclude(stripe, intent, method, refusal, args.get("radar_options"))
     if refusal:
@@ -231,6 +228,13 @@ def charge(stripe: Account, intent: Object, method: Object, args: Object, declin
             "latest_charge": without(made, "transfer") | {"application_fee": None, "balance_transaction": None}
         }
     return intent
+
+
+def wait_for_authentication(stripe: Account, intent: Object, method: Object, args: Object) -> Object:
+    action = intents.next_action(intent, args)
+    waiting = {"next_action": action, "payment_method": method["id"], "status": "requires_action"}
+    payment_methods.keep(stripe, method)
+    return stripe.publish("payment_intent.requires_action", stripe.change(intent, waiting))
 
 
 def authenticated(stripe: Account, intent: Object, method: Object, refusal: cards.Decline | None) -> Object:

@@ -6,9 +6,11 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from indoubt.service import Call, Object, Reply, Request, from_recording
-from indoubt_fakes.stripe import billing, cards, recorded_rates
+from indoubt_fakes.stripe import cards, recorded_rates
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.adoption import adopt, folded, is_object, sketch
+from indoubt_fakes.stripe.billing import collection
+from indoubt_fakes.stripe.billing import recorded as billing
 from indoubt_fakes.stripe.endpoints import Endpoint
 from indoubt_fakes.stripe.scoping import PLATFORM
 from indoubt_fakes.stripe.shapes import SHAPES
@@ -18,6 +20,7 @@ _UNCONFIRMED = {"amount_capturable": 0, "amount_received": 0, "latest_charge": N
 _DRAFT = {"status": "draft", "status_transitions": _NO_TRANSITIONS, "amount_paid": 0, "attempt_count": 0}
 # What each action's object must have been like before it, as changes to the object in the reply.
 _BEFORE: dict[str, Any] = {
+    **billing.BEFORE,
     "payment_intents.confirm": lambda after: _UNCONFIRMED | {"status": "requires_confirmation"},
     "payment_intents.capture": lambda after: {
         "amount_capturable": after["amount"],
@@ -116,6 +119,7 @@ def _before_write(
 ) -> None:
     name, subject = call.operation.name, error.get("payment_intent") or error.get("setup_intent") or answer
     _note_what_is_made(stripe, name, subject, error)
+    billing.arrange(stripe, call, args, answer, error, embedded)
     if name in _CONFIRMING and error.get("code") != "resource_missing":
         _sketch_card(stripe, args, subject, error, embedded)
     for found in embedded:
@@ -129,7 +133,9 @@ def _before_write(
         adopt(stripe, subject | _before(name, subject, error))
     _sketch_named(stripe, call, args, error)
     if name == "invoices.pay" and not args.keys() - {"expand", "off_session"} and error.get("code") != "missing":
-        _sketch_default_card(stripe, call.params["id"], error)
+        _sketch_default_card(stripe, stripe.store.get("invoice", call.params["id"]), error)
+    if name == "subscriptions.create" and error.get("code") != "resource_missing":
+        _sketch_default_card(stripe, args, error)
 
 
 def _note_fees(stripe: Account, shown: list[Object]) -> None:
@@ -227,9 +233,9 @@ def _charged_expiry(shown: list[Object]) -> Object:
     return {name: card[name] for card in charged for name in ("exp_month", "exp_year") if name in card}
 
 
-def _sketch_default_card(stripe: Account, id_: str, error: Object) -> None:
-    invoice = stripe.store.get("invoice", id_)
-    if invoice and invoice["customer"] in stripe.books.sketches and not billing.default_method(stripe, invoice):
+def _sketch_default_card(stripe: Account, invoice: Object | None, error: Object) -> None:
+    """`invoice` can also be the parameters of a subscription."""
+    if invoice and invoice["customer"] in stripe.books.sketches and not collection.default_method(stripe, invoice):
         customer, method = stripe.need("customer", invoice["customer"]), stripe.new_id("pm_", 24)
         sketch(stripe, "payment_method", method, customer=customer["id"], last4=_declining(error))
         stripe.change(customer, {"invoice_settings": customer["invoice_settings"] | {"default_payment_method": method}})

@@ -7,6 +7,7 @@ from typing import Any
 from indoubt.service import COMPARISONS, Call, Object
 from indoubt_fakes.stripe import errors
 from indoubt_fakes.stripe.account import Account
+from indoubt_fakes.stripe.billing_shapes import subscription_of
 from indoubt_fakes.stripe.endpoints import endpoint
 from indoubt_fakes.stripe.paging import Filter, limit, newest_first
 
@@ -21,11 +22,14 @@ _FIELDS = {
     "customer": "created email name phone",
     "payment_intent": "amount created currency customer status",
     "invoice": "created currency customer number receipt_number status subscription total",
+    "price": "active currency lookup_key product type",
+    "product": "active description name shippable url",
+    "subscription": "canceled_at created status",
     "charge": f"""amount billing_details.address.postal_code created currency customer disputed refunded status
         {_CARD}.brand {_CARD}.exp_month {_CARD}.exp_year {_CARD}.fingerprint {_CARD}.last4""",
 }
-_NUMERIC = ("amount", "created", "total", f"{_CARD}.exp_month", f"{_CARD}.exp_year")
-_SUBSTRING = ("email", "name", "phone", "number", "receipt_number")
+_NUMERIC = ("amount", "canceled_at", "created", "total", f"{_CARD}.exp_month", f"{_CARD}.exp_year")
+_SUBSTRING = ("description", "url", "email", "name", "phone", "number", "receipt_number")
 _MAX_CLAUSES = 10
 _TAKES = "query! limit page"
 
@@ -34,10 +38,14 @@ _TAKES = "query! limit page"
 @endpoint("GET /v1/charges/search", "charges.search", "[charge]", _TAKES)
 @endpoint("GET /v1/payment_intents/search", "payment_intents.search", "[payment_intent]", _TAKES)
 @endpoint("GET /v1/invoices/search", "invoices.search", "[invoice]", _TAKES)
+@endpoint("GET /v1/prices/search", "prices.search", "[price]", _TAKES)
+@endpoint("GET /v1/products/search", "products.search", "[product]", _TAKES)
+@endpoint("GET /v1/subscriptions/search", "subscriptions.search", "[subscription]", _TAKES)
 def search(stripe: Account, call: Call, args: Object) -> Object:
     type_ = call.operation.name.removesuffix("s.search")
     matches = _compile(type_, args["query"])
     found = [each for each in newest_first(stripe, stripe.store.indexed(type_)) if matches(each)]
+    found = [each for each in found if each["id"] not in stripe.books.unlisted]
     rest = found
     if token := args.get("page"):
         if not token.startswith("page_"):
@@ -81,6 +89,8 @@ def _test(type_: str, clause: re.Match[str]) -> Filter:
     holds = _condition(field, clause["operator"], clause["value"])
 
     def test(found: Any) -> bool:
+        if field == "subscription":
+            found = {field: subscription_of(found)}
         for step in path:
             found = (found or {}).get(step)
         return holds(found) != bool(clause["negated"])

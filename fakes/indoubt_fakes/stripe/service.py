@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -24,7 +25,6 @@ from indoubt_fakes.stripe import (
     application_fees,
     balance,
     bank_accounts,
-    billing,
     browser_secrets,
     cards,
     charges,
@@ -35,9 +35,8 @@ from indoubt_fakes.stripe import (
     disputes,
     errors,
     events,
+    expansion,
     forms,
-    invoice_items,
-    invoices,
     outsiders,
     payment_intents,
     payment_methods,
@@ -56,6 +55,7 @@ from indoubt_fakes.stripe import (
     webhooks,
 )
 from indoubt_fakes.stripe.account import Account
+from indoubt_fakes.stripe.billing import checkout, checkout_page, collection, portal, routes, standing, subscriptions
 from indoubt_fakes.stripe.idempotency import MAX_KEY_LENGTH, StripeIdempotency
 from indoubt_fakes.stripe.kinds import KINDS
 from indoubt_fakes.stripe.scoping import PLATFORM
@@ -87,8 +87,7 @@ class Stripe(Account):
         charges,
         refunds,
         setup_intents,
-        invoice_items,
-        invoices,
+        *routes.MODULES,
         reads,
         events,
         search,
@@ -127,11 +126,13 @@ class Stripe(Account):
         "settings.*.statement_descriptor*",
     )
     not_modelled = (
-        "Subscriptions, prices, products, coupons, tax, credit notes, Checkout and API v2.",
+        "Subscription schedules, quotes, payment links, test clocks (use `world.clock`), entitlements and API v2.",
+        "Stripe Tax, which adds nothing, as for an account that is registered nowhere. Tax rates do apply.",
+        "Flexible billing mode, which prorates as the classic one does. A subscription with several intervals.",
         "Payment methods other than cards. A card's last four digits decide how it behaves.",
         "Live mode: keys see the same test-mode objects unless `world.tenant` declares them.",
         "Stripe's review of a connected account, which can be paid whatever it lacks. Automatic payouts and top-ups.",
-        "Retries of an unpaid invoice, and the refund that releases a hold.",
+        "Retries of an invoice that has no subscription, and the refund that releases a hold.",
         "Rate limits, other than as the `throttled` fault.",
         "API versions before 2022 answer in nearly the form of 2022-08-01.",
     )
@@ -213,17 +214,49 @@ class Stripe(Account):
         """The customer pays on the invoice's hosted page."""
         return self._ask(f"/v1/invoices/{self._arranged(invoice, 'invoice')['id']}/pay", payment_method=card)
 
+    def add_price(self, amount: int, currency: str = "usd", interval: str | None = None, **fields: Any) -> Object:
+        """A price, with a product of its own unless `fields` name one. With an `interval` it recurs."""
+        product = None if "product" in fields else {"name": f"Product {len(self.store.all('product')) + 1}"}
+        fields = {"product_data": product, "recurring": interval and {"interval": interval}, **fields}
+        return self._ask("/v1/prices", unit_amount=amount, currency=currency, **fields)
+
+    def add_subscription(self, customer: str, price: str, **fields: Any) -> Object:
+        """A subscription whose first invoice has been charged. `fields` are further parameters."""
+        items = [{"price": price, "quantity": fields.pop("quantity", None)}]
+        return self._ask("/v1/subscriptions", customer=customer, items=items, **fields)
+
+    def cancel_subscription(self, subscription: str, at_period_end: bool = False) -> Object:
+        """The customer cancels in the portal."""
+        if (found := self._arranged(subscription, "subscription"))["status"] in standing.ENDED:
+            raise UsageError(f"the subscription {subscription} has already ended")
+        with self.beside(found):
+            return self._shown(portal.cancel(self, found, at_period_end=at_period_end))
+
+    def complete_checkout(self, session: str, card: str = "pm_card_visa") -> Object:
+        """The customer pays on Checkout's page. If the card is declined, the session stays open."""
+        with self.beside(found := self._open_session(session)), _as_usage_error("the payment"):
+            return self._shown(checkout_page.complete(self, found, card))
+
+    def expire_checkout(self, session: str) -> Object:
+        """The customer never pays, and the session's time runs out."""
+        with self.beside(found := self._open_session(session)):
+            return self._shown(checkout.expired(self, found))
+
+    def _open_session(self, id_: str) -> Object:
+        if (session := self._arranged(id_, checkout.TYPE))["status"] != "open":
+            raise UsageError(f"the session {id_} is not open: its status is {session['status']}")
+        return session
+
+    def _shown(self, found: Object) -> Object:
+        return deepcopy(expansion.show(self, found, self.api_version))
+
     def _ask(self, path: str, *, stripe_account: str | None = None, **args: Any) -> Object:
         """The request is made on `stripe_account`, or else on the account of the objects that it names."""
         named = (each for each in (*path.split("/"), *args.values()) if isinstance(each, str))
         home = stripe_account or next(filter(None, map(self.store.homes.get, named)), PLATFORM)
         call = self.resolve(Request("POST", self.hosts[0], path, body=forms.encode(args)))
-        try:
-            with self.acting_as(home):
-                answer: Object = json.loads(call.operation.handler(self, call).body)
-        except Refusal as refusal:
-            message = json.loads(refusal.reply.body)["error"]["message"]
-            raise UsageError(f"Stripe refuses {call.operation.name}: {message}") from None
+        with self.acting_as(home), _as_usage_error(call.operation.name):
+            answer: Object = json.loads(call.operation.handler(self, call).body)
         return answer
 
     def _arranged(self, id_: str, *types: str) -> Object:
@@ -241,8 +274,14 @@ class Stripe(Account):
     # What handlers use, beyond `Account`.
 
     def intent_succeeded(self, intent: Object) -> None:
-        if invoice := self.store.get("invoice", self.books.invoice_of.get(intent["id"])):
-            billing.mark_paid(self, invoice, intent["amount"])
+        if intent["object"] == "setup_intent":
+            standing.card_saved(self, intent)
+        elif invoice := self.store.get("invoice", self.books.invoice_of.get(intent["id"])):
+            collection.mark_paid(self, invoice, intent["amount"])
+
+    def customer_deleted(self, customer: Object) -> None:
+        for subscription in standing.of_customer(self, customer["id"]):
+            standing.end(self, subscription)
 
     # The kit's hooks.
 
@@ -328,13 +367,24 @@ class Stripe(Account):
 
     def retries_webhook(self, event: Event, status: int | None) -> bool:
         self.books.delivered.discard(event.id)
+        self.books.bounced.add(event.id)
         return True
+
+
+@contextmanager
+def _as_usage_error(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise UsageError(f"Stripe refuses {what}: {json.loads(refusal.reply.body)['error']['message']}") from None
 
 
 def _asks_the_bank(call: Call) -> bool:
     """Whether there is anyone to decline this request."""
     if call.operation.name in ("payment_intents.create", "setup_intents.create"):
         return call.args.get("confirm") in ("true", "True")
+    if call.operation.name.startswith("subscription"):
+        return subscriptions.can_be_declined(call)
     return call.args.get("paid_out_of_band") not in ("true", "True")
 
 

@@ -111,4 +111,6 @@ def conclude(stripe: Account, intent: Object, method: Object, refusal: cards.Dec
         payment_methods.save(stripe, method, intent["customer"])
     else:
         payment_methods.checked(stripe, method)
-    return stripe.publish("setup_intent.succeeded", stripe.change(intent, changes | {"status": "succeeded"}))
+    intent = stripe.publish("setup_intent.succeeded", stripe.change(intent, changes | {"status": "succeeded"}))
+    stripe.intent_succeeded(intent)
+    return intent

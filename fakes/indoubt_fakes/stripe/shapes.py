@@ -1,7 +1,7 @@
 """Every field of each object in the current API version, as a new one has it. `versions` derives the older forms."""
 
 from indoubt.service import Object
-from indoubt_fakes.stripe import connect_shapes
+from indoubt_fakes.stripe import billing_shapes, connect_shapes
 from indoubt_fakes.stripe.blanks import ADDRESS, embedded_list, nulls, pick
 from indoubt_fakes.stripe.blanks import shape as _shape
 
@@ -27,6 +27,7 @@ EVIDENCE = """access_activity_log billing_address cancellation_policy cancellati
 
 # Objects share these nested values. That is safe because the store never changes one in place.
 SHAPES: dict[str, Object] = {
+    **billing_shapes.SHAPES,
     **connect_shapes.SHAPES,
     "customer": _shape(
         "customer",
@@ -208,6 +209,7 @@ SHAPES: dict[str, Object] = {
 }
 
 ID_PREFIXES = {
+    **billing_shapes.ID_PREFIXES,
     **connect_shapes.ID_PREFIXES,
     "balance_transaction": "txn_",
     "charge": "ch_",

@@ -1,7 +1,7 @@
 """Stripe's types of object, and their lifecycles."""
 
 from indoubt.service import Object, ObjectType
-from indoubt_fakes.stripe import disputes, payouts, refunds
+from indoubt_fakes.stripe import billing_kinds, disputes, payouts, refunds
 from indoubt_fakes.stripe.kinds import MONEY
 
 
@@ -35,5 +35,7 @@ TYPES = (
     ObjectType("token", unknown_status=None),
     ObjectType("invoiceitem", identity=("customer", *MONEY), unknown_status=None),
     ObjectType("invoice", identity=("customer",), edits=_EDITS),
+    ObjectType("subscription", identity=("customer",), edits=_EDITS),
+    *billing_kinds.TYPES,
     ObjectType("invoice_payment", identity=("invoice",), unknown_status=None),
 )

@@ -7,8 +7,9 @@ the request's `Stripe-Version` and, when a recording is replayed, on the day on 
 from typing import Any
 
 from indoubt.service import Object
+from indoubt_fakes.stripe import billing_versions
 from indoubt_fakes.stripe.account import Account
-from indoubt_fakes.stripe.shapes import embedded_list, nulls
+from indoubt_fakes.stripe.shapes import embedded_list
 
 # Versions start with their date, so they compare as text.
 CURRENT = "2026-12-16.endive"
@@ -20,11 +21,6 @@ NO_EMBEDDED_CHARGES = "2022-11-15"
 PENDING_ITEMS_EXCLUDED = "2022-08-01"
 AUTHORIZATION_CODES = "2025-06-01"  # a day, not a version: before it, test charges had none
 
-_ADDED_IN_BASIL = {
-    "invoice": "amount_overpaid parent total_taxes",
-    "invoiceitem": "parent pricing",
-    "line_item": "parent pricing taxes",
-}
 # When each field appeared. The days are estimates: recordings show only a day without it and a day with it.
 _CARD = "payment_method_details.card"
 _INTENT_FIELDS = {
@@ -37,6 +33,7 @@ _INTENT_FIELDS = {
 }
 _PROFILE = "business_profile"
 _ADDED_ON = {
+    **billing_versions.ADDED_ON,
     "account": {
         "2023-11-10": "settings.bacs_debit_payments.display_name settings.bacs_debit_payments.service_user_number",
         "2024-01-20": f"{_PROFILE}.annual_revenue {_PROFILE}.estimated_worker_count",
@@ -76,9 +73,6 @@ _ADDED_ON = {
         "2026-09-15": f"{_CARD}.electronic_commerce_indicator",
     },
     "customer": {"2025-09-01": "tax.provider", "2025-12-01": "customer_account"},
-    "invoice": {"2025-12-01": "customer_account"},
-    "invoiceitem": {"2025-12-01": "customer_account", "2026-03-01": "quantity_decimal"},
-    "line_item": {"2025-12-01": "subtotal", "2026-03-01": "quantity_decimal"},
     "payment_intent": _INTENT_FIELDS,
     "payment_method": {
         "2024-02-14": "card.display_brand",
@@ -102,8 +96,11 @@ def adapt(stripe: Account, found: Object, version: str) -> Object:
     if type_ == "balance_transaction":
         found = stripe.matured(found)
     if version < BASIL:
-        gone = _ADDED_IN_BASIL.get(type_, "").split()
+        gone = billing_versions.ADDED_IN_BASIL.get(type_, "").split()
         found = {name: value for name, value in (removed_in_basil(stripe, found) | found).items() if name not in gone}
+        found = billing_versions.before_basil(found)
+    if version < billing_versions.CLOVER:
+        found = billing_versions.before_clover(stripe, found)
     if version < NO_EMBEDDED_CHARGES and type_ == "payment_intent":
         charge = stripe.store.get("charge", found["latest_charge"])
         charges = [adapt(stripe, charge, version)] if charge else []
@@ -121,6 +118,7 @@ def _with_parts_adapted(stripe: Account, found: Object, version: str) -> Object:
     """The objects that another always shows whole."""
     if found["id"] in stripe.books.lacking:
         return found
+    found = billing_versions.with_parts(found, lambda part: adapt(stripe, part, version))
     if person := found.get("individual"):
         found = found | {"individual": adapt(stripe, person, version)}
     if entries := found.get("balance_transactions"):
@@ -160,35 +158,7 @@ def removed_in_basil(stripe: Account, found: Object) -> Object:
             return {"amount_updates": [], "invoice": stripe.books.invoice_of.get(found["payment_intent"])}
         case "payment_intent":
             return {"invoice": stripe.books.invoice_of.get(found["id"])}
-        case "invoice":
-            intent = stripe.store.get("payment_intent", stripe.books.intent_of.get(found["id"]))
-            paid = found["status"] == "paid"
-            return {
-                **nulls("application_fee_amount discount quote subscription tax transfer_data"),
-                "charge": intent and intent["latest_charge"],
-                "paid": paid,
-                "paid_out_of_band": paid and found["amount_paid"] < found["amount_due"],
-                "payment_intent": intent and intent["id"],
-                "subscription_details": {"metadata": None},
-                "total_tax_amounts": [],
-            }
-        case "invoiceitem":
-            unit = found["amount"] // (found["quantity"] or 1)
-            return {**nulls("plan price subscription"), "unit_amount": unit, "unit_amount_decimal": str(unit)}
-        case "line_item":
-            item = (found.get("parent") or {}).get("invoice_item_details") or {}
-            return {
-                **nulls("plan price subscription"),
-                "amount_excluding_tax": found["amount"],
-                "invoice_item": item.get("invoice_item"),
-                "proration": False,
-                "proration_details": {"credited_items": None},
-                "tax_amounts": [],
-                "tax_rates": [],
-                "type": "invoiceitem",
-                "unit_amount_excluding_tax": str(found["amount"] // (found["quantity"] or 1)),
-            }
-    return {}
+    return billing_versions.removed_in_basil(stripe, found)
 
 
 def _without(node: Any, path: list[str]) -> Any:

@@ -26,10 +26,16 @@ NAMES = """amount amount_to_capture auto_advance balance billing_details[address
     application_fee_amount transfer_data[destination] transfer_data[amount] on_behalf_of reverse_transfer final_capture
     refund_application_fee source_transaction individual individual[dob] individual[address] individual[verification]
     company settings[payouts] settings[dashboard] business_profile[url] business_profile[name][a] capabilities[a]
-    tos_acceptance relationship dob submit evidence[uncategorized_text] controller[fees] tax default_currency"""
+    tos_acceptance relationship dob submit evidence[uncategorized_text] controller[fees] tax default_currency
+    items[0][price] items[0][id] items[0][deleted] items[0][quantity] items[0][price_data] trial_end trial_period_days
+    cancel_at cancel_at_period_end billing_cycle_anchor proration_behavior payment_behavior pause_collection prorate
+    invoice_now discounts[0][coupon] discounts[0][discount] default_tax_rates[0] subscription price plan unit_amount
+    line_items[0][price] line_items[0][quantity] subscription_data[trial_end] mode refund_amount lines[0][type] active
+    payment_settings trial_settings recurring[interval] percent_off pricing[price] subscription_details[trial_end]"""
 VALUES = """0 1 -1 700 true false usd eur card manual include send_invoice off_session ² \0 [ tok_visa pm_card_visa
     pm_card_chargeDeclined pm_card_authenticationRequired pm_card_createDispute customer data.customer latest_charge
-    refunds payments lines.data.x source data created>0 email:'a' 99999999999999999999"""
+    refunds payments lines.data.x source data created>0 email:'a' 99999999999999999999 now always_invoice
+    default_incomplete subscription setup week"""
 BILLING = {"pending_invoice_items_behavior": "include", "collection_method": "send_invoice", "days_until_due": 7}
 
 
@@ -69,6 +75,8 @@ def test_no_request_raises(world):
         likely |= {"capture": False, "collection_method": "send_invoice", "days_until_due": 7}
         likely |= {"destination": some("account"), "account": some("account"), "external_account": "btok_us"}
         likely |= {"url": "https://shop.example", "enabled_events[0]": "*", "value": "1"}
+        likely |= {"items[0][price]": some("price"), "subscription": some("subscription"), "mode": "subscription"}
+        likely |= {"line_items[0][price]": some("price"), "line_items[0][quantity]": 1, "name": "A", "percent_off": 5}
         values = [*VALUES.split(), "", "", "", *(some(type_.name) for type_ in fake.types)]
         fields = {name: value for name, value in likely.items() if takes(operation, name) and dice.random() < 0.75}
         names = [name for name in dice.sample(NAMES.split(), 12) if takes(operation, name.partition("[")[0])]
@@ -76,12 +84,14 @@ def test_no_request_raises(world):
         if dice.random() < 0.02:  # random steps seldom get an invoice this far
             stripe.InvoiceItem.create(customer=fake.add_customer()["id"], amount=700)
             stripe.Invoice.create(customer=fake.store.all("customer")[-1]["id"], **BILLING)
+            fake.add_subscription(fake.add_customer()["id"], fake.add_price(700, interval="week")["id"])
             fake.add_payment(700, capture_method="manual")
             to_seller = {"transfer_data": {"destination": fake.add_account()["id"]}, "application_fee_amount": 70}
             fake.add_payment(700, card=dice.choice(["pm_card_visa", "pm_card_createDispute"]), **to_seller)
         status = send(world, operation.method, path, fields, dice.choice(["2026-12-16", "2023-10-16", "2020-08-27"]))
         assert status in (200, 400, 402, 403, 404, None)
         succeeded |= {operation.name} if status == 200 else set()
+    world.clock.advance(9 * 86_400)
     world.settle()
     unreached = {operation.name for operation in fake.operations()} - succeeded
     assert len(unreached) < len(succeeded) / 2, unreached

@@ -8,9 +8,19 @@ from indoubt_fakes.stripe import Stripe, cards
 from indoubt_fakes.stripe.shapes import SHAPES
 
 CLASSES = {"fee_refund": "ApplicationFeeRefund", "invoiceitem": "InvoiceItem", "line_item": "InvoiceLineItem"}
+CLASSES["item"] = "LineItem"
 CARD = "charge.payment_method_details.card"
 # Fields that Stripe sends only for some objects, or when they are expanded.
 OCCASIONAL = {
+    "checkout.session": """branding_settings excluded_payment_method_types line_items name_collection optional_items
+        presentment_details redirect_on_completion return_url tax_id_collection""",
+    "coupon": "applies_to currency_options",
+    "credit_note_line_item": "invoice_line_item",
+    "item": "discounts taxes",
+    "plan": "tiers",
+    "price": "currency_options tiers",
+    "subscription": "presentment_details status_details",
+    "subscription_item": "billed_until current_trial",
     "account": "company groups individual",
     "bank_account": "customer",
     "charge": "authorization_code level3 presentment_details refunds transfer",
@@ -34,6 +44,7 @@ OCCASIONAL = {
 }
 # Fields that Stripe still sends, and has dropped from its types.
 UNTYPED = {"charge": "destination dispute order", "dispute": "balance_transaction"}
+UNTYPED |= {"product": "attributes", "subscription": "plan quantity"}
 
 
 def camel(name):

@@ -1,89 +1,110 @@
-"""The invoice endpoints. What each step does is in `billing`."""
+"""The invoice endpoints. What each step does is in `collection`."""
 
-from indoubt.service import Call, Object, UnknownRoute
-from indoubt_fakes.stripe import billing, cards, charges, errors, invoice_items, params, payment_methods, versions
+from indoubt.service import Call, Object
+from indoubt_fakes.stripe import cards, errors, params, payment_methods, versions
 from indoubt_fakes.stripe.account import Account
-from indoubt_fakes.stripe.endpoints import endpoint
+from indoubt_fakes.stripe.billing import collection, cycle, discounts, drafts, fields, rates, totals
+from indoubt_fakes.stripe.billing.fields import endpoint
+from indoubt_fakes.stripe.billing_shapes import subscription_of
 from indoubt_fakes.stripe.paging import CURSORS, PAGED, listing, page, within
 
 _FIELDS = """auto_advance collection_method custom_fields default_payment_method default_source description due_date
     effective_at footer number on_behalf_of shipping_details statement_descriptor"""
-_TAKES = f"""{_FIELDS} application_fee_amount automatic_tax days_until_due issuer metadata payment_settings rendering
-    transfer_data ?account_tax_ids ?automatically_finalizes_at ?default_tax_rates ?discounts ?shipping_cost"""
+_TAKES = f"""{_FIELDS} application_fee_amount automatic_tax days_until_due default_tax_rates discounts issuer metadata
+    payment_settings rendering transfer_data ?account_tax_ids ?automatically_finalizes_at"""
 _CHECKS = {
-    "automatic_tax": params.hash_of("enabled!", liability=params.any_hash),
+    "shipping_cost": rates.SHIPPING_OPTION,
     "shipping_details": params.hash_of("address! name! phone"),
 }
 _EDITABLE_ONCE_FINAL = {"auto_advance", "default_payment_method", "default_source", "description", "expand", "metadata"}
 _NOT_OPEN = "You can only pass in open invoices. This invoice isn't open."
-_FINALIZING = ("invoice.finalized", "invoiceitem.billed", "invoice.paid")
 
 
 @endpoint(
     "POST /v1/invoices",
     "invoices.create",
     "invoice",
-    f"customer! currency {_TAKES} ?customer_account ?from_invoice ?subscription",
+    f"customer currency subscription {_TAKES} ?customer_account ?from_invoice",
     checks=_CHECKS | {"pending_invoice_items_behavior": params.one_of("exclude include include_and_require")},
     effects=["invoice.created"],
 )
 def create(stripe: Account, call: Call, args: Object) -> Object:
-    customer = stripe.need("customer", args["customer"], "customer")
-    currency = args.get("currency") or customer["currency"] or "usd"
-    invoice = stripe.new("invoice", currency=currency, customer=customer["id"], starting_balance=customer["balance"])
-    invoice |= dict.fromkeys(("period_end", "period_start", "webhooks_delivered_at"), invoice["created"])
-    invoice |= billing.snapshot(customer) | _changes(stripe, invoice, args)
-    billing.note_terms(stripe, invoice, args)
-    items = [stripe.change(item, {"invoice": invoice["id"]}) for item in _included(stripe, invoice, args)]
-    invoice |= invoice_items.totalled(invoice, [invoice_items.line_of(item) for item in items])
-    stripe.store.create("invoice", invoice)
-    stripe.record("invoice.created", invoice, amount=invoice["total"])
-    billing.advance_later(stripe, invoice)
+    subscription = (
+        stripe.need("subscription", args["subscription"], "subscription") if args.get("subscription") else None
+    )
+    if not (named := args.get("customer") or (subscription or {}).get("customer")):
+        raise errors.missing_param("customer")
+    customer = stripe.need("customer", named, "customer")
+    if subscription and subscription["customer"] != named:
+        raise errors.refused(
+            f"The subscription {subscription['id']} belongs to another customer.", param="subscription"
+        )
+    if subscription:
+        invoice = cycle.blank_invoice(stripe, subscription, "manual")
+    else:
+        invoice = drafts.new_invoice(stripe, customer, args.get("currency") or customer["currency"] or "usd")
+    invoice |= _changes(stripe, invoice, args)
+    collection.note_terms(stripe, invoice, args)
+    lines = [drafts.line_of(stripe, item) for item in _included(stripe, invoice, args)]
+    invoice = drafts.keep(stripe, invoice | totals.totalled(stripe, invoice, lines))
+    discounts.redeem(stripe, invoice["discounts"])
+    collection.advance_later(stripe, invoice)
     return stripe.publish("invoice.created", invoice)
 
 
 @endpoint("POST /v1/invoices/{id}", "invoices.update", "invoice", _TAKES, checks=_CHECKS)
 def update(stripe: Account, call: Call, args: Object) -> Object:
     invoice = _named(stripe, call)
-    if billing.state(invoice) != "draft" and (frozen := sorted(args.keys() - _EDITABLE_ONCE_FINAL - {"footer"})):
+    if collection.state(invoice) != "draft" and (frozen := sorted(args.keys() - _EDITABLE_ONCE_FINAL - {"footer"})):
         raise errors.refused("Finalized invoices can't be updated in this way", param=frozen[0])
     changes = _changes(stripe, invoice, args)
-    billing.note_terms(stripe, invoice, args)
+    collection.note_terms(stripe, invoice, args)
+    if args.keys() & {"default_tax_rates", "discounts", "shipping_cost"}:
+        changes |= totals.totalled(stripe, invoice | changes, invoice["lines"]["data"])
+    discounts.redeem(stripe, changes.get("discounts", ()))
     invoice = stripe.change(invoice, changes, "invoice.updated")
     if args.get("auto_advance"):
-        billing.advance_later(stripe, invoice)
+        collection.advance_later(stripe, invoice)
     return invoice
 
 
 @endpoint("DELETE /v1/invoices/{id}", "invoices.delete", "invoice", effects=["invoice.deleted", "invoiceitem.deleted"])
 def delete(stripe: Account, call: Call, args: Object) -> Object:
     invoice = _in_state(stripe, call, ("draft",), "You can only delete draft invoices.")
+    if invoice["billing_reason"] != "manual":
+        raise errors.refused("You can't delete invoices created by subscriptions.")
     for line in invoice["lines"]["data"]:
-        if item := stripe.store.get("invoiceitem", invoice_items.item_of(line)):
-            invoice_items.discard(stripe, item)
+        if item := stripe.store.get("invoiceitem", drafts.item_of(line)):
+            drafts.discard(stripe, item)
     stripe.record("invoice.deleted", invoice, undoes=stripe.effects_of(invoice["id"]), amount=invoice["total"])
     stripe.publish("invoice.deleted", invoice)
     return stripe.remove(invoice)
 
 
 @endpoint(
-    "POST /v1/invoices/{id}/finalize", "invoices.finalize_invoice", "invoice", "auto_advance", effects=_FINALIZING
+    "POST /v1/invoices/{id}/finalize",
+    "invoices.finalize_invoice",
+    "invoice",
+    "auto_advance",
+    effects=collection.FINALIZING,
 )
 def finalize(stripe: Account, call: Call, args: Object) -> Object:
     message = "This invoice is already finalized, you can't re-finalize a non-draft invoice."
     invoice = _in_state(stripe, call, ("draft",), message)
     if args.get("auto_advance") is not None:
         invoice = stripe.change(invoice, {"auto_advance": args["auto_advance"]})
-        billing.advance_later(stripe, invoice)
-    return billing.finalize(stripe, invoice)
+        collection.advance_later(stripe, invoice)
+    return collection.finalize(stripe, invoice)
 
 
-@endpoint("POST /v1/invoices/{id}/send", "invoices.send_invoice", "invoice", effects=("invoice.sent", *_FINALIZING))
+@endpoint(
+    "POST /v1/invoices/{id}/send", "invoices.send_invoice", "invoice", effects=("invoice.sent", *collection.FINALIZING)
+)
 def send(stripe: Account, call: Call, args: Object) -> Object:
     invoice = _in_state(stripe, call, ("draft", "open", "paid", "uncollectible"), "You cannot send a void invoice.")
     if invoice["collection_method"] != "send_invoice":
         raise errors.refused("You can only manually send an invoice if its collection method is 'send_invoice'.")
-    return billing.send(stripe, _finalized(stripe, invoice))
+    return collection.send(stripe, _finalized(stripe, invoice))
 
 
 @endpoint(
@@ -92,31 +113,33 @@ def send(stripe: Account, call: Call, args: Object) -> Object:
     "invoice",
     "forgive mandate off_session paid_out_of_band payment_method source",
     declinable=True,
-    effects=(*charges.EFFECTS, *_FINALIZING),
+    effects=collection.EFFECTS,
 )
 def pay(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
-    if billing.state(_named(stripe, call)) == "paid":
+    if collection.state(_named(stripe, call)) == "paid":
         raise errors.refused("Invoice is already paid")
     invoice = _in_state(stripe, call, ("draft", "open", "uncollectible"), "You cannot pay a void invoice.")
     named = args.get("payment_method") or args.get("source")
-    method = payment_methods.resolve(stripe, named) if named else billing.default_method(stripe, invoice)
+    method = payment_methods.resolve(stripe, named) if named else collection.default_method(stripe, invoice)
     if method:
         payment_methods.check_usable(stripe, method, invoice["customer"])
     invoice = _finalized(stripe, invoice)
-    if billing.state(invoice) == "paid":
+    if collection.state(invoice) == "paid":
         return invoice
     if args.get("paid_out_of_band"):
-        return billing.mark_paid(stripe, invoice, None)
+        return collection.mark_paid(stripe, invoice, None)
     if method is None:
         raise errors.no_card()
-    if error := billing.collect(stripe, invoice, method, cards.GENERIC if decline else billing.refusal_of(method)):
+    if error := collection.collect(
+        stripe, invoice, method, cards.GENERIC if decline else collection.refusal_of(method)
+    ):
         raise errors.declined(error)
     return _named(stripe, call)
 
 
 @endpoint("POST /v1/invoices/{id}/void", "invoices.void_invoice", "invoice", effects=["invoice.voided"])
 def void(stripe: Account, call: Call, args: Object) -> Object:
-    return billing.void(stripe, _in_state(stripe, call, ("open", "uncollectible"), _NOT_OPEN))
+    return collection.void(stripe, _in_state(stripe, call, ("open", "uncollectible"), _NOT_OPEN))
 
 
 @endpoint(
@@ -126,19 +149,23 @@ def void(stripe: Account, call: Call, args: Object) -> Object:
     effects=["invoice.marked_uncollectible"],
 )
 def mark_uncollectible(stripe: Account, call: Call, args: Object) -> Object:
-    return billing.write_off(stripe, _in_state(stripe, call, ("open",), _NOT_OPEN))
+    return collection.write_off(stripe, _in_state(stripe, call, ("open",), _NOT_OPEN))
 
 
 @endpoint(
     "GET /v1/invoices",
     "invoices.list",
     "[invoice]",
-    f"{PAGED} collection_method customer ?customer_account ?subscription",
+    f"{PAGED} collection_method customer subscription ?customer_account",
     checks={"due_date": params.time_range, "status": params.one_of("draft open paid uncollectible void")},
 )
 def list_(stripe: Account, call: Call, args: Object) -> Object:
-    by, due = "collection_method customer status", args.get("due_date")
-    return listing(stripe, call, args, "invoice", by, lambda invoice: within(invoice["due_date"], due))
+    due, subscription = args.get("due_date"), args.get("subscription")
+
+    def keep(invoice: Object) -> bool:
+        return within(invoice["due_date"], due) and subscription in (None, subscription_of(invoice))
+
+    return listing(stripe, call, args, "invoice", "collection_method customer status", keep)
 
 
 @endpoint("GET /v1/invoices/{id}/lines", "invoices.list_lines", "[line_item]", CURSORS, subject="invoice")
@@ -169,32 +196,42 @@ def _named(stripe: Account, call: Call) -> Object:
 
 def _in_state(stripe: Account, call: Call, states: tuple[str, ...], otherwise: str) -> Object:
     invoice = _named(stripe, call)
-    if billing.state(invoice) not in states:
+    if collection.state(invoice) not in states:
         raise errors.refused(otherwise)
     return invoice
 
 
 def _finalized(stripe: Account, invoice: Object) -> Object:
-    return billing.finalize(stripe, invoice) if billing.state(invoice) == "draft" else invoice
+    return collection.finalize(stripe, invoice) if collection.state(invoice) == "draft" else invoice
 
 
 def _included(stripe: Account, invoice: Object, args: Object) -> list[Object]:
     default = "exclude" if stripe.version >= versions.PENDING_ITEMS_EXCLUDED else "include_and_require"
     behavior = args.get("pending_invoice_items_behavior") or default
-    if behavior == "exclude":
+    subscription = subscription_of(invoice)
+    if behavior == "exclude" and not subscription:
         return []
-    items = [
-        item for item in invoice_items.pending(stripe, invoice["customer"]) if item["currency"] == invoice["currency"]
-    ]
+    items = drafts.pending(stripe, invoice["customer"], invoice["currency"], subscription)
     if not items and behavior == "include_and_require":
         raise errors.refused("Nothing to invoice for customer", code="invoice_no_customer_line_items")
     return items
 
 
+def _priced(stripe: Account, invoice: Object, args: Object) -> Object:
+    """The changes that bear on the total."""
+    changes = rates.automatic_tax(invoice, args) | rates.tax_rates(stripe, args, "default_tax_rates")
+    if "discounts" in args:
+        owner = {"customer": invoice["customer"], "invoice": invoice["id"]}
+        changes["discounts"] = discounts.offered(stripe, args["discounts"], invoice["currency"], **owner)
+    if "shipping_cost" in args:
+        given = args["shipping_cost"]
+        cost = given and rates.shipping_cost(rates.shipping_option(stripe, given, invoice["currency"]))
+        changes |= {"amount_shipping": cost["amount_total"] if cost else 0, "shipping_cost": cost}
+    return changes
+
+
 def _changes(stripe: Account, invoice: Object, args: Object) -> Object:
-    if (args.get("automatic_tax") or {}).get("enabled"):
-        raise UnknownRoute("The fake does not model Stripe Tax (`automatic_tax[enabled]`).")
-    changes = params.changes(invoice, args, _FIELDS)
+    changes = params.changes(invoice, args, _FIELDS) | fields.given(args, "issuer") | _priced(stripe, invoice, args)
     for name in ("payment_settings", "rendering"):
         if args.get(name):
             changes[name] = (invoice[name] or {}) | args[name]

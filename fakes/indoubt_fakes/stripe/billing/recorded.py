@@ -1,0 +1,67 @@
+"""What a recorded billing request needs to have existed: its prices and coupons, and a card to pay with."""
+
+from indoubt.service import Call, Object
+from indoubt_fakes.stripe.account import Account
+from indoubt_fakes.stripe.adoption import MONTHLY, adopt, is_object, sketch
+from indoubt_fakes.stripe.billing import fields
+
+_ACTIVE = {"canceled_at": None, "ended_at": None, "status": "active"}
+_OPEN_NOTE = {"status": "issued", "voided_at": None}
+BEFORE = {
+    "checkout.sessions.expire": lambda after: {"status": "open"},
+    "credit_notes.void_credit_note": lambda after: _OPEN_NOTE,
+    "subscriptions.cancel": lambda after: _ACTIVE,
+    "subscriptions.pause": lambda after: {"status": "active"},
+    "subscriptions.resume": lambda after: {"status": "paused"},
+}
+_LISTS = ("items", "line_items", "add_invoice_items")
+
+
+def arrange(stripe: Account, call: Call, args: Object, answer: Object, error: Object, embedded: list[Object]) -> None:
+    """For a write, before the objects in its reply are adopted."""
+    name = call.operation.name
+    if name.startswith("subscriptions."):
+        _note_what_is_made(stripe, call, answer, embedded)
+    missing = error.get("message", "") if error.get("code") == "resource_missing" else ""
+    given = [args.get("pricing") or args, *(each for field in _LISTS for each in args.get(field) or ())]
+    _adopt_prices(stripe, given, answer)
+    is_recurring = name.startswith("subscription") or args.get("mode") == "subscription"
+    known = {"price": fields.given(args, "currency"), "subscription": fields.given(args, "customer")}
+    for each in given:
+        recurs = is_recurring and each not in (args.get("add_invoice_items") or ())
+        for type_, id_ in _named(each):
+            if f"'{id_}'" not in missing:
+                sketch(stripe, type_, id_, **known.get(type_, {}), **(MONTHLY if recurs and type_ == "price" else {}))
+
+
+def _named(given: Object) -> list[tuple[str, object]]:
+    offers = [given, *(given.get("discounts") or ()), given.get("promotion") or {}]
+    return [
+        ("price", given.get("price") or given.get("plan")),
+        ("product", (given.get("price_data") or given).get("product")),
+        ("subscription", given.get("subscription")),
+        *(("coupon", offer.get("coupon")) for offer in offers),
+        *(("tax_rate", id_) for field in ("default_tax_rates", "tax_rates") for id_ in given.get(field) or ()),
+    ]
+
+
+def _note_what_is_made(stripe: Account, call: Call, answer: Object, embedded: list[Object]) -> None:
+    """A subscription that the fake holds, or is about to make, gets invoices and discounts of the fake's making."""
+    if call.operation.name != "subscriptions.create" and not stripe.store.get("subscription", call.params["id"]):
+        return
+    made = [answer.get("latest_invoice"), answer.get("pending_setup_intent"), *(answer.get("discounts") or ())]
+    for found in embedded:
+        if found["id"] in made:
+            made += [found.get("charge"), found.get("payment_intent")]
+            made += [each["id"] for each in (found.get("payments") or {}).get("data", ())]
+    made += [found.get("latest_charge") for found in embedded if found["id"] in made]
+    stripe.books.made_later.update(id_ for id_ in made if isinstance(id_, str))
+
+
+def _adopt_prices(stripe: Account, given: list[Object], answer: Object) -> None:
+    """A price that was made before the recording is first seen in the reply to the request that uses it."""
+    named = {each.get("price") or each.get("plan") for each in given}
+    held = (each for field in ("items", "line_items") for each in (answer.get(field) or {}).get("data", ()))
+    for item in (answer, *held):
+        if is_object(price := item.get("price")) and price["id"] in named:
+            adopt(stripe, price)

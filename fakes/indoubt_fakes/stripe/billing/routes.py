@@ -1,0 +1,23 @@
+"""The modules that hold billing's endpoints."""
+
+from indoubt_fakes.stripe.billing import (
+    catalog,
+    checkout,
+    coupons,
+    credit_notes,
+    invoice_items,
+    invoices,
+    meters,
+    portal,
+    previews,
+    rates,
+    reads,
+    subscription_items,
+    subscriptions,
+)
+
+MODULES = (
+    *(catalog, coupons, rates, meters),
+    *(subscriptions, subscription_items, checkout, portal),
+    *(previews, invoice_items, invoices, credit_notes, reads),
+)

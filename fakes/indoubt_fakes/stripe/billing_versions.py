@@ -1,0 +1,215 @@
+"""How billing's objects differ between API versions. See `versions`."""
+
+from collections.abc import Callable
+
+from indoubt.service import Object, without
+from indoubt_fakes.stripe.account import Account
+from indoubt_fakes.stripe.billing_shapes import plan_of, subscription_of
+from indoubt_fakes.stripe.blanks import nulls, pick
+
+CLOVER = "2025-09-30"
+DAHLIA = "2026-03-25"
+
+_ACCOUNTS = {"2025-12-01": "customer_account"}
+ADDED_IN_BASIL = {
+    "credit_note": "total_taxes",
+    "credit_note_line_item": "taxes",
+    "invoice": "amount_overpaid parent total_taxes",
+    "invoiceitem": "parent pricing",
+    "line_item": "parent pricing taxes",
+}
+# Shortly before the SDKs' changelog first names each field.
+ADDED_ON = {
+    "billing_portal.session": {"2022-12-01": "flow", **_ACCOUNTS, "2026-09-15": "after_expiration"},
+    "checkout.session": {
+        "2022-11-15": "custom_text invoice invoice_creation",
+        "2023-02-15": "currency_conversion custom_fields",
+        "2023-09-10": "payment_method_configuration_details",
+        "2023-10-05": "client_secret ui_mode",
+        "2023-12-14": "custom_text.after_submit",
+        "2024-01-15": "automatic_tax.liability",
+        "2024-04-15": "saved_payment_method_options",
+        "2024-11-15": "adaptive_pricing",
+        "2025-01-20": "collected_information discounts",
+        "2025-03-25": "permissions wallet_options",
+        "2025-04-25": "automatic_tax.provider",
+        "2025-07-15": "origin_context",
+        **_ACCOUNTS,
+        "2026-03-15": "integration_identifier",
+        "2026-04-01": "managed_payments",
+        "2026-07-15": "allowed_payment_method_types",
+    },
+    "credit_note": {
+        "2023-02-01": "amount_shipping shipping_cost",
+        "2023-06-25": "effective_at",
+        "2024-10-01": "pretax_credit_amounts",
+        "2025-03-15": "refunds",
+        "2025-05-20": "post_payment_amount pre_payment_amount",
+        **_ACCOUNTS,
+    },
+    "credit_note_line_item": {"2024-10-01": "pretax_credit_amounts", "2026-04-01": "metadata"},
+    "discount": {"2024-04-01": "subscription_item", **_ACCOUNTS},
+    "invoice": {
+        "2022-09-15": "from_invoice latest_revision",
+        "2023-02-01": "amount_shipping shipping_cost shipping_details",
+        "2023-06-25": "effective_at",
+        "2023-08-01": "subscription_details",
+        "2023-09-20": "rendering",
+        "2024-01-15": "automatic_tax.liability issuer",
+        "2024-09-10": "automatically_finalizes_at rendering.template rendering.template_version",
+        "2024-10-01": "total_pretax_credit_amounts",
+        "2024-12-10": "automatic_tax.disabled_reason",
+        "2025-04-25": "automatic_tax.provider",
+        **_ACCOUNTS,
+    },
+    "invoiceitem": {**_ACCOUNTS, "2026-03-01": "quantity_decimal"},
+    "item": {"2025-12-01": "metadata", "2026-01-20": "adjustable_quantity"},
+    "line_item": {
+        "2024-02-15": "invoice",
+        "2024-10-01": "pretax_credit_amounts",
+        "2025-12-01": "subtotal",
+        "2026-03-01": "quantity_decimal",
+    },
+    "plan": {"2024-03-25": "meter"},
+    "price": {"2024-03-25": "recurring.meter"},
+    "product": {"2024-04-10": "marketing_features", "2026-04-01": "tax_details"},
+    "promotion_code": _ACCOUNTS,
+    "subscription": {
+        "2023-01-25": "trial_settings",
+        "2023-03-05": "cancellation_details",
+        "2024-01-10": "automatic_tax.liability billing_cycle_anchor_config invoice_settings",
+        "2024-04-01": "discounts",
+        "2024-12-10": "automatic_tax.disabled_reason",
+        "2025-06-15": "billing_mode",
+        "2025-09-15": "billing_mode.flexible",
+        **_ACCOUNTS,
+        "2026-04-01": "managed_payments",
+        "2026-05-20": "billing_schedules",
+        "2026-06-20": "invoice_settings.custom_fields invoice_settings.description invoice_settings.footer",
+        "2026-08-20": "cancellation_details.feedback_option",
+        "2026-12-10": "collection_details",
+    },
+    "subscription_item": {"2024-04-01": "discounts", "2025-03-15": "current_period_end current_period_start"},
+    "tax_rate": {
+        "2023-05-10": "effective_percentage",
+        "2024-02-01": "jurisdiction_level",
+        "2024-10-15": "flat_amount rate_type",
+    },
+}
+# The objects, and lists of them, that another always shows whole.
+_PARTS = {
+    "credit_note": ("lines",),
+    "invoice": ("discount", "default_tax_rates"),
+    "invoiceitem": ("plan", "price", "tax_rates"),
+    "item": ("price",),
+    "line_item": ("plan", "price", "tax_rates"),
+    "subscription": ("default_tax_rates", "discount", "items", "plan"),
+    "subscription_item": ("plan", "price", "tax_rates"),
+}
+
+
+def with_parts(found: Object, adapt: Callable[[Object], Object]) -> Object:
+    for name in _PARTS.get(found["object"], ()):
+        if isinstance(part := found.get(name), list):
+            found = found | {name: [adapt(each) for each in part]}
+        elif isinstance(part, dict):
+            found = found | {name: part | {"data": list(map(adapt, part["data"]))} if "data" in part else adapt(part)}
+    return found
+
+
+def before_basil(found: Object) -> Object:
+    """What `removed_in_basil` cannot say, as it is inside a field."""
+    if found["object"] == "price" and found["recurring"]:
+        return found | {"recurring": {"aggregate_usage": None} | found["recurring"]}
+    return found
+
+
+def before_clover(stripe: Account, found: Object) -> Object:
+    """A discount and a promotion code held their coupon whole."""
+    holder = {"discount": "source", "promotion_code": "promotion"}.get(found["object"])
+    if holder is None or not found.get(holder):
+        return found
+    return {"coupon": stripe.find("coupon", found[holder]["coupon"])} | without(found, holder)
+
+
+def removed_in_basil(stripe: Account, found: Object) -> Object:
+    match found["object"]:
+        case "subscription":
+            items = (found["items"] or {}).get("data") or [{}]
+            return {"discount": _discount(stripe, found), **pick(items[0], "current_period_end current_period_start")}
+        case "plan":
+            return {"aggregate_usage": None}
+        case "invoice":
+            return _of_invoice(stripe, found)
+        case "invoiceitem":
+            unit = found["amount"] // (found["quantity"] or 1)
+            details = (found["parent"] or {}).get("subscription_details") or {}
+            older = {"subscription": None, "unit_amount": unit, "unit_amount_decimal": str(unit)}
+            return _priced(stripe, found) | older | details
+        case "line_item":
+            return _of_line(stripe, found)
+        case "credit_note":
+            refund = next((each["refund"] for each in found["refunds"]), None)
+            return {"refund": refund, "tax_amounts": _tax_amounts(found["total_taxes"])}
+        case "credit_note_line_item":
+            untaxed = {
+                "amount_excluding_tax": found["amount"],
+                "unit_amount_excluding_tax": found["unit_amount_decimal"],
+            }
+            return untaxed | {"tax_amounts": _tax_amounts(found["taxes"])}
+        case "checkout.session":
+            return {"shipping_details": (found["collected_information"] or {}).get("shipping_details")}
+    return {}
+
+
+def _discount(stripe: Account, found: Object) -> Object | None:
+    return stripe.find("discount", found["discounts"][0]) if len(found["discounts"] or ()) == 1 else None
+
+
+def _tax_amounts(taxes: list[Object] | None) -> list[Object]:
+    return [
+        pick(tax, "amount taxability_reason taxable_amount")
+        | {"inclusive": tax["tax_behavior"] == "inclusive", **tax["tax_rate_details"]}
+        for tax in taxes or ()
+    ]
+
+
+def _priced(stripe: Account, found: Object) -> Object:
+    details = (found.get("pricing") or {}).get("price_details")
+    price = details and stripe.find("price", details["price"])
+    return {"plan": price and plan_of(price), "price": price}
+
+
+def _of_invoice(stripe: Account, invoice: Object) -> Object:
+    intent = stripe.store.get("payment_intent", stripe.books.intent_of.get(invoice["id"]))
+    paid, taxes = invoice["status"] == "paid", _tax_amounts(invoice["total_taxes"])
+    return {
+        **nulls("application_fee_amount quote rendering_options transfer_data"),
+        **{name: intent[name] for name in ("application_fee_amount", "transfer_data") if intent},
+        "charge": intent and intent["latest_charge"],
+        "discount": _discount(stripe, invoice),
+        "paid": paid,
+        "paid_out_of_band": paid and invoice["amount_paid"] < invoice["amount_due"],
+        "payment_intent": intent and intent["id"],
+        "subscription": subscription_of(invoice),
+        "subscription_details": pick((invoice["parent"] or {}).get("subscription_details") or {}, "metadata"),
+        "tax": sum(tax["amount"] for tax in taxes) if taxes else None,
+        "total_tax_amounts": taxes,
+    }
+
+
+def _of_line(stripe: Account, line: Object) -> Object:
+    parent = line.get("parent") or {}
+    details = parent.get(parent.get("type", "")) or {}
+    return {
+        **_priced(stripe, line),
+        **{name: details[name] for name in ("invoice_item", "subscription_item") if details.get(name)},
+        "amount_excluding_tax": line["amount"],
+        "proration": bool(details.get("proration")),
+        "proration_details": {"credited_items": None},
+        "subscription": details.get("subscription"),
+        "tax_amounts": _tax_amounts(line.get("taxes")),
+        "tax_rates": stripe.books.line_rates.get(line["id"], []),
+        "type": "invoiceitem" if details.get("invoice_item") else "subscription",
+        "unit_amount_excluding_tax": str(line["amount"] // (line["quantity"] or 1)),
+    }
