@@ -96,6 +96,15 @@ class CallRecord(Entry):
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A try at making a key that must not exist yet, as a lock is taken."""
+
+    key: str
+    is_won: bool
+    expires: bool
+
+
 @dataclass(slots=True, eq=False)
 class Local(Entry):
     """A point that is not HTTP: an emitted effect, a method named by `world.point`, an SQL statement."""
@@ -109,6 +118,7 @@ class Local(Entry):
     fault: Fault | None = None
     effects: list[Effect] = field(default_factory=list)
     fingerprint: str = ""  # of an emitted effect's fields
+    claim: Claim | None = None
 
 
 @dataclass(slots=True, eq=False)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from indoubt.adapters.http import is_loopback
 from indoubt.core import blind_spots, places
+from indoubt.core.history import Claim
 from indoubt.core.http import Outcome, Request, port_of
 from indoubt.engine.agenda import Agenda, Worker
 from indoubt.engine.attempt_runner import AttemptRunner
@@ -217,6 +218,10 @@ class PointClient:
             return await act()
         finally:
             self.die_if_told(answer)
+
+    def note_claim(self, claim: Claim) -> None:
+        worker = self.worker()
+        self.channel.ask(PointServer.note_claim, worker.attempt if worker else None, claim)
 
     def emit(self, kind: str, fields: dict[str, Any]) -> None:
         if self.step(Emit, kind, fields).ending == "silence":

@@ -11,7 +11,7 @@ from typing import Any
 
 from indoubt.core import blind_spots
 from indoubt.core.errors import HarnessError
-from indoubt.core.history import Attempt, Ended, History, How, Note
+from indoubt.core.history import Attempt, Claim, Ended, History, How, Local, Note
 from indoubt.core.http import Reply
 from indoubt.core.schedule import Schedule
 from indoubt.engine.agenda import Agenda
@@ -160,6 +160,11 @@ class PointServer:
     def note(self, note: Note) -> None:
         self.catch_up()
         self.state.writer.add(note)
+
+    def note_claim(self, seq: int | None, claim: Claim) -> None:
+        attempt = self.state.attempt(seq)
+        if step := next((each for each in reversed(self.state.history.of(Local)) if each.attempt is attempt), None):
+            step.claim = claim
 
     def catch_up(self) -> None:
         self.state.writer.catch_up()

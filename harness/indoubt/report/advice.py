@@ -1,9 +1,10 @@
 """The usual fix for each kind of failure."""
 
 from indoubt.checks.steps import step_of
-from indoubt.core.history import Attempt, CallRecord, History, Local, Note
+from indoubt.core.history import Attempt, CallRecord, History, Note
 from indoubt.core.verdict import Violation
 from indoubt.faults.catalog import kind_of
+from indoubt.report.locks import expired_in_mid_work, held_for_ever
 from indoubt.report.repeaters import last_two, resent_by_a_library, who_repeated
 from indoubt.state.reports import untold
 
@@ -63,7 +64,7 @@ _TWO_KEYS = (
     "One attempt did this more than once, under different keys, and heard each reply. If it started over, keep the "
     "keys of what was already done. If these are different things, tell them apart with world.identity."
 )
-_NO_EXPIRY = "A Redis lock that its holder never released has no expiry. Take it in one command: SET with NX and EX."
+_SWALLOWED = "{} returned as if all was well, though {} had failed: look for {} that swallows the error. "
 _MAIL_HAS_NO_KEY = (
     "SMTP has no idempotency key. Record the attempt before sending and hand a doubtful one to a person, and ignore an "
     "error at QUIT. If a second copy does no harm, say so with world.allow_repeats."
@@ -82,11 +83,13 @@ def usual_fix(violation: Violation, history: History) -> str | None:
         return violation.fix
     if code == "lost-effect" and untold(history):
         return _UNHEARD_REPORT
-    if code == "never-finished" and history.faults and _ends_at_a_lock_with_no_expiry(history):
-        return _NO_EXPIRY
+    if code == "never-finished" and history.faults and (advice := held_for_ever(history)):
+        return advice
     if advice := _advice_of_faults(code, history):
         return advice
-    return _LEFT_BEHIND if code == "lost-effect" and _returned_after_a_crash(history) else _ADVICE.get(code)
+    if code == "lost-effect":
+        return _LEFT_BEHIND if _returned_after_a_crash(history) else _swallowed_error(history) + _ADVICE[code]
+    return _ADVICE.get(code)
 
 
 def _returned_after_a_crash(history: History) -> bool:
@@ -95,11 +98,14 @@ def _returned_after_a_crash(history: History) -> bool:
     return any(each.how == "ok" and each.seq > crashed.get(each.job, each.seq) for each in attempts)
 
 
-def _ends_at_a_lock_with_no_expiry(history: History) -> bool:
-    last = history.of(Local)[-1:]
-    return any(
-        each.point == "redis.setnx" or (each.point == "redis.set" and each.detail.endswith(" NX")) for each in last
-    )
+def _swallowed_error(history: History) -> str:
+    """Names a struck write that was never done, if nothing tried it again and its attempt did not fail."""
+    latest = {call.point: call for call in history.of(CallRecord) if call.writes}
+    for point, call in latest.items():
+        if call.attempt and call.attempt.how == "ok" and call.fault and not (call.accepted or call.late):
+            suspect = "fail_silently=True, or an except block" if call.service == "smtp" else "code"
+            return _SWALLOWED.format(call.attempt.label, point, suspect)
+    return ""
 
 
 def _advice_of_faults(code: str, history: History) -> str | None:
@@ -113,6 +119,7 @@ def _fix_for_duplicate(violation: Violation, history: History) -> str:
         return advice or _NOT_UNDONE
     advice = advice or _fix_for_repeated([step for step in steps if isinstance(step, CallRecord)])
     if pair := last_two(steps):
+        advice = expired_in_mid_work(*pair, history) or advice
         return resent_by_a_library(*pair, history) or f"{who_repeated(*pair, history)} {advice}".lstrip()
     return advice
 

@@ -1,6 +1,6 @@
 """Choosing the rows that tell the story, when a log has no room for them all."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from enum import IntEnum
 
@@ -39,14 +39,16 @@ def _key_rows(rows: list[Row], evidence: Collection[Effect]) -> list[int]:
 
 def _ranked(rows: list[Row], key: list[int]) -> Iterator[tuple[_Rank, int, int]]:
     """For each row worth showing: its rank, its distance from the nearest key row, and its index."""
-    eventful = _eventful(rows)
+    eventful, echoes = _eventful(rows), _echoes(rows)
     seen: Counter[tuple[object, ...]] = Counter()
     for index, row in enumerate(rows):
         if row.attempt and row.attempt not in eventful:
             continue
         look = (row.attempt, row.what.partition("#")[0], row.saw, row.fault)
         seen[look] += 1
-        if row.holds:
+        if row.attempt in echoes:
+            rank = _Rank.MORE_OF_THE_SAME
+        elif row.holds:
             rank = _Rank.ROUTINE
         elif seen[look] > _SAME_ROW_SHOWN and not (row.effects or row.said):
             rank = _Rank.MORE_OF_THE_SAME
@@ -66,3 +68,19 @@ def _eventful(rows: list[Row]) -> set[Attempt]:
         if row.attempt
         and (row.saw or row.attempt.role == "job" or row.attempt.how != "ok" or row.attempt.job in struck)
     }
+
+
+def _echoes(rows: list[Row]) -> set[Attempt]:
+    """The sweeps and tasks that did nothing, in just the way that an earlier one did."""
+    steps: defaultdict[Attempt, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.attempt and row.attempt.role in ("sweep", "task") and row.seq != row.attempt.seq:
+            steps[row.attempt].append(row)
+    firsts: dict[object, Attempt] = {}
+    echoes = set()
+    for attempt, own in steps.items():
+        look = attempt.label, *((row.what.partition("#")[0], row.saw, row.committed) for row in own)
+        is_idle = not any(row.fault or row.effects or row.said for row in own)
+        if is_idle and firsts.setdefault(look, attempt) is not attempt:
+            echoes.add(attempt)
+    return echoes

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from indoubt.core.history import Attempt, History
+from indoubt.core.history import Attempt, History, all_steps
 from indoubt.core.schedule import Schedule, spell
 from indoubt.core.verdict import Verdict, Violation
 from indoubt.core.wording import shortened
@@ -96,9 +96,12 @@ def where_of(violation: Violation, history: History) -> str | None:
     """The line that made the evidence, or the one that the fault struck, or the one that declared the rule."""
     made = [history[effect.call] for effect in violation.effects if effect.call is not None and effect.job]
     struck = [step for step in history if getattr(step, "fault", None)]
+    # A fault such as a task that runs early changes no step, but has the place of one: the publish.
+    at = {fault.place for fault in history.faults}
+    named = [step for step in all_steps(history) if f"{step.point}#{step.n}" in at]
     if violation.code in ("assertion", "never-finished", "lost-update") and violation.where:
         return violation.where
-    places = (getattr(step, "where", None) for step in (*reversed(made), *reversed(struck)))
+    places = (getattr(step, "where", None) for step in (*reversed(made), *reversed(struck), *named))
     return next(filter(None, places), violation.where)
 
 

@@ -144,8 +144,11 @@ def _step(step: CallRecord | Local, history: History) -> Row:
 
 def _fill_in_local(row: Row, step: Local) -> None:
     row.saw = _LOCAL_ENDINGS.get(step.fault.name.partition("_")[0], "") if step.fault else "ok"
-    row.routine = not (step.fault or row.effects)
-    if not row.effects and step.point != "sql.commit":
+    row.routine = not (step.fault or row.effects or step.claim)
+    if step.claim and not step.claim.is_won:
+        row.saw = row.saw if step.fault else "already held"
+        row.committed = f"nothing: {step.detail}"
+    elif not row.effects and step.point != "sql.commit":
         is_undone = step.fault and kind_of(step.fault).commits == "never"
         row.committed = f"nothing: {step.detail}" if is_undone and step.detail else step.detail
 

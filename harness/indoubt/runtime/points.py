@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from indoubt.core.history import Claim
+
 _Result = TypeVar("_Result")
 
 
@@ -26,3 +28,6 @@ class Points(Protocol):
     async def alocal(
         self, point: LocalPoint, act: Callable[[], Awaitable[_Result]], error: Callable[[], Exception]
     ) -> _Result: ...
+
+    def note_claim(self, claim: Claim) -> None:
+        """What came of the local step that is being taken."""

@@ -11,6 +11,8 @@ from indoubt.adapters.redis.clients import Act, Client
 from indoubt.adapters.redis.commands import Command, point_of, text
 from indoubt.adapters.redis.housekeeping import is_housekeeping
 from indoubt.adapters.redis.state import Held, scripts
+from indoubt.core.history import Claim
+from indoubt.core.wording import printable
 from indoubt.runtime.scheduler import lane
 
 _MOST_EQUAL_READS = 100  # with no write between them; any more are a loop that waits
@@ -35,7 +37,7 @@ async def command(client: Client, *args: Any, **options: Any) -> Any:
             await _back_off(client, asked, held)
             await _stop_spinning(client, request)
             return held.refusal
-        if not (result := await client.as_point(point, act)):
+        if not (result := await client.as_point(point, partial(_claim, client, asked, act))):
             state.held[request] = Held(result, state.world.scheduler.clock.wall())
         else:
             state.held.pop(request, None)
@@ -64,6 +66,13 @@ async def pipeline(client: Client, *args: Any, **options: Any) -> Any:
     except Exception:
         await client.result(client.client.reset())  # as it does itself when the connection fails
         raise
+
+
+async def _claim(client: Client, asked: Command, act: Act) -> Any:
+    result = await act()
+    expires = any(asked.index(option, 3) for option in ("EX", "PX", "EXAT", "PXAT"))
+    client.state.world.points.note_claim(Claim(printable(text(asked.words[1])), bool(result), expires))
+    return result
 
 
 def _is_a_jobs(client: Client) -> bool:
