@@ -7,6 +7,9 @@ from indoubt_fakes.easypost.shapes import keep, need, new, touch
 
 _POSTAL = ("name", "company", "street1", "street2", "city", "state", "zip", "country", "phone", "email")
 _OTHER = ("carrier_facility", "federal_tax_id", "state_tax_id")
+TAKES = f"""id {" ".join(_POSTAL + _OTHER)} residential verify verify_strict verify_carrier
+    {params.READ_ONLY} -verifications"""
+_CREATE = params.either_way("address", TAKES)
 
 
 def build(service: Account, given: Object, options: Object | None = None) -> Object:
@@ -41,18 +44,18 @@ def just_verified(address: Object) -> Object:
     return {**address, "street2": address["street2"] or ""} if verified else address
 
 
-@route("POST", "/v2/addresses", "addresses.create", status=201)
+@route("POST", "/v2/addresses", "addresses.create", status=201, takes=_CREATE)
 def create(service: Account, call: Call) -> Object:
     return just_verified(keep(service, build(service, params.wrapped(call.args, "address"), call.args)))
 
 
-@route("POST", "/v2/addresses/create_and_verify", "addresses.create_and_verify")
+@route("POST", "/v2/addresses/create_and_verify", "addresses.create_and_verify", takes=_CREATE)
 def create_and_verify(service: Account, call: Call) -> Object:
     address = build(service, params.wrapped(call.args, "address"), {**call.args, "verify_strict": True})
     return {"address": just_verified(keep(service, address))}
 
 
-@route("GET", "/v2/addresses/{id}/verify", "addresses.verify", subject="address")
+@route("GET", "/v2/addresses/{id}/verify", "addresses.verify", subject="address", takes="")
 def verify(service: Account, call: Call) -> Object:
     address = need(service, "address", call.params["id"])
     return {"address": just_verified(address | corrections(service, address, strict=True))}
@@ -63,12 +66,12 @@ def _end_shipper(service: Account, call: Call) -> Object:
     return {name: address[name] for name in _POSTAL} | {"street2": address["street2"] or ""}
 
 
-@route("POST", "/v2/end_shippers", "end_shippers.create", status=201)
+@route("POST", "/v2/end_shippers", "end_shippers.create", status=201, takes=_CREATE)
 def create_end_shipper(service: Account, call: Call) -> Object:
     return keep(service, new(service, "EndShipper", _end_shipper(service, call)))
 
 
-@route("PUT", "/v2/end_shippers/{id}", "end_shippers.update", subject="end_shipper")
+@route("PUT", "/v2/end_shippers/{id}", "end_shippers.update", subject="end_shipper", takes=_CREATE)
 def update_end_shipper(service: Account, call: Call) -> Object:
     id_ = need(service, "end_shipper", call.params["id"])["id"]
     return touch(service, "end_shipper", id_, **_end_shipper(service, call))

@@ -2,12 +2,13 @@
 
 from decimal import Decimal
 
-from indoubt.service import Call, Failure, Object, Reply, iso_time, route
+from indoubt.service import Call, Failure, Object, Reply, iso_time, not_modelled, route
 from indoubt_fakes.easypost import addresses, errors, params, shipments, trackers
 from indoubt_fakes.easypost.account import Account
 from indoubt_fakes.easypost.shapes import cents, fee, hex_id, need, new, touch
 
 FILES_HOST = "easypost-files.s3.us-west-2.amazonaws.com"
+EFFECTS = ("label.bought", "insurance.bought")
 _MEDIA_TYPES = {"png": "image/png", "pdf": "application/pdf", "zpl": "application/zpl", "epl2": "application/x-epl2"}
 
 
@@ -32,7 +33,7 @@ def purchase(service: Account, shipment: Object, rate: Object, insurance: Decima
     changes = {
         "tracking_code": code,
         "selected_rate": rate,
-        "postage_label": _label(service, str(shipment["options"].get("label_format")).lower()),
+        "postage_label": _label(service, shipment["options"]),
         "fees": [fee("LabelFee", "0"), fee("PostageFee", rate["rate"])],
         "_tracker": tracker["id"],
         "_bought_at": service.now(),
@@ -48,6 +49,8 @@ def purchase(service: Account, shipment: Object, rate: Object, insurance: Decima
         carrier=rate["carrier"],
         service=rate["service"],
     )
+    if insurance:
+        service.effect("insurance.bought", id=bought["id"], **effect_fields(bought, _premium(insurance)))
     return bought
 
 
@@ -69,15 +72,16 @@ def _verified_recipient(service: Account, shipment: Object) -> Object:
     return {name: verified for name in shipments.ADDRESSES if (shipment[name] or {}).get("id") == recipient["id"]}
 
 
-def _label(service: Account, file_format: str) -> Object:
-    file_format = file_format if file_format in _MEDIA_TYPES else "png"
-    url = _file_url(service, file_format)
+def _label(service: Account, options: Object) -> Object:
+    wanted = str(options.get("label_format")).lower()
+    file_format = wanted if wanted in _MEDIA_TYPES else "png"
+    url = file_url(service, file_format)
     fields = {
         "date_advance": 0,
         "integrated_form": "none",
         "label_date": iso_time(service.now()),
         "label_resolution": 300,
-        "label_size": "4x6",
+        "label_size": str(options.get("label_size") or "4x6").lower(),
         "label_type": "default",
         "label_file_type": _MEDIA_TYPES[file_format],
         "label_url": url,
@@ -87,9 +91,9 @@ def _label(service: Account, file_format: str) -> Object:
     return new(service, "PostageLabel", fields, omit=("mode",))
 
 
-def _file_url(service: Account, file_format: str) -> str:
+def file_url(service: Account, file_format: str, folder: str = "postage_label") -> str:
     day, name = iso_time(service.now())[:10].replace("-", ""), hex_id(service, "")[1:]
-    return f"https://{FILES_HOST}/files/postage_label/{day}/{name}.{file_format}"
+    return f"https://{FILES_HOST}/files/{folder}/{day}/{name}.{file_format}"
 
 
 def _premium(value: Decimal) -> Decimal:
@@ -106,18 +110,33 @@ def _show_bought(service: Account, shipment: Object) -> Object:
     return shown | {name: addresses.just_verified(recipient) for name in same}
 
 
-@route("POST", "/v2/shipments", "shipments.create", status=201, effects=["label.bought"])
+@route(
+    "POST",
+    "/v2/shipments",
+    "shipments.create",
+    status=201,
+    effects=EFFECTS,
+    takes=f"shipment{{{shipments.TAKES} end_shipper_id}} ?carbon_offset=false",
+)
 def create(service: Account, call: Call) -> Object:
     if not (given := params.mapping(call.args, "shipment")):
         raise errors.required("shipment")
     shipment = shipments.build(service, given)
+    insurance = params.decimal(given, "insurance")
+    _check_end_shipper(service, given)
     if not buys_at_once(call):
+        if insurance:
+            raise not_modelled("shipment[insurance]")  # it is known to be bought only along with a label
         return shipments.show(service, shipments.save(service, shipment))
     rate = named_rate(shipment, params.text(given, "service"), params.text(given, "carrier"))
-    insurance = params.decimal(given, "insurance")
     if rate is None:
         raise errors.refusal(422, "SHIPMENT.RATES.UNAVAILABLE", "No rate was found for that carrier and service.")
     return _show_bought(service, purchase(service, shipments.save(service, shipment), rate, insurance))
+
+
+def _check_end_shipper(service: Account, given: Object) -> None:
+    if end_shipper := params.text(given, "end_shipper_id"):
+        need(service, "end_shipper", end_shipper)
 
 
 def _unbought(service: Account, call: Call) -> Object:
@@ -134,7 +153,13 @@ def refuse(service: Account, call: Call) -> Reply:
 
 
 @route(
-    "POST", "/v2/shipments/{id}/buy", "shipments.buy", subject="shipment", effects=["label.bought"], rejection=refuse
+    "POST",
+    "/v2/shipments/{id}/buy",
+    "shipments.buy",
+    subject="shipment",
+    effects=EFFECTS,
+    rejection=refuse,
+    takes="rate{id -*} insurance end_shipper_id ?carbon_offset=false",
 )
 def buy(service: Account, call: Call) -> Object:
     shipment = _unbought(service, call)
@@ -143,8 +168,7 @@ def buy(service: Account, call: Call) -> Object:
     rate = service.store.get("rate", rate_id)
     if rate is None or rate["shipment_id"] != shipment["id"]:
         raise errors.invalid("rate", "one of this shipment's rates")
-    if end_shipper := params.text(call.args, "end_shipper_id"):
-        need(service, "end_shipper", end_shipper)
+    _check_end_shipper(service, call.args)
     return _show_bought(service, purchase(service, shipment, rate, params.decimal(call.args, "insurance")))
 
 
@@ -155,7 +179,14 @@ def _bought(service: Account, call: Call) -> Object:
     return shipment
 
 
-@route("POST", "/v2/shipments/{id}/insure", "shipments.insure", subject="shipment", effects=["insurance.bought"])
+@route(
+    "POST",
+    "/v2/shipments/{id}/insure",
+    "shipments.insure",
+    subject="shipment",
+    effects=["insurance.bought"],
+    takes="amount",
+)
 def insure(service: Account, call: Call) -> Object:
     shipment, value = _bought(service, call), params.decimal(call.args, "amount")
     if not value:
@@ -166,21 +197,23 @@ def insure(service: Account, call: Call) -> Object:
     return shipments.show(service, touch(service, "shipment", shipment["id"], **_insured(shipment, value)))
 
 
-@route("GET", "/v2/shipments/{id}/label", "shipments.label", subject="shipment")
+@route("GET", "/v2/shipments/{id}/label", "shipments.label", subject="shipment", takes="file_format")
 def convert(service: Account, call: Call) -> Object:
     shipment, file_format = _bought(service, call), params.needed(call.args, "file_format").lower()
     if file_format not in _MEDIA_TYPES:
         raise errors.invalid("file_format", "PNG, PDF, ZPL or EPL2")
     label, name = shipment["postage_label"], f"label_{file_format}_url"
     if file_format != "png" and not label.get(name):
-        label = {**label, name: _file_url(service, file_format)}
+        label = {**label, name: file_url(service, file_format)}
         shipment = touch(service, "shipment", shipment["id"], postage_label=label)
     return shipments.show(service, shipment)
 
 
-@route("GET", "/files/postage_label/{day}/{name}", "labels.download", without=(Failure.RATE_LIMIT, Failure.EXPIRED))
+@route(
+    "GET", "/files/{folder}/{day}/{name}", "labels.download", takes="", without=(Failure.RATE_LIMIT, Failure.EXPIRED)
+)
 def download(service: Account, call: Call) -> Reply:
-    """A label's link needs no key. The file is a placeholder, not a picture."""
+    """The link to a label or a scan form needs no key. The file is a placeholder, not a picture."""
     if not (media_type := _MEDIA_TYPES.get(call.params["name"].rpartition(".")[2])):
         return Reply(404, {"Content-Type": "application/xml"}, b"<Error><Code>NoSuchKey</Code></Error>")
     return Reply(200, {"Content-Type": media_type}, f"label {call.params['name']}\n".encode())

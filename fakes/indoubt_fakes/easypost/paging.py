@@ -6,6 +6,8 @@ from indoubt.service import Call, Object, public
 from indoubt_fakes.easypost import errors, params
 from indoubt_fakes.easypost.account import Account
 
+PAGING = "page_size before_id after_id start_datetime end_datetime"  # for `takes`
+
 
 def newest_first(service: Account, type_: str) -> list[str]:
     recorded = service._recorded_order.get(type_, [])

@@ -1,4 +1,4 @@
-"""Reading parameters. EasyPost takes JSON or bracketed forms, numbers as text, and ignores unknown names."""
+"""Reading parameters. EasyPost takes JSON or bracketed forms, and numbers as text."""
 
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 from indoubt.service import Object, Params, Refusal, Request, has_form, json_or_refuse, nested_form
 from indoubt_fakes.easypost import errors
 
+# For `takes`: what an object that was read has beside its writable fields.
+READ_ONLY = "-object -mode -created_at -updated_at"
 _PARAMS = Params("EasyPost", lambda name, wanted, value: errors.invalid(name, wanted), errors.required)
 text, needed, mapping, moment = _PARAMS.text, _PARAMS.needed, _PARAMS.mapping, _PARAMS.moment
 
@@ -35,6 +37,11 @@ def _with_lists(node: Any) -> Any:
         return node
     values = {key: _with_lists(value) for key, value in node.items()}
     return list(values.values()) if all(key.isdigit() for key in node) else values
+
+
+def either_way(name: str, members: str) -> str:
+    """For `takes`: the members inside `name`, or bare."""
+    return f"{name}{{{members}}} {members}"
 
 
 def wrapped(args: Object, name: str) -> Object:

@@ -8,6 +8,9 @@ from indoubt_fakes.easypost.shapes import keep, need, new
 _ITEM = ("description", "hs_tariff_number", "origin_country", "code", "manufacturer", "currency", "eccn")
 _CONTENTS = ("contents_explanation", "contents_type", "customs_signer", "eel_pfc", "declaration")
 _RESTRICTIONS = ("non_delivery_option", "restriction_comments", "restriction_type")
+TAKES = f"id length width height weight predefined_package {params.READ_ONLY}"
+_ITEM_TAKES = f"id {' '.join(_ITEM)} printed_commodity_identifier value quantity weight {params.READ_ONLY}"
+CUSTOMS = f"id {' '.join(_CONTENTS + _RESTRICTIONS)} customs_certify customs_items{{{_ITEM_TAKES}}} {params.READ_ONLY}"
 
 
 def build(service: Account, given: Object) -> Object:
@@ -44,16 +47,24 @@ def keep_customs(service: Account, customs: Object) -> Object:
     return keep(service, customs)
 
 
-@route("POST", "/v2/parcels", "parcels.create", status=201)
+@route("POST", "/v2/parcels", "parcels.create", status=201, takes=params.either_way("parcel", TAKES))
 def create(service: Account, call: Call) -> Object:
     return keep(service, build(service, params.wrapped(call.args, "parcel")))
 
 
-@route("POST", "/v2/customs_infos", "customs_infos.create", status=201)
+@route(
+    "POST", "/v2/customs_infos", "customs_infos.create", status=201, takes=params.either_way("customs_info", CUSTOMS)
+)
 def create_customs(service: Account, call: Call) -> Object:
     return keep_customs(service, build_customs(service, params.wrapped(call.args, "customs_info")))
 
 
-@route("POST", "/v2/customs_items", "customs_items.create", status=201)
+@route(
+    "POST",
+    "/v2/customs_items",
+    "customs_items.create",
+    status=201,
+    takes=params.either_way("customs_item", _ITEM_TAKES),
+)
 def create_item(service: Account, call: Call) -> Object:
     return keep(service, _build_item(service, params.wrapped(call.args, "customs_item")))

@@ -39,6 +39,9 @@ def _before_success(service: Account, call: Call, body: Any, status: int) -> Non
     elif name == "refunds.create":
         for refund in body:
             _stand_in_label(service, refund)
+    elif name == "scan_forms.create":
+        for id_, code in zip(_ids(call.args), body["tracking_codes"], strict=False):
+            _stand_in_label(service, {"shipment_id": id_, "tracking_code": code})
     elif name == "batches.buy" and not service.store.get("batch", call.params["id"]):
         _stand_in_batch(service, body)
     elif call.target and not service.store.get(*call.target):

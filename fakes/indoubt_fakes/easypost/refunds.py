@@ -60,13 +60,22 @@ def _refuse(service: Account, call: Call) -> Reply:
     subject="shipment",
     effects=["label.refunded"],
     rejection=_refuse,
+    takes="",
 )
 def refund_shipment(service: Account, call: Call) -> Object:
     refund = _submit(service, _refundable(shipments.find(service, call.params["id"])))
     return shipments.show(service, need(service, "shipment", refund["shipment_id"]))
 
 
-@route("POST", "/v2/refunds", "refunds.create", status=201, effects=["label.refunded"], rejection=_refuse)
+@route(
+    "POST",
+    "/v2/refunds",
+    "refunds.create",
+    status=201,
+    effects=["label.refunded"],
+    rejection=_refuse,
+    takes=params.either_way("refund", "carrier tracking_codes"),
+)
 def create(service: Account, call: Call) -> list[Object]:
     given = params.wrapped(call.args, "refund")
     params.needed(given, "carrier")

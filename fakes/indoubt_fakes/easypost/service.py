@@ -17,6 +17,7 @@ from indoubt_fakes.easypost import (
     reads,
     recorded,
     refunds,
+    scan_forms,
     scans,
     shapes,
     shipments,
@@ -36,7 +37,7 @@ _SAMPLE = {
 class EasyPost(Account):
     name = "easypost"
     hosts = ("api.easypost.com", labels.FILES_HOST)
-    modules = (addresses, batches, labels, parcels, reads, refunds, shipments, trackers, webhooks)
+    modules = (addresses, batches, labels, parcels, reads, refunds, scan_forms, shipments, trackers, webhooks)
     kinds = tables.KINDS
     types = tables.TYPES
     without = (Failure.REFUSAL, "changed_after_approval")  # its objects cannot be edited
@@ -44,10 +45,11 @@ class EasyPost(Account):
     webhook_retries_s = webhooks.RETRIES_S
     sample_headers = {"Authorization": "Bearer EZTKsample"}
     varies = ("user_id",)
+    account_fields = ("rates", "rate", "list_rate", "billing_type", "messages", "fees", "fees.amount")
     not_modelled = (
-        "Orders, pickups, scan forms, reports, claims, standalone insurance, SmartRate, Luma, users and billing.",
+        "Orders, pickups, reports, claims, standalone insurance, SmartRate, Luma, users and billing.",
         "Carriers' real prices and address books: rates follow a simple tariff, and verification checks only the form.",
-        "Changing a batch's shipments, a batch's merged label, and the picture in a label's file.",
+        "A shipment's `options` are kept and change no price. The files of labels and scan forms hold no picture.",
         "Deliveries go to the target of `world.webhooks`, not to registered endpoints, and leave no payload records.",
     )
 

@@ -19,6 +19,7 @@ OBJECTS = {
     "PostageLabel": ("postage_label", "pl"),
     "Rate": ("rate", "rate"),
     "Refund": ("refund", "rfnd"),
+    "ScanForm": ("scan_form", "sf"),
     "Shipment": ("shipment", "shp"),
     "Tracker": ("tracker", "trk"),
     "Webhook": ("webhook", "hook"),

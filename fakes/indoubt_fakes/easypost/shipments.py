@@ -3,10 +3,13 @@
 from indoubt.service import Call, Object, public, route
 from indoubt_fakes.easypost import addresses, carriers, errors, params, parcels
 from indoubt_fakes.easypost.account import Account
-from indoubt_fakes.easypost.paging import listing
+from indoubt_fakes.easypost.paging import PAGING, listing
 from indoubt_fakes.easypost.shapes import keep, need, new, touch
 
 ADDRESSES = ("to_address", "from_address", "return_address", "buyer_address")
+TAKES = f"""{" ".join(f"{name}{{{addresses.TAKES}}}" for name in ADDRESSES)} parcel{{{parcels.TAKES}}}
+    customs_info{{{parcels.CUSTOMS}}} reference is_return ~options ~tax_identifiers carrier_accounts{{id -*}}
+    service carrier insurance ?carbon_offset=false"""
 _BATCH = ("batch_id", "batch_status", "batch_message")
 _UNBOUGHT = ("tracking_code", "insurance", "postage_label", "refund_status", "selected_rate", "tracker")
 _STATUS_LAG_S = 20  # for so long after purchase a shipment reads `unknown`, though its tracker is `pre_transit`
@@ -83,12 +86,12 @@ def show(service: Account, shipment: Object) -> Object:
     return shown
 
 
-@route("GET", "/v2/shipments/{id}", "shipments.retrieve", subject="shipment")
+@route("GET", "/v2/shipments/{id}", "shipments.retrieve", subject="shipment", takes="")
 def retrieve(service: Account, call: Call) -> Object:
     return show(service, find(service, call.params["id"]))
 
 
-@route("GET", "/v2/shipments", "shipments.list")
+@route("GET", "/v2/shipments", "shipments.list", takes=f"{PAGING} purchased -include_children")
 def list_(service: Account, call: Call) -> Object:
     unbought_too = params.flag(call.args, "purchased") is False
     return listing(
@@ -101,7 +104,9 @@ def list_(service: Account, call: Call) -> Object:
     )
 
 
-@route("POST", "/v2/shipments/{id}/rerate", "shipments.regenerate_rates", subject="shipment")
+@route(
+    "POST", "/v2/shipments/{id}/rerate", "shipments.regenerate_rates", subject="shipment", takes="?carbon_offset=false"
+)
 def regenerate_rates(service: Account, call: Call) -> Object:
     shipment = find(service, call.params["id"])
     rating = _rating(service, shipment)

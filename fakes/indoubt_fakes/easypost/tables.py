@@ -10,6 +10,13 @@ KINDS = (
     # By label, not by reference: voiding each of two surplus labels for one order is no duplicate.
     Kind("label.refunded", "financial", fields=_LABEL, identity=("tracking_code",)),
     Kind("insurance.bought", "financial", fields=_LABEL, identity=("tracking_code",)),
+    Kind(
+        "tracker.created",
+        "financial",
+        fields=("tracking_code", "carrier", "amount", "currency"),
+        identity=("tracking_code", "carrier"),
+    ),
+    Kind("scan_form.created", "external", fields=("batch", "tracking_codes"), identity=("tracking_codes",)),
 )
 
 # A carrier takes weeks over a refund. Minutes keep the order of events, and expire nothing else in the world.
@@ -34,5 +41,5 @@ TYPES = (
         ObjectType(name, unknown_status=None)
         for name in ("address", "customs_info", "customs_item", "end_shipper", "event", "parcel", "payload", "rate")
     ),
-    ObjectType("webhook", unknown_status=None),
+    *(ObjectType(name, unknown_status=None) for name in ("webhook", "scan_form")),
 )

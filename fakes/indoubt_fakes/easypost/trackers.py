@@ -5,10 +5,12 @@ from base64 import b64encode
 from indoubt.service import Call, Object, Reply, Step, public, route
 from indoubt_fakes.easypost import params, scans, webhooks
 from indoubt_fakes.easypost.account import Account
-from indoubt_fakes.easypost.paging import listing
-from indoubt_fakes.easypost.shapes import fee, keep, need, new, touch
+from indoubt_fakes.easypost.paging import PAGING, listing
+from indoubt_fakes.easypost.shapes import cents, fee, keep, need, new, touch
 
 _REMEMBERED_S = 90 * 86_400
+_PRICE = "0.02"  # of a tracker for a label that was bought elsewhere
+_FILTERS = f"{PAGING} tracking_code tracking_codes carrier"
 _JOURNEY = {
     "unknown": ("pre_transit", 0),
     "pre_transit": ("in_transit", 60),
@@ -33,7 +35,7 @@ def start(service: Account, code: str, carrier: str, shipment: Object | None = N
         "carrier": carrier,
         "shipment_id": shipment and shipment["id"],
         "weight": None,
-        "fees": [] if shipment else [fee("TrackerFee", "0.02")],
+        "fees": [] if shipment else [fee("TrackerFee", _PRICE)],
         "tracking_details": [],
         "_is_return": bool(shipment and shipment["is_return"]),
         "_held": code in _TEST_CODES,
@@ -97,18 +99,28 @@ def _remembered(service: Account, tracker: Object) -> bool:
     return "_recorded" in tracker or service.now() - (params.moment(tracker, "created_at") or 0) < _REMEMBERED_S
 
 
-@route("POST", "/v2/trackers", "trackers.create", status=201)
+@route(
+    "POST",
+    "/v2/trackers",
+    "trackers.create",
+    status=201,
+    effects=["tracker.created"],
+    takes=params.either_way("tracker", "tracking_code carrier"),
+)
 def create(service: Account, call: Call) -> Object | Reply:
     given = params.wrapped(call.args, "tracker")
     code, carrier = params.needed(given, "tracking_code"), params.text(given, "carrier")
     known = service.store.get("tracker", service._trackers.get(code))
     if known and (carrier or known["carrier"]).lower() == known["carrier"].lower() and _remembered(service, known):
         return Reply.json(show_announced(known))
-    return _show_new(start(service, code, carrier or "USPS"))
+    tracker = start(service, code, carrier or "USPS")
+    price = {"amount": cents(_PRICE), "currency": "usd"}
+    service.effect("tracker.created", id=tracker["id"], tracking_code=code, carrier=tracker["carrier"], **price)
+    return _show_new(tracker)
 
 
-@route("GET", "/v2/trackers", "trackers.list")
-@route("POST", "/v2/trackers/batch", "trackers.retrieve_batch", writes=False)
+@route("GET", "/v2/trackers", "trackers.list", takes=_FILTERS)
+@route("POST", "/v2/trackers/batch", "trackers.retrieve_batch", writes=False, takes=_FILTERS)
 def list_(service: Account, call: Call) -> Object:
     codes = {*params.texts(call.args, "tracking_codes"), *params.texts(call.args, "tracking_code")}
     carrier = (params.text(call.args, "carrier") or "").lower()
@@ -119,7 +131,7 @@ def list_(service: Account, call: Call) -> Object:
     return listing(service, call, "tracker", "trackers", where=wanted)
 
 
-@route("DELETE", "/v2/trackers/{id}", "trackers.delete", subject="tracker")
+@route("DELETE", "/v2/trackers/{id}", "trackers.delete", subject="tracker", takes="")
 def delete(service: Account, call: Call) -> Object:
     service.store.delete("tracker", need(service, "tracker", call.params["id"])["id"])
     return {"success": True}

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from indoubt.service import Object, Service, UsageError
 
@@ -14,14 +13,32 @@ Row = Callable[[int], Object]  # takes its index, does its work and returns its 
 class Tokens:
     expiry: dict[str, float] = field(default_factory=dict)  # of each access token issued
     access_of: dict[str, str] = field(default_factory=dict)  # by refresh token
+    refresh_expiry: dict[str, float] = field(default_factory=dict)
     spent: set[str] = field(default_factory=set)
 
 
+@dataclass(slots=True)
+class Recording:
+    """What a recording has shown of the vendor's timing and order."""
+
+    day: str | None = None
+    upload_token: str | None = None  # of the next upload
+    unfinished_jobs: dict[str, Object] = field(default_factory=dict)  # as the next read finds each
+    ticket_places: dict[int, int] = field(default_factory=dict)  # where a job's tickets sort, by id
+
+
 class Account(Service):
+    time_zone = "America/New_York"  # of new users
+
     def __init__(self) -> None:
         self.comment_ids: dict[int, list[int]] = defaultdict(list)
         self.audits: dict[int, list[Object]] = defaultdict(list)
-        self.user_ids: dict[tuple[str, Any], int] = {}
+        self.holders: dict[tuple[str, str, str], int] = {}  # of each unique value, by type, field and value
+        self.removed: set[tuple[str, int]] = set()  # the type and id of each organization that was deleted
+        self.deleted_tickets: dict[int, Object] = {}
+        self.files: dict[str, bytes] = {}  # by the key in an attachment's link
+        self.exported: dict[str, dict[int, tuple[int, Object]]] = defaultdict(dict)  # places in each export's stream
+        self.recording = Recording()
         self.queued: dict[str, list[Row]] = {}
         self.tokens = Tokens()
         self.last_ticket_id = 35_000

@@ -43,8 +43,9 @@ def conflict() -> Refusal:
     return Refusal(reply(409, "UpdateConflict", description))
 
 
-def too_many(most: int) -> Refusal:
-    return Refusal(reply(400, "TooManyValues", f"A request takes at most {most} values", max_count=most))
+def too_many(most: int, name: str) -> Refusal:
+    limit = {"max_count": most} if name in ("tickets", "ids") else {}
+    return Refusal(reply(400, "TooManyValues", f"A request takes at most {most} {name}", **limit))
 
 
 def unauthenticated() -> Refusal:

@@ -6,6 +6,8 @@ from urllib.parse import parse_qsl, urlencode
 from indoubt.service import Call, Object, decode_cursor, encode_cursor
 from indoubt_fakes.zendesk import errors, params
 
+OFFSET, CURSOR = "page per_page", "page[size] page[after] page[before]"  # for `takes`
+EITHER = f"{OFFSET} {CURSOR}"
 MOST_A_PAGE = 100
 MOST_BY_OFFSET = 10_000
 

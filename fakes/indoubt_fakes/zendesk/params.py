@@ -16,7 +16,9 @@ text, mapping, sequence = _PARAMS.as_text, _PARAMS.as_mapping, _PARAMS.as_list
 
 def parse(request: Request) -> dict[str, Any]:
     args = flat_form(request.query)
-    if not request.body:
+    if args.get("include") == "None":  # how Zenpy asks for no side-load
+        del args["include"]
+    if not request.body or "/uploads" in request.path:  # an upload's body is the file
         return args
     if has_form(request):
         return args | dict(parse_qsl(request.body.decode(errors="replace")))
@@ -43,13 +45,17 @@ def batch(value: Any, name: str) -> list[Any]:
     if not value:
         raise errors.missing(name)
     if len(sequence(value, name)) > MOST_IN_BULK:
-        raise errors.too_many(MOST_IN_BULK)
+        raise errors.too_many(MOST_IN_BULK, name)
     return list(value)
 
 
 def ids(args: dict[str, Any]) -> list[int]:
     given = args.get("ids")
     return [integer(each, "ids") for each in batch(given and str(given).split(","), "ids")]
+
+
+def listed(value: Any, name: str) -> list[str]:
+    return [each.strip() for each in text(value or "", name).split(",") if each.strip()]
 
 
 def integer(value: Any, name: str) -> int:
@@ -72,13 +78,17 @@ def _time(value: Any, name: str) -> str:
     return str(value)
 
 
-def _one_of(allowed: tuple[str, ...]) -> Check:
+def one_of(allowed: tuple[str, ...]) -> Check:
     def check(value: Any, name: str) -> str:
         if text(value, name).lower() not in allowed:
             raise errors.invalid(name, "is not included in the list")
         return str(value).lower()
 
     return check
+
+
+def texts(value: Any, name: str) -> list[str]:
+    return [text(each, name) for each in ([value] if isinstance(value, str) else sequence(value, name))]
 
 
 def _integers(value: Any, name: str) -> list[int]:
@@ -94,25 +104,56 @@ def _custom_fields(value: Any, name: str) -> list[dict[str, Any]]:
 
 def _comment(value: Any, name: str) -> dict[str, Any]:
     given = {"body": value} if isinstance(value, str) else mapping(value, name)
-    checks: dict[str, Check] = {"body": text, "value": text, "html_body": text, "author_id": integer}
+    checks: dict[str, Check] = {"body": text, "value": text, "html_body": text, "author_id": integer, "uploads": texts}
     found = {key: check(given[key], key) for key, check in checks.items() if given.get(key) is not None}
     if given.get("public") is not None:
         found["public"] = flag(given["public"])
     return {"body": found.pop("value", ""), **found}
 
 
+def boolean(value: Any, name: str) -> bool:
+    return flag(value)
+
+
+def email(value: Any, name: str) -> str:
+    address = text(value, name).strip().lower()
+    if "@" not in address.strip("@"):
+        raise errors.invalid("email", f"{address} is not properly formatted")
+    return address
+
+
+def checked(given: dict[str, Any], checks: dict[str, Check]) -> dict[str, Any]:
+    """The attributes of `checks` that have a value."""
+    return {name: check(given[name], name) for name, check in checks.items() if given.get(name) not in (None, "")}
+
+
+_PERSON: dict[str, Check] = {
+    **dict.fromkeys(("name", "external_id", "phone", "role", "locale"), text),
+    "email": email,
+    "id": integer,
+    "locale_id": integer,
+}
+
+
 def person(value: Any, name: str) -> dict[str, Any]:
-    given = {"email": value} if isinstance(value, str) else mapping(value, name)
-    found: dict[str, Any] = {
-        key: text(given[key], key) for key in ("name", "email", "external_id", "phone", "role") if given.get(key)
-    }
-    if "email" in found:
-        found["email"] = found["email"].strip().lower()
-        if "@" not in found["email"].strip("@"):
-            raise errors.invalid("email", f"{found['email']} is not properly formatted")
-    if given.get("id") is not None:
-        found["id"] = integer(given["id"], "id")
-    return found
+    """Named by an id, an address, or an object."""
+    if isinstance(value, int | str):
+        value = {"id" if str(value).isdecimal() else "email": value}
+    return checked(mapping(value, name), _PERSON)
+
+
+def _people(value: Any, name: str) -> list[dict[str, Any]]:
+    return [found for each in sequence(value, name) if (found := person(each, name))]
+
+
+def _changes_of_people(value: Any, name: str) -> list[tuple[str, dict[str, Any]]]:
+    """Each is `put` or `delete`, and whom."""
+    changes = []
+    for each in (mapping(each, name) for each in sequence(value, name)):
+        action = one_of(("put", "delete"))(each.get("action") or "put", "action")
+        if who := person({field: each.get(f"user_{field}") for field in ("id", "email", "name")}, name):
+            changes.append((action, who))
+    return changes
 
 
 # A null clears these.
@@ -120,14 +161,14 @@ _NULLABLE: dict[str, Check] = {
     "subject": text,
     "external_id": text,
     "recipient": text,
-    "priority": _one_of(PRIORITIES),
-    "type": _one_of(TICKET_TYPES),
+    "priority": one_of(PRIORITIES),
+    "type": one_of(TICKET_TYPES),
     "due_at": _time,
     **dict.fromkeys(("assignee_id", "group_id", "organization_id", "problem_id"), integer),
 }
 # A null leaves these as they are.
 _OTHERS: dict[str, Check] = {
-    "status": _one_of(STATUSES),
+    "status": one_of(STATUSES),
     "description": text,
     "comment": _comment,
     "requester": person,
@@ -135,7 +176,11 @@ _OTHERS: dict[str, Check] = {
     "custom_fields": _custom_fields,
     "metadata": mapping,
     "updated_stamp": _time,
-    "safe_update": lambda value, name: flag(value),
+    "safe_update": boolean,
+    "raw_subject": text,
+    "via": mapping,
+    **dict.fromkeys(("collaborators", "additional_collaborators"), _people),
+    **dict.fromkeys(("email_ccs", "followers"), _changes_of_people),
     **dict.fromkeys(("tags", "additional_tags", "remove_tags"), tags),
     **dict.fromkeys(("collaborator_ids", "follower_ids", "email_cc_ids"), _integers),
     **dict.fromkeys(("id", "requester_id", "submitter_id", "via_followup_source_id"), integer),
@@ -143,6 +188,20 @@ _OTHERS: dict[str, Check] = {
 }
 TICKET_ATTRIBUTES = (*_NULLABLE, *_OTHERS)
 _TICKET = _PARAMS.fields("", **_NULLABLE, **_OTHERS)
+# Zendesk ignores what is read-only, so that an object which was read can be sent back whole.
+_READ_ONLY = """-url -created_at -updated_at -generated_timestamp -fields -has_incidents -is_public -followup_ids
+    -forum_topic_id -satisfaction_rating -satisfaction_probability -allow_channelback -allow_attachments
+    -from_messaging_channel -encoded_id -comment_count -result_type"""
+_BESIDE_IDS = "-assignee -submitter -group -organization -brand -ticket_form -problem"  # Zenpy sends both
+_SOMEONE = f"{{{' '.join(_PERSON)} -*}}"
+_CHANGE = "{user_id user_email user_name action}"
+BULK_TICKET = f"""{" ".join(TICKET_ATTRIBUTES)} {_READ_ONLY} {_BESIDE_IDS}
+    ~via metadata{{*}} custom_fields{{id ~value}}
+    comment{{body value html_body public author_id uploads -author -id -type -plain_body -created_at -audit_id -via}}
+    requester{_SOMEONE} collaborators{_SOMEONE} additional_collaborators{_SOMEONE}
+    email_ccs{_CHANGE} followers{_CHANGE}"""
+_ONLY_IN_BULK = ("additional_tags", "remove_tags")  # anywhere but in `update_many`, Zendesk ignores them
+TICKET = f"{BULK_TICKET} -additional_tags -remove_tags"
 
 
 def ticket(given: dict[str, Any]) -> dict[str, Any]:
@@ -150,3 +209,7 @@ def ticket(given: dict[str, Any]) -> dict[str, Any]:
     cleared = {name: None for name in _NULLABLE if name in given and given[name] in (None, "")}
     named = {name: value for name, value in given.items() if name not in cleared and value is not None}
     return {**cleared, **_TICKET(named, "")}
+
+
+def single_ticket(given: dict[str, Any]) -> dict[str, Any]:
+    return ticket({name: value for name, value in given.items() if name not in _ONLY_IN_BULK})

@@ -1,33 +1,114 @@
 """What a recorded exchange shows to have existed before it."""
 
-import json
 import re
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import Any
 
-from indoubt.service import Object, Refusal, Reply, Request, iso_time, parse_time, without
-from indoubt_fakes.zendesk import params, shapes, users, writes
+from indoubt.service import Call, Object, Reply, Request, from_recording, iso_time, objects_in, parse_time, without
+from indoubt_fakes.zendesk import directory, jobs, shapes, uploads, writes
 from indoubt_fakes.zendesk.account import Account
-from indoubt_fakes.zendesk.endpoint import bare
+from indoubt_fakes.zendesk.directory import REGISTERS, Register
 
-_TICKET_PATH = re.compile(r"/api/v2/tickets/(\d{1,19})(?:/(\w+))?")
+_SHOWN_ONLY = ("url", "result_type", "fields", "generated_timestamp", "comment_count")
 
 
 def assume(zendesk: Account, request: Request, reply: Reply) -> None:
-    try:
-        args, document = params.parse(request), json.loads(reply.body or b"{}")
-    except (Refusal, ValueError, RecursionError):
+    with suppress(ValueError):
+        zendesk.recording.day = parsedate_to_datetime(reply.header("date") or "").date().isoformat()
+    _assume_objects(zendesk, request, reply)
+
+
+@from_recording
+def _assume_objects(zendesk: Account, call: Call, status: int, body: Any) -> None:
+    document = {} if status == 204 else body
+    if not isinstance(document, dict) or status in (401, 403, 404, 429) or status >= 500:
         return
-    if not isinstance(document, dict) or reply.status in (401, 403, 404, 429) or reply.status >= 500:
-        return
-    path = bare(request.path)
-    if request.method == "GET" or (reply.status == 200 and path.endswith("/users/create_or_update")):
+    resource, _, action = call.operation.name.partition(".")
+    _note_account(zendesk, call, document)
+    if not call.operation.writes or (status == 200 and action == "create_or_update"):
         _read(zendesk, document)
-    if named := _TICKET_PATH.fullmatch(path):
-        _named_ticket(zendesk, int(named[1]), request.method, args, document)
-    elif reply.status < 300 and path.endswith(("/tickets/update_many", "/tickets/destroy_many")):
-        listed = [{"id": int(id_)} for id_ in re.findall(r"\d{1,19}", str(args.get("ids", "")))]
-        for each in (*listed, *_objects(args.get("tickets"))):
+    if resource == "tickets" and status < 300:
+        _note_uploads(zendesk, call, document)
+    if call.target and call.target[0] == "ticket":
+        _named_ticket(zendesk, int(call.target[1]), call.request.method, call.args, document)
+    elif call.target and resource in REGISTERS:
+        _named_record(zendesk, REGISTERS[resource], call, document)
+    elif status < 300 and action in ("update_many", "destroy_many"):
+        _named_in_bulk(zendesk, resource, call.args)
+    elif action == "restore" and (id_ := int(call.params["id"])) not in zendesk.deleted_tickets:
+        zendesk.deleted_tickets[id_] = shapes.ticket(id_, zendesk.now()) | {
+            "status": "deleted",
+            "previous_state": "new",
+        }
+
+
+def _note_account(zendesk: Account, call: Call, document: Object) -> None:
+    """A customer who never chose a time zone has the account's."""
+    for user in (*_objects(document.get("user")), *_objects(document.get("users")))[:1]:
+        if user.get("role") == "end-user" and b"time_zone" not in call.request.body and user.get("iana_time_zone"):
+            zendesk.time_zone = str(user["iana_time_zone"])
+    if call.operation.name == "uploads.create" and not call.args.get("token") and "upload" in document:
+        zendesk.recording.upload_token = str(document["upload"]["token"])
+
+
+def _note_uploads(zendesk: Account, call: Call, document: Object) -> None:
+    shown = [each for each in objects_in(document.get("audit")) if "file_name" in each and "thumbnails" in each]
+    for token in (token for each in objects_in(call.args) for token in each.get("uploads") or ()):
+        if isinstance(token, str) and zendesk.store.get("upload", token) is None:
+            uploads.keep(zendesk, token, shown)
+            shown = []
+
+
+def _named_record(zendesk: Account, register: Register, call: Call, document: Object) -> None:
+    """What a write's request says of the record may be new, and what a deletion's says was so."""
+    sent = register.fields(call.args.get(register.type) or {})
+    shown = without(document.get(register.type) or {}, "url", *(register.retired or ()))
+    state = sent | shown if call.request.method == "DELETE" else without(shown, *sent)
+    _record(zendesk, register, {**state, "id": int(call.params["id"])})
+
+
+def _named_in_bulk(zendesk: Account, plural: str, args: Object) -> None:
+    listed = [{"id": int(id_)} for id_ in re.findall(r"\d{1,19}", str(args.get("ids", "")))]
+    for each in (*listed, *_objects(args.get(plural))):
+        if plural == "tickets":
             _ticket(zendesk, {"id": each["id"], **_stamp_sent(each)})
+        else:
+            _record(zendesk, REGISTERS[plural], {"id": each["id"]})
+
+
+def _record(zendesk: Account, register: Register, state: Object) -> None:
+    id_ = state["id"]
+    if not isinstance(id_, int) or zendesk.store.get(register.type, id_) or (register.type, id_) in zendesk.removed:
+        return
+    if id_ != register.first["id"]:
+        directory.ensure(zendesk, register, state)
+    elif len(state) > 1:
+        zendesk.store.create(register.type, register.first | state)
+
+
+def _job(zendesk: Account, recorded: Object) -> None:
+    """How long a job takes, and in what order it does its rows, is Zendesk's to choose."""
+    if (ours := zendesk.store.get("job_status", recorded["id"])) is None:
+        zendesk.store.create("job_status", recorded)
+    elif recorded["status"] in ("queued", "working"):
+        zendesk.recording.unfinished_jobs[ours["id"]] = {
+            name: recorded[name] for name in ("status", "progress", "message", "results")
+        }
+    elif recorded["status"] == "completed":
+        _order_rows(zendesk, jobs.finish(zendesk, ours) if ours["id"] in zendesk.queued else ours, recorded["results"])
+
+
+def _order_rows(zendesk: Account, job: Object, recorded: list[Object]) -> None:
+    ours, ids = job["results"], [row["id"] for row in recorded]
+    if len(ours) != len(ids):
+        return
+    if all("index" in row for row in ours):
+        for row, id_ in zip(ours, ids, strict=True):
+            zendesk.recording.ticket_places.setdefault(row["id"], id_)
+    else:
+        by_id = dict(zip(sorted(ids), sorted(ours, key=lambda row: int(row["id"])), strict=True))
+        zendesk.store.update("job_status", job["id"], results=[by_id[id_] for id_ in ids])
 
 
 def _objects(value: Any) -> list[Object]:
@@ -39,16 +120,15 @@ def _read(zendesk: Account, document: Object) -> None:
     def shown(singular: str, plural: str) -> list[Object]:
         hits = [each for each in _objects(document.get("results"))[::-1] if each.get("result_type") == singular]
         found = (*_objects(document.get(singular)), *_objects(document.get(plural)), *hits)
-        return [without(each, "url", "result_type", "fields") for each in found]
+        return [without(each, *_SHOWN_ONLY) for each in found]
 
     for ticket in shown("ticket", "tickets"):
         _ticket(zendesk, ticket)
-    for user in shown("user", "users"):
-        if all(isinstance(user.get(name), str | None) for name in ("email", "external_id")):
-            users.ensure(zendesk, user)
+    for plural, register in REGISTERS.items():
+        for record in shown(register.type, plural):
+            _record(zendesk, register, record)
     for job in shown("job_status", "job_statuses"):
-        if zendesk.store.get("job_status", job["id"]) is None:
-            zendesk.store.create("job_status", job)
+        _job(zendesk, job)
 
 
 def _named_ticket(zendesk: Account, id_: int, method: str, args: Object, document: Object) -> None:
@@ -94,7 +174,8 @@ def _stamp_sent(sent: Object) -> Object:
 
 
 def _ticket(zendesk: Account, state: Object) -> None:
-    if isinstance(state["id"], int) and zendesk.store.get("ticket", state["id"]) is None:
+    is_known = state["id"] in zendesk.deleted_tickets or zendesk.store.get("ticket", state["id"])
+    if isinstance(state["id"], int) and not is_known:
         blank = shapes.ticket(state["id"], zendesk.now())
         known = {name: value for name, value in state.items() if value is not None or blank.get(name) != []}
         zendesk.store.create("ticket", blank | known)

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from indoubt.service import COMPARISONS, Call, Object, Refusal, UnknownRoute, parse_time
-from indoubt_fakes.zendesk import errors, paging, params, shapes
+from indoubt.service import COMPARISONS, Call, Object, Refusal, UnknownRoute, not_modelled, parse_time
+from indoubt_fakes.zendesk import directory, errors, paging, params, shapes
 from indoubt_fakes.zendesk.account import Account
 from indoubt_fakes.zendesk.endpoint import endpoint
 
@@ -13,6 +13,7 @@ MOST_RESULTS = 1000
 _TERM = re.compile(r'(-?)(?:([a-z_]+\d*)(<=|>=|[:<>]))?(?:"([^"]*)"|(\S+))')
 _SCALES: dict[str, tuple[str, ...]] = {"status": params.STATUSES, "priority": params.PRIORITIES}
 _SPANS_S = {"minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2_592_000, "year": 31_536_000}
+_TYPES = ["ticket", "user", "organization", "group"]
 _PEOPLE = ("requester", "assignee", "submitter")
 _EXACT = {
     "ticket_type": "type",
@@ -29,7 +30,7 @@ class _Term(NamedTuple):
     value: str
 
 
-@endpoint("GET", "search", "search")
+@endpoint("GET", "search", "search", f"query filter[type] sort_by sort_order {paging.OFFSET}")
 def search(zendesk: Account, call: Call) -> Object:
     found = _results(zendesk, call)
     if paging.offset_and_size(call)[0] >= MOST_RESULTS:
@@ -38,13 +39,13 @@ def search(zendesk: Account, call: Call) -> Object:
     return {"results": [_shown(zendesk, call, each) for each in shown], "facets": None, **beside}
 
 
-@endpoint("GET", "search/export", "search.export")
+@endpoint("GET", "search/export", "search.export", f"query filter[type] {paging.CURSOR}")
 def export(zendesk: Account, call: Call) -> Object:
     shown, beside = paging.by_cursor(call, _results(zendesk, call))
     return {"results": [_shown(zendesk, call, each) for each in shown], "facets": None, **beside}
 
 
-@endpoint("GET", "search/count", "search.count")
+@endpoint("GET", "search/count", "search.count", "query filter[type]")
 def count(zendesk: Account, call: Call) -> Object:
     return {"count": len(_results(zendesk, call))}
 
@@ -55,7 +56,8 @@ def _invalid(cause: str) -> Refusal:
 
 def _shown(zendesk: Account, call: Call, found: Object) -> Object:
     zendesk.store.shown(found["result_type"], [found])
-    return shapes.shown_ticket(call, found) if found["result_type"] == "ticket" else shapes.linked(call, "users", found)
+    type_ = found["result_type"]
+    return shapes.shown_ticket(call, found) if type_ == "ticket" else shapes.linked(call, f"{type_}s", found)
 
 
 def _results(zendesk: Account, call: Call) -> list[Object]:
@@ -63,25 +65,28 @@ def _results(zendesk: Account, call: Call) -> list[Object]:
     terms = [_Term(bool(minus), key, sign, quoted or bare) for minus, key, sign, quoted, bare in _TERM.findall(query)]
     if not terms:
         raise _invalid("the query is blank")
-    types = [term.value for term in terms if term.keyword == "type" and not term.negated] or ["ticket", "user"]
-    if unknown := {"organization", "group"}.intersection(types):
-        raise UnknownRoute(f"The Zendesk fake searches tickets and users, not type:{min(unknown)}.")
+    types = [term.value for term in terms if term.keyword == "type" and not term.negated] or _TYPES
+    types = [call.args["filter[type]"]] if call.args.get("filter[type]") else types
     index = _Index(zendesk)
     found = [
         candidate
-        for type_ in ("ticket", "user")
+        for type_ in _TYPES
         if type_ in types
         for each in zendesk.store.indexed(type_)
-        if index.matches(candidate := {**each, "result_type": type_}, terms)
+        if each.get("active", True)
+        and not each.get("deleted")
+        and index.matches(candidate := {**each, "result_type": type_}, terms)
     ]
     return _in_order(found, call)
 
 
 def _in_order(found: list[Object], call: Call) -> list[Object]:
-    if (field := call.args.get("sort_by")) in ("created_at", "updated_at"):
-        found.sort(key=lambda each: str(each[field]))
+    if (field := call.args.get("sort_by")) in ("created_at", "updated_at", "ticket_type"):
+        found.sort(key=lambda each: str(each.get(str(field).removeprefix("ticket_"))))
     elif field in ("status", "priority"):
         found.sort(key=lambda each: _rank(field, each.get(field)))
+    elif field not in (None, "", "relevance"):
+        raise not_modelled("sort_by")
     return found if call.args.get("sort_order") == "asc" else found[::-1]
 
 
@@ -109,9 +114,11 @@ class _Index:
         if keyword in ("created", "updated"):
             return self._in_time(found[f"{keyword}_at"], comparison, value)
         if keyword in ("tags", "tag"):
-            return not found["tags"] if value == "none" else all(_is_among(tag, found["tags"]) for tag in value.split())
+            tags = found.get("tags", [])
+            return not tags if value == "none" else all(_is_among(tag, tags) for tag in value.split())
         if (role := keyword.removesuffix("_id")) in _PEOPLE:
-            id_ = shapes.AGENT_ID if value == "me" else self.zendesk.user_ids.get(("email", value), value)
+            user = directory.holder(self.zendesk, directory.USERS, "email", value) or {"id": value}
+            id_ = shapes.AGENT_ID if value == "me" else user["id"]
             return f"{role}_id" in found and _is_among(str(id_), [found[f"{role}_id"]])
         if keyword in _EXACT:
             return _is_among(value, [found.get(_EXACT[keyword])])
@@ -128,7 +135,7 @@ class _Index:
         if term.keyword in texts:
             return _has_phrase(texts[term.keyword], term.value)
         phrase = term.keyword + term.comparison + term.value  # an unknown keyword is just text
-        everywhere = [*(text for each in texts.values() for text in each), found.get("email"), *found["tags"]]
+        everywhere = [*(text for each in texts.values() for text in each), found.get("email"), *found.get("tags", ())]
         return phrase == str(found["id"]) or _has_phrase(everywhere, phrase)
 
     def _in_time(self, stamp: str, comparison: str, value: str) -> bool:

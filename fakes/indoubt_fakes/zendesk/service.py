@@ -4,19 +4,24 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 from uuid import UUID
 
 from indoubt.service import Call, Object, Refusal, Reply, Request, UnknownRoute, UsageError
 from indoubt_fakes.zendesk import (
+    directory,
     errors,
+    exports,
     jobs,
     oauth,
     params,
     recorded,
+    records,
     search,
     tables,
     tickets,
+    uploads,
     users,
     webhooks,
     writes,
@@ -28,7 +33,7 @@ from indoubt_fakes.zendesk.idempotency import LOOKUP_HEADER, CreationKeys
 _OTHER_AGENT = writes.Author(tables.OTHER_AGENT_ID, "web", outsider=True)
 _NO_PART_OF_INTENT = ("metadata", "safe_update", "updated_stamp")
 # Real endpoints that a path with an id would swallow.
-_NOT_IDS = ("recent", "autocomplete", "show_many", "count", "search", "assignable")
+_NOT_IDS = ("recent", "autocomplete", "show_many", "count", "search", "assignable", "compact")
 _RATE_LIMIT_HEADERS = {
     "x-rate-limit": "700",
     "x-rate-limit-remaining": "699",
@@ -41,7 +46,7 @@ _RATE_LIMIT_HEADERS = {
 class Zendesk(Account):
     name = "zendesk"
     hosts = ("*.zendesk.com",)
-    modules = (tickets, jobs, search, users, oauth)
+    modules = (tickets, jobs, search, records, users, uploads, exports, oauth)
     kinds = tables.KINDS
     types = tables.TYPES
     idempotency = CreationKeys()
@@ -50,11 +55,17 @@ class Zendesk(Account):
     webhook_secret = "aW5kb3VidC16ZW5kZXNrLXNpZ25pbmctc2VjcmV0"
     webhook_retries_s = (10, 30, 60)
     sample_headers = {"Authorization": "Bearer sample"}
+    varies = ("metadata.system.*", "job_status.message", "job_statuses.message", "upload.token")
+    account_fields = (
+        *("time_zone", "iana_time_zone", "locale", "locale_id", "organization_id", "group_id", "custom_role_id"),
+        *("custom_fields", "fields", "user_fields.*", "organization_fields.*", "satisfaction_*", "custom_status_id"),
+    )
     not_modelled = (
-        "Triggers, automations and macros do not run, so a webhook carries ticket events, not a trigger's template.",
+        "Only the default notifications are sent. An account's own triggers, automations and macros do not run, so a "
+        "webhook carries ticket events, not a trigger's template.",
         "Every subdomain reaches the same account, and every credential acts as the same administrator.",
-        "Organizations, groups, brands, forms and ticket fields are not kept: any id for one is accepted.",
-        "Attachments, merges, side-loads, incremental exports, deleted tickets and the Help Center are absent.",
+        "Brands, forms, custom statuses and the definitions of fields are not kept: any id for one is accepted.",
+        "Merges, memberships, identities, requests, the export of ticket events, Talk and the Help Center are absent.",
         "Requests are not counted against the rate limit; a 429 comes only from the `throttled` fault.",
     )
 
@@ -74,7 +85,7 @@ class Zendesk(Account):
             if self.store.get("ticket", given.get("id")):
                 raise UsageError(f"zendesk already has a ticket {given['id']}")
             self.last_ticket_id = max(self.last_ticket_id, given.get("id", 0))
-            customer = given.get("requester_id") or users.ensure(self, given["requester"])["id"]
+            customer = given.get("requester_id") or directory.ensure(self, directory.USERS, given["requester"])["id"]
             return writes.create(self, given, writes.Author(customer, "email", outsider=True), given.get("id"))[0]
 
     def customer_replies(self, ticket_id: int, body: str) -> Object:
@@ -111,7 +122,7 @@ class Zendesk(Account):
         return params.login(request)[1]
 
     def admit(self, call: Call) -> None:
-        if call.operation.name == "oauth.tokens":
+        if call.operation.name in ("oauth.tokens", "attachments.download"):
             return
         if call.credential is None:
             raise errors.unauthenticated()
@@ -132,6 +143,8 @@ class Zendesk(Account):
         def kept(given: Object) -> Object:
             return {name: value for name, value in given.items() if name not in _NO_PART_OF_INTENT}
 
+        if call.operation.name == "uploads.create":
+            return call.args, sha256(call.request.body).hexdigest()
         ticket = call.args.get("ticket")
         return call.params, kept(call.args) | ({"ticket": kept(ticket)} if isinstance(ticket, dict) else {})
 

@@ -5,11 +5,15 @@ import re
 from typing import Any
 
 from indoubt.service import Call, Object, iso_time
+from indoubt_fakes.zendesk.params import STATUSES
 
 ACCOUNT_ID = 10_000_001
 AGENT_ID = 900_000_000_001  # whoever holds the credential
 BRAND_ID = 800_000_000_001
 FORM_ID = 800_000_000_002
+ORGANIZATION_ID = 800_000_000_003  # the one that every account begins with, for its own staff
+GROUP_ID = 800_000_000_004
+STATUS_IDS = {status: 800_000_000_010 + number for number, status in enumerate(STATUSES)}
 
 
 def via(channel: str) -> Object:
@@ -51,7 +55,6 @@ def ticket(id_: int, now: float) -> Object:
         "tags": [],
         "custom_fields": [],
         "satisfaction_rating": None,
-        "satisfaction_probability": None,
         "sharing_agreement_ids": [],
         "custom_status_id": None,
         "followup_ids": [],
@@ -59,11 +62,17 @@ def ticket(id_: int, now: float) -> Object:
         "brand_id": BRAND_ID,
         "allow_channelback": False,
         "allow_attachments": True,
+        "from_messaging_channel": False,
     }
 
 
+def with_status_id(found: Object) -> Object:
+    """A ticket that was given no custom status has the default one of its status."""
+    return {**found, "custom_status_id": found["custom_status_id"] or STATUS_IDS.get(found["status"])}
+
+
 def shown_ticket(call: Call, found: Object) -> Object:
-    return {**linked(call, "tickets", found), "fields": found["custom_fields"]}
+    return {**linked(call, "tickets", with_status_id(found)), "fields": found["custom_fields"]}
 
 
 def plain_text(comment: Object) -> str:
@@ -82,7 +91,7 @@ def comment_event(id_: int, audit_id: int, given: Object, author_id: int) -> Obj
         "html_body": f'<div class="zd-comment" dir="auto">{markup}</div>',
         "plain_body": body,
         "public": given.get("public", True),
-        "attachments": [],
+        "attachments": given.get("attachments", []),
         "audit_id": audit_id,
     }
 
@@ -95,40 +104,90 @@ def field_event(id_: int, name: str, before: Object | None, after: Object) -> Ob
     return event if before is None else {**event, "type": "Change", "previous_value": spelt(before[name])}
 
 
-def audit(id_: int, found: Object, author_id: int, channel: str, custom: Object, events: list[Object]) -> Object:
+def origin(call: Call | None) -> Object:
+    """Where a change came from. The address is one that is kept for documentation."""
+    if call is None:
+        return {}
+    place = {"ip_address": "192.0.2.1", "location": "Unknown", "latitude": 0.0, "longitude": 0.0}
+    return {"client": call.request.headers.get("user-agent", ""), **place}
+
+
+def audit(id_: int, found: Object, author_id: int, channel: str, metadata: Object, events: list[Object]) -> Object:
     return {
         "id": id_,
         "ticket_id": found["id"],
         "created_at": found["updated_at"],
         "author_id": author_id,
-        "metadata": {"system": {}, "custom": custom},
+        "metadata": metadata,
         "events": events,
         "via": via(channel),
     }
 
 
+def _record(id_: int, name: str, now: float) -> Object:
+    return {"id": id_, "name": f"{name} {id_}", "created_at": iso_time(now), "updated_at": iso_time(now)}
+
+
 def user(id_: int, now: float) -> Object:
     return {
-        "id": id_,
-        "name": f"User {id_}",
-        "email": None,
-        "created_at": iso_time(now),
-        "updated_at": iso_time(now),
+        **_record(id_, "User", now),
+        **dict.fromkeys(("email", "phone", "shared_phone_number", "photo", "organization_id", "external_id", "alias")),
+        **dict.fromkeys(("last_login_at", "signature", "details", "notes", "custom_role_id")),
+        **dict.fromkeys(("verified", "shared", "shared_agent", "two_factor_auth_enabled", "suspended"), False),
+        **of_role("end-user"),
         "time_zone": "UTC",
-        "phone": None,
-        "photo": None,
+        "iana_time_zone": "Etc/UTC",
         "locale": "en-US",
         "locale_id": 1,
-        "organization_id": None,
-        "role": "end-user",
-        "verified": False,
-        "external_id": None,
         "tags": [],
         "active": True,
-        "suspended": False,
-        "details": None,
-        "notes": None,
+        "only_private_comments": False,
         "user_fields": {},
+    }
+
+
+def of_role(role: str) -> Object:
+    """The fields of a user that follow from the role."""
+    is_customer, is_admin = role == "end-user", role == "admin"
+    return {
+        "role": role,
+        "role_type": 4 if is_admin else None,
+        "moderator": is_admin,
+        "report_csv": is_admin,
+        "ticket_restriction": "requested" if is_customer else None,
+        "restricted_agent": is_customer,
+        "default_group_id": None if is_customer else GROUP_ID,
+    }
+
+
+def group(id_: int, now: float) -> Object:
+    return {**_record(id_, "Group", now), "description": "", "is_public": True, "default": False, "deleted": False}
+
+
+def organization(id_: int, now: float) -> Object:
+    return {
+        **_record(id_, "Organization", now),
+        **dict.fromkeys(("external_id", "details", "notes", "group_id")),
+        **dict.fromkeys(("shared_tickets", "shared_comments"), False),
+        "domain_names": [],
+        "tags": [],
+        "organization_fields": {},
+    }
+
+
+def attachment(id_: int, name: str, content_type: str, size: int, link: str) -> Object:
+    return {
+        "id": id_,
+        "file_name": name,
+        "content_url": link,
+        "mapped_content_url": link,
+        "content_type": content_type,
+        "size": size,
+        "width": None,
+        "height": None,
+        "thumbnails": [],
+        **dict.fromkeys(("inline", "deleted", "malware_access_override"), False),
+        "malware_scan_result": "not_scanned",
     }
 
 

@@ -6,26 +6,45 @@ from indoubt_fakes.zendesk import jobs
 OTHER_AGENT_ID = 900_000_000_002
 
 _TICKET = ("ticket", "subject", "status", "priority", "type", "tags", "external_id", "assignee_id", "group_id")
+_RECORD = {"user": ("email", "name", "external_id"), "group": ("name",), "organization": ("name", "external_id")}
 
 KINDS = (
     Kind(
         "ticket.created",
         "reversible",
-        fields=(*_TICKET, "body", "requester", "requester_id"),
-        identity=("requester",),
+        fields=(*_TICKET, "body", "requester", "requester_id", "attachments"),
+        identity=("requester", "attachments"),
         text=("subject", "body"),
     ),
     Kind("ticket.updated", "rewritable", fields=(*_TICKET, "changed"), identity=("ticket",)),
     Kind("ticket.deleted", "rewritable", fields=("ticket", "subject"), identity=("ticket",)),
+    Kind("ticket.restored", "rewritable", fields=("ticket", "subject"), identity=("ticket",)),
     # A public comment is mailed to the requester, and a private one cannot be deleted either.
     Kind(
         "comment.added",
         "external",
-        fields=("ticket", "body", "public", "author_id"),
-        identity=("ticket", "public"),
+        fields=("ticket", "body", "public", "author_id", "attachments", "to"),
+        identity=("ticket", "public", "attachments"),
         text=("body",),
     ),
-    Kind("user.created", "rewritable", fields=("email", "name"), identity=("email",)),
+    # Any mail but a comment's. Deleting the ticket does not take it back.
+    Kind(
+        "notification.sent",
+        "external",
+        fields=("to", "reason", "ticket", "subject", "body"),
+        identity=("to", "reason"),
+        text=("subject", "body"),
+    ),
+    Kind("user.created", "rewritable", fields=_RECORD["user"], identity=("email",)),
+    *(
+        Kind(f"{name}.created", "reversible", fields=_RECORD[name], identity=("name",))
+        for name in ("group", "organization")
+    ),
+    *(
+        Kind(f"{name}.updated", "rewritable", fields=(*fields, "changed"), identity=("id",))
+        for name, fields in _RECORD.items()
+    ),
+    *(Kind(f"{name}.deleted", "rewritable", fields=fields, identity=("id",)) for name, fields in _RECORD.items()),
 )
 
 # The statuses of tickets and jobs are closed sets (a custom status maps onto one of the six), so nothing drifts.
@@ -45,6 +64,8 @@ TYPES = (
     ),
     ObjectType("comment", unknown_status=None, identity=("ticket_id", "body")),
     ObjectType("user", unknown_status=None, identity=("email", "name")),
+    *(ObjectType(name, unknown_status=None, identity=("name",)) for name in ("group", "organization")),
+    *(ObjectType(name, unknown_status=None) for name in ("upload", "attachment")),
     ObjectType(
         "job_status",
         unknown_status=None,

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from indoubt.service import Event, Object, Request, iso_time, sign_base64
-from indoubt_fakes.zendesk import shapes, users
+from indoubt_fakes.zendesk import directory, shapes
 from indoubt_fakes.zendesk.account import Account
 
 _WEBHOOK_ID = "01HZ0000000000000000000001"
@@ -27,7 +27,7 @@ _IN_DETAIL = (
 
 
 def announce_comment(zendesk: Account, ticket: Object, comment: Object) -> None:
-    user = users.find(zendesk, comment["author_id"]) or {"name": "API agent", "role": "admin"}
+    user = directory.find(zendesk, directory.USERS, comment["author_id"]) or {"name": "API agent", "role": "admin"}
     author = {"id": str(comment["author_id"]), "is_staff": user["role"] != "end-user", "name": user["name"]}
     shown = {"id": str(comment["id"]), "body": comment["body"], "html_body": comment["html_body"]}
     event = {"comment": {**shown, "is_public": comment["public"], "author": author}}

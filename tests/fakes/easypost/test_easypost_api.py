@@ -123,9 +123,10 @@ def test_a_scanned_parcel_stays_where_the_test_put_it(world, client):
         world.easypost.scan(bought.tracking_code, "returned")
 
 
-def test_a_tracker_is_made_once_for_a_code(client):
+def test_a_tracker_is_made_and_paid_for_once_for_a_code(world, client):
     tracker = client.tracker.create(tracking_code="EZ4000000004")
     assert (tracker.status, tracker.id) == ("delivered", client.tracker.create(tracking_code="EZ4000000004").id)
+    assert [each["amount"] for each in world.effects("easypost.tracker.created")] == [2]
     client.tracker.delete(tracker.id)
     assert refusal(client.tracker.retrieve, tracker.id) == (404, "NOT_FOUND")
 
@@ -167,3 +168,40 @@ def test_a_label_can_be_downloaded_with_no_key(client):
     file = requests.get(url)
     assert (file.status_code, file.headers["Content-Type"], bool(file.content)) == (200, "application/pdf", True)
     assert requests.get(url.removesuffix(".pdf")).status_code == 404
+
+
+def test_insurance_is_an_effect_however_it_is_bought(world, client):
+    shipment, wanted = client.shipment.create(**ORDER), {**ORDER, "service": "Priority"}
+    client.shipment.buy(shipment.id, rate=shipment.lowest_rate(), insurance="200")
+    client.shipment.create(**wanted, insurance="300")
+    client.batch.buy(client.batch.create(shipments=[{**wanted, "insurance": "400"}]).id)
+    assert [each["amount"] for each in world.effects("easypost.insurance.bought")] == [200, 300, 400]
+
+
+def test_a_batch_is_mended_and_then_gets_one_file_and_a_scan_form(world, client):
+    batch = client.batch.create(shipments=[{**ORDER, "service": "Priority"}, {**ORDER, "service": "Teleport"}])
+    client.batch.buy(batch.id)
+    world.settle()
+    assert refusal(client.batch.label, batch.id, file_format="PDF")[0] == 422
+    failed = client.batch.retrieve(batch.id).shipments[1]
+    assert client.batch.remove_shipments(batch.id, shipments=[{"id": failed.id}]).state == "purchased"
+    assert client.batch.add_shipments(batch.id, shipments=[buy(client)]).num_shipments == 2
+
+    assert client.batch.label(batch.id, file_format="PDF").label_url is None
+    world.settle()
+    assert requests.get(client.batch.retrieve(batch.id).label_url).headers["Content-Type"] == "application/pdf"
+    assert len(client.batch.create_scan_form(batch.id).scan_form.tracking_codes) == 2
+
+
+def test_a_bought_shipment_goes_on_one_scan_form(world, client):
+    bought = buy(client)
+    assert refusal(client.scan_form.create, shipments=[bought, client.shipment.create(**ORDER)])[0] == 422
+    form = client.scan_form.create(shipments=[bought])
+    assert refusal(client.scan_form.create, shipments=[bought])[0] == 422
+    assert [each.id for each in client.scan_form.all().scan_forms] == [client.shipment.retrieve(bought.id).scan_form.id]
+    assert requests.get(client.scan_form.retrieve(form.id).form_url).ok
+    assert [each["tracking_codes"] for each in world.effects("easypost.scan_form.created")] == [[bought.tracking_code]]
+
+
+def test_every_operation_declares_its_parameters(world):
+    assert all(operation.takes is not None for operation in world.easypost.operations())

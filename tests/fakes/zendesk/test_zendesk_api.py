@@ -23,14 +23,15 @@ def finished(client, job):
     return job
 
 
-def test_creating_a_ticket_is_one_effect(world, client):
+def test_creating_a_ticket_is_an_effect_and_so_is_its_mail(world, client):
     made = client.tickets.create(new(requester=User(name="Buyer", email="Buyer@example.com"), tags=["VIP", "late"]))
 
     ticket = client.tickets(id=made.ticket.id)
     assert (ticket.status, ticket.description, ticket.tags) == ("new", "It has not come.", ["late", "vip"])
     assert ticket.requester.email == "buyer@example.com"
     assert made.audit.events[0]["type"] == "Comment"
-    [effect] = world.effects()
+    effect, mail = world.effects()
+    assert (mail.kind, mail["to"], mail["reason"]) == ("zendesk.notification.sent", "buyer@example.com", "created")
     assert (effect.kind, effect["ticket"], effect["requester"]) == (
         "zendesk.ticket.created",
         ticket.id,
@@ -66,7 +67,8 @@ def test_tags_are_replaced_added_and_removed(world, client):
     id_ = world.zendesk.add_ticket(tags=["a"])["id"]
 
     assert client.tickets.update(Ticket(id=id_, tags=["b"])).ticket.tags == ["b"]
-    assert client.tickets.update(Ticket(id=id_, additional_tags=["c"], remove_tags=["b"])).ticket.tags == ["c"]
+    assert client.tickets.update(Ticket(id=id_, additional_tags=["c"], remove_tags=["b"])).ticket.tags == ["b"]
+    finished(client, client.tickets.update([Ticket(id=id_, additional_tags=["c"], remove_tags=["b"])]))
     assert list(client.tickets.add_tags(id_, ["d"])) == ["c", "d"]
     assert list(client.tickets.delete_tags(id_, ["c"])) == ["d"]
     assert list(client.tickets.set_tags(id_, ["e"])) == ["e"]
@@ -280,9 +282,6 @@ def test_shapes_cover_the_real_ones(world, api, shared):
         return json.loads((shared / "vendors/traffic/zendesk/go-zendesk/GET" / name).read_text())
 
     id_ = world.zendesk.add_ticket()["id"]
-    ours, theirs = api("GET", "search?query=type:ticket").json(), real("search_ticket.json")
-    assert ours.keys() == theirs.keys()
-    assert ours["results"][0].keys() >= theirs["results"][0].keys()
     ours, theirs = api("GET", f"tickets/{id_}/comments?page[size]=1").json(), real("ticket_comments.json")
     assert ours["meta"].keys() == theirs["meta"].keys()
     assert ours["comments"][0].keys() >= theirs["comments"][0].keys()

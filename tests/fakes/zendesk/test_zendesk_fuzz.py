@@ -1,15 +1,18 @@
 """Whatever is sent, Zendesk answers in its own way, and a refusal commits nothing."""
 
 import json
+from contextlib import suppress
 from urllib.parse import urlencode
 
-import requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import indoubt
-from indoubt.service import Reply, Request
+from fakes.declared import declared
+from indoubt.service import Reply, Request, UnknownRoute
+from indoubt.service.bench import Bench
 from indoubt_fakes.zendesk import Zendesk, params
+from indoubt_fakes.zendesk.directory import ORGANIZATIONS, USERS
 
 WORDS = st.sampled_from(
     ["", "0", "1", "1,2", "-1", "open", "closed", "true", "a@b.c", "2024-01-01", "²", 'status<"', "created>x"]
@@ -25,10 +28,34 @@ TICKETS = st.builds(
     st.sampled_from([{}, {"id": 1, "comment": {"body": "Hi"}}]),
     st.dictionaries(st.sampled_from(params.TICKET_ATTRIBUTES), VALUES, max_size=2),
 )
+RECORDS = VALUES | st.dictionaries(
+    st.sampled_from(sorted({*USERS.checks, *ORGANIZATIONS.checks})), VALUES, max_size=2
+).map(lambda fields: {"name": "A"} | fields)
 BODIES = st.fixed_dictionaries(
-    {"ticket": TICKETS | VALUES, "tickets": st.lists(TICKETS, max_size=2) | VALUES, "user": VALUES, "tags": VALUES}
+    {
+        "ticket": TICKETS | VALUES,
+        "tickets": st.lists(TICKETS, max_size=2) | VALUES,
+        "user": RECORDS,
+        "group": RECORDS,
+        "organization": RECORDS,
+        "users": st.lists(RECORDS, max_size=2),
+        "tags": VALUES,
+    }
 )
-QUERY_NAMES = ["ids", "query", "page", "per_page", "page[size]", "page[after]", "sort_by", "async", "external_id"]
+QUERY_NAMES = [
+    "ids",
+    "query",
+    "page",
+    "per_page",
+    "page[size]",
+    "page[after]",
+    "sort_by",
+    "async",
+    "external_id",
+    "start_time",
+    "cursor",
+    "filename",
+]
 SENDS = st.tuples(
     st.sampled_from([(each.method, each.path) for each in Zendesk().operations()]),
     st.sampled_from(["1", "1", "1", "404", "x"]),
@@ -44,19 +71,27 @@ def url(path, id_, query):
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(st.lists(SENDS, min_size=5, max_size=10))
 def test_any_request_gets_zendesks_own_answer(sends):
-    with indoubt.World() as world:
-        world.zendesk.add_ticket(id=1)
-        for (method, path), id_, query, body in sends:
-            before = len(world.effects())
-            reply = requests.request(method, url(path, id_, query), data=body, auth=("a@example.com/token", "t"))
-            assert reply.status_code < 500
-            if reply.status_code >= 400:
-                assert "error" in reply.json()
-                assert len(world.effects()) == before
-        world.settle()
-        for ticket in world.zendesk.store.all("ticket"):
-            added = world.effects("zendesk.comment.added", ticket=ticket["id"])
-            assert len(world.zendesk.comments(ticket["id"])) == 1 + len(added)
+    bench = Bench(zendesk := Zendesk())
+    zendesk.add_ticket(id=1)
+    for (method, path), id_, query, body in sends:
+        before = len(bench.effects)
+        if body.startswith('{"'):
+            body = json.dumps(declared(Zendesk, method, path, json.loads(body)))
+        target = url(path, id_, declared(Zendesk, method, path, query))
+        with suppress(UnknownRoute):  # a value, such as that of `sort_by`, can be not modelled too
+            reply = bench.driver.serve(
+                zendesk.resolve(Request.to(method, target, Zendesk.sample_headers, body.encode()))
+            )
+            assert reply.status < 500
+            if reply.status >= 400:
+                assert "error" in json.loads(reply.body)
+                assert len(bench.effects) == before
+    bench.settle()
+    for ticket in zendesk.store.all("ticket"):
+        added = [
+            each for each in bench.effects if each.kind == "zendesk.comment.added" and each["ticket"] == ticket["id"]
+        ]
+        assert len(zendesk.comments(ticket["id"])) == 1 + len(added)
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)

@@ -33,11 +33,6 @@ def whole_list(id_):
     zendesk = connect()
     zendesk.tickets.update(Ticket(id=id_, tags=[*zendesk.tickets(id=id_).tags, "refunded"]))
 
-def narrow(id_):
-    zendesk = connect()
-    if "refunded" not in zendesk.tickets(id=id_).tags:
-        zendesk.tickets.update(Ticket(id=id_, additional_tags=["refunded"]))
-
 def tags_endpoint(id_):
     zendesk = connect()
     if "refunded" not in zendesk.tickets(id=id_).tags:
@@ -106,7 +101,7 @@ def test_writing_the_whole_tag_list_erases_an_outside_edit(explore):
     result.stdout.fnmatch_lines(["*:outside_edit*"])
 
 
-@pytest.mark.parametrize("job", ["narrow", "tags_endpoint", "guarded"])
+@pytest.mark.parametrize("job", ["tags_endpoint", "guarded"])
 def test_a_narrow_or_guarded_write_keeps_an_outside_edit(explore, job):
     explore(TAGS, job, "only=['outside_edit']").assert_outcomes(passed=1)
 
