@@ -1,5 +1,7 @@
 """Who is on a ticket, and who is mailed about it under the triggers that an account begins with."""
 
+from functools import partial
+
 from indoubt.service import Object
 from indoubt_fakes.zendesk import directory, shapes
 from indoubt_fakes.zendesk.account import Account
@@ -27,22 +29,26 @@ def written(zendesk: Account, ticket: Object, given: Object) -> Object:
 
 
 def _copied_in(zendesk: Account, ticket: Object, given: Object) -> Object:
-    """A collaborator is a CC if a customer, and a follower if an agent."""
-    lists = {name: list(given.get(name, ticket[name])) for name in _CHANGED_BY}
-    wanted = _collaborators(ticket, given)
-    users = [
-        directory.ensure(zendesk, USERS, each) for each in (*(wanted or ()), *given.get("additional_collaborators", ()))
-    ]
-    if wanted is not None:
-        lists = {name: [id_ for id_ in ids if id_ in [user["id"] for user in users]] for name, ids in lists.items()}
-    for user in users:
-        if not any(user["id"] in ids for ids in lists.values()):
-            lists["email_cc_ids" if user["role"] == "end-user" else "follower_ids"].append(user["id"])
+    lists = _with_collaborators(zendesk, ticket, given)
     for name, attribute in _CHANGED_BY.items():
         lists[name] = _after(zendesk, lists[name], given.get(attribute, ()), is_staff=name == "follower_ids")
     if all(ids == ticket[name] for name, ids in lists.items()):
         return {}
     return {**lists, "collaborator_ids": list(dict.fromkeys(id_ for ids in lists.values() for id_ in ids))}
+
+
+def _with_collaborators(zendesk: Account, ticket: Object, given: Object) -> dict[str, list[int]]:
+    """The CCs and the followers. A collaborator is a CC if a customer, and a follower if an agent."""
+    lists = {name: list(given.get(name, ticket[name])) for name in _CHANGED_BY}
+    wanted = _collaborators(ticket, given)
+    named = [*(wanted or ()), *given.get("additional_collaborators", ())]
+    users = {user["id"]: user for user in map(partial(directory.ensure, zendesk, USERS), named)}
+    if wanted is not None:
+        lists = {name: list(filter(users.get, ids)) for name, ids in lists.items()}
+    for id_, user in users.items():
+        if id_ not in lists["email_cc_ids"] + lists["follower_ids"]:
+            lists["email_cc_ids" if user["role"] == "end-user" else "follower_ids"].append(id_)
+    return lists
 
 
 def _collaborators(ticket: Object, given: Object) -> list[Object] | None:

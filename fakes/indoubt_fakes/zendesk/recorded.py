@@ -30,6 +30,12 @@ def _assume_objects(zendesk: Account, call: Call, status: int, body: Any) -> Non
         _read(zendesk, document)
     if resource == "tickets" and status < 300:
         _note_uploads(zendesk, call, document)
+    _named(zendesk, call, status, document)
+
+
+def _named(zendesk: Account, call: Call, status: int, document: Object) -> None:
+    """Whatever the request acts on was there."""
+    resource, _, action = call.operation.name.partition(".")
     if call.target and call.target[0] == "ticket":
         _named_ticket(zendesk, int(call.target[1]), call.request.method, call.args, document)
     elif call.target and resource in REGISTERS:
