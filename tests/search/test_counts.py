@@ -24,8 +24,11 @@ def test_the_search_makes_the_runs_counted_by_hand(tmp_path):
     assert tried(results["test_retried"]) == [(4, 4), (16, 16)]
     create = "stripe.customers.create#1"
     assert list(results["test_outlasting"].data["singles"]) == [f"{create}:reply_lost*3", f"{create}:reply_lost"]
-    # Eleven transport faults (reply_cut has two forms), two crashes and a redelivery.
-    assert tried(results["test_every_default_fault"]) == [(14, 14)]
+    # Eleven transport faults (reply_cut has two forms), a kept 500, two crashes and a redelivery.
+    assert tried(results["test_every_default_fault"]) == [(15, 15)]
+    for test, point in (("test_only_some_points", "mail.sent"), ("test_all_but_some_points", "crm.updated")):
+        assert list(results[test].data["singles"]) == [f"{point}#1:reply_lost", f"{point}#1:request_lost"]
+    assert "no point named 'cmr.*'" in results["test_a_misspelt_point"].text
     assert tried(results["test_budget"]) == [(4, 4), (4, 6)]
     assert results["test_budget"].data["complete_depth"] == 1
     assert list(results["test_new_points_come_first"].found) == ["duplicate-effect"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Any, Literal, NamedTuple
 
 from indoubt.core.blind_spots import BlindSpot
@@ -39,12 +40,25 @@ class Forks:
 
 
 @dataclass(frozen=True, slots=True)
+class PointFilter:
+    """Globs of the points at which faults are offered."""
+
+    only: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def allows(self, point: str) -> bool:
+        is_chosen = not self.only or any(fnmatchcase(point, glob) for glob in self.only)
+        return is_chosen and not any(fnmatchcase(point, glob) for glob in self.exclude)
+
+
+@dataclass(frozen=True, slots=True)
 class Plan:
     schedule: Schedule = ()
     settings: Settings = field(default_factory=Settings)
     seed: str = "0"
     exploring: bool = False
     offered: frozenset[str] = frozenset()  # the faults to list offers for
+    points: PointFilter | None = None
     crash: Literal["kill", "raise"] = "kill"
     forks: Forks | None = None  # None where the run cannot be repeated to put a wrong guess right
     baseline: History | None = None

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.core.schedule import Fault, Schedule, parse
+from indoubt.core.verdict import PointFilter
 from indoubt.faults import approvals, drift, forging, jobs, model, network, overlap, process, tasks, vendor, webhooks
 from indoubt.faults.kind import FaultKind
 
@@ -55,8 +56,24 @@ def _check(fault: Fault) -> None:
 
 
 def select(only: Iterable[str] | None, exclude: Iterable[str], also: Iterable[str]) -> frozenset[str]:
-    chosen = {name for name, kind in CATALOG.items() if not kind.on_request} if only is None else _named(only, "only")
-    return frozenset((chosen | _named(also, "also")) - _named(exclude, "exclude"))
+    (only_faults, only_points), (excluded, _) = _faults_and_points(only or ()), _faults_and_points(exclude)
+    if only is None or (only_points and not only_faults):
+        chosen = {name for name, kind in CATALOG.items() if not kind.on_request}
+    else:
+        chosen = _named(only_faults, "only")
+    return frozenset((chosen | _named(also, "also")) - _named(excluded, "exclude"))
+
+
+def select_points(only: Iterable[str] | None, exclude: Iterable[str]) -> PointFilter | None:
+    globs = tuple(_faults_and_points(only or ())[1]), tuple(_faults_and_points(exclude)[1])
+    return PointFilter(*globs) if any(globs) else None
+
+
+def _faults_and_points(patterns: Iterable[str]) -> tuple[list[str], list[str]]:
+    """No fault's name has a dot, and every point's has, but for a few of our own."""
+    listed = [patterns] if isinstance(patterns, str) else list(map(str, patterns))
+    points = [each for each in listed if "." in each or each in ("job", "sweep", "approval")]
+    return [each for each in listed if each not in points], points
 
 
 def _named(patterns: Iterable[str], option: str) -> set[str]:

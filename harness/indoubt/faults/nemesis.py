@@ -52,7 +52,9 @@ def variants(state: RunState) -> list[Fault]:
 
 
 def _offer(point: Point) -> None:
-    faults = point.state.faults
+    faults, points = point.state.faults, point.state.plan.points
+    if points and not points.allows(point.name):
+        return
     type_: type = type(point)
     for kind in _chosen_at(type_, point.state.plan.offered):
         if point.is_down and not kind.kills:

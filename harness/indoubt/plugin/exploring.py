@@ -13,7 +13,7 @@ import pytest
 from indoubt.core.blind_spots import strict_error
 from indoubt.core.errors import HarnessError, UsageError
 from indoubt.core.verdict import Plan, Verdict
-from indoubt.faults.catalog import read_schedule, select
+from indoubt.faults.catalog import read_schedule, select, select_points
 from indoubt.plugin import alarms
 from indoubt.plugin.names import SHARD_FIXTURE, WORLD_FIXTURE, without_shard
 from indoubt.plugin.one_run import ASSIGNMENT, Assignment, fail, plan_for, warn
@@ -75,7 +75,8 @@ class Exploration:
 
     def plan(self) -> Plan:
         crash = self._options.crash if CAN_FORK else "raise"
-        return replace(plan_for(self._item), exploring=True, offered=self._chosen, crash=crash)
+        points = select_points(self._options.only, self._options.exclude)
+        return replace(plan_for(self._item), exploring=True, offered=self._chosen, points=points, crash=crash)
 
     def _for_one_run(self, plan: Plan) -> Plan:
         return plan

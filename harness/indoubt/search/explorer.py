@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from itertools import zip_longest
 
 from indoubt.core.history import Attempt, History, all_steps
@@ -100,12 +101,21 @@ class Search(Trials):
     def _look(self, baseline: Verdict) -> None:
         if self._options.max_faults or self._options.deep:
             self._must_have_points(baseline)
+            self._must_reach_chosen_points(baseline)
         with self._share(baseline) as share:
             Walk(self, baseline, self._options, self.order, share).go()
         if self._options.deep and not self.findings.failures:
             search_deep(self, baseline, self._options.deep, self._shard)
         if (self._options.max_faults or self._options.deep) and not self.findings.failures:
             self._must_have_dropped_nothing(baseline)
+
+    def _must_reach_chosen_points(self, baseline: Verdict) -> None:
+        """A misspelt point must not make a search pass."""
+        reached = sorted({offer.fault.point for offer in baseline.offers})
+        for glob in self.plan.points.only if self.plan.points else ():
+            if not any(fnmatchcase(point, glob) for point in reached):
+                why = f"only: with no fault, no point named {glob!r} is reached at which a chosen fault can fire"
+                raise Unjudgeable(why, self.plan)
 
     def _must_have_dropped_nothing(self, baseline: Verdict) -> None:
         if names := list(baseline.dropped):

@@ -50,3 +50,24 @@ def test_new_points_come_first(world):
             raise
 
     world.run(job)
+
+
+def two_tools(world):
+    world.allow_repeats("crm.updated")
+    world.allow_repeats("mail.sent")
+    world.run(lambda: [world.emit("crm.updated"), world.emit("mail.sent")])
+
+
+@pytest.mark.explore(only=["*_lost", "mail.*"], max_faults=1)
+def test_only_some_points(world):
+    two_tools(world)
+
+
+@pytest.mark.explore(exclude=["mail.*", "job", "crash_*"], max_faults=1)
+def test_all_but_some_points(world):
+    two_tools(world)
+
+
+@pytest.mark.explore(only=["mail.*", "cmr.*"])
+def test_a_misspelt_point(world):
+    two_tools(world)
