@@ -114,7 +114,7 @@ def create(service: Account, call: Call) -> Object | Reply:
     if known and (carrier or known["carrier"]).lower() == known["carrier"].lower() and _remembered(service, known):
         return Reply.json(show_announced(known))
     tracker = start(service, code, carrier or "USPS")
-    price = {"amount": cents(_PRICE), "currency": "usd"}
+    price: Object = {"amount": cents(_PRICE), "currency": "usd"}
     service.effect("tracker.created", id=tracker["id"], tracking_code=code, carrier=tracker["carrier"], **price)
     return _show_new(tracker)
 

@@ -150,7 +150,7 @@ def create(zendesk: Account, register: Register, given: Object) -> Object:
     made = ensure(zendesk, register, _stored_form(zendesk, fields))
     zendesk.effect(f"{register.type}.created", **_facts(made))
     if made.get("email") and not is_quiet:
-        mail = {"to": made["email"], "reason": "verification", "ticket": None, "subject": None, "body": None}
+        mail: Object = {"to": made["email"], "reason": "verification", "ticket": None, "subject": None, "body": None}
         zendesk.effect("notification.sent", id=f"verify-{made['id']}", **mail)
     return made
 

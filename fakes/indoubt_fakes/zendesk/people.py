@@ -39,7 +39,7 @@ def _copied_in(zendesk: Account, ticket: Object, given: Object) -> Object:
 
 def _with_collaborators(zendesk: Account, ticket: Object, given: Object) -> dict[str, list[int]]:
     """The CCs and the followers. A collaborator is a CC if a customer, and a follower if an agent."""
-    lists = {name: list(given.get(name, ticket[name])) for name in _CHANGED_BY}
+    lists = {name: list((ticket | given)[name]) for name in _CHANGED_BY}
     wanted = _collaborators(ticket, given)
     named = [*(wanted or ()), *given.get("additional_collaborators", ())]
     users = {user["id"]: user for user in map(partial(directory.ensure, zendesk, USERS), named)}
@@ -55,7 +55,7 @@ def _collaborators(ticket: Object, given: Object) -> list[Object] | None:
     """Those who replace the present ones, if the request says."""
     if "collaborators" in given:
         return list(given["collaborators"])
-    ids = given.get("collaborator_ids", ticket["collaborator_ids"])
+    ids = (ticket | given)["collaborator_ids"]
     return None if ids == ticket["collaborator_ids"] else [{"id": id_} for id_ in ids]
 
 

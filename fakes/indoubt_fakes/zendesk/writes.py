@@ -46,9 +46,9 @@ def create(zendesk: Account, given: Object, author: Author = CALLER, id_: int | 
     comment = {**comment, "attachments": uploads.attached_to(zendesk, comment)}
     source = zendesk.store.get("ticket", given.get("via_followup_source_id"))
     agent = directory.find(zendesk, directory.USERS, shapes.AGENT_ID) or {}
-    blank = shapes.ticket(0, zendesk.now()) | {"organization_id": agent["organization_id"]}
+    blank: Object = shapes.ticket(0, zendesk.now()) | {"organization_id": agent["organization_id"]}
     fields = _written(zendesk, blank, given)
-    ticket = blank | fields | {"id": id_ or zendesk.next_ticket_id(), "description": body}
+    ticket: Object = blank | fields | {"id": id_ or zendesk.next_ticket_id(), "description": body}
     ticket |= {
         "is_public": comment.get("public", True),
         "submitter_id": given.get("submitter_id", ticket["requester_id"]),

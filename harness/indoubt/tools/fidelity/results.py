@@ -71,5 +71,5 @@ def tally(results: list[Result]) -> dict[str, int]:
     counts = Counter(name for result in results for name in (result.outcome, result.evidence))
     rebuilt = sum(result.rebuilt for result in results if result.outcome != "unsupported")
     settings = sum(all(each.of_account for each in result.differences) for result in results if result.differences)
-    by_name = {name: counts[name] for name in (*OUTCOMES, *EVIDENCE)}
+    by_name: dict[str, int] = {name: counts[name] for name in (*OUTCOMES, *EVIDENCE)}
     return {"exchanges": len(results), **by_name, "rebuilt": rebuilt, "only_settings": settings}
