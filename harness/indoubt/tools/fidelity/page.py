@@ -60,7 +60,7 @@ copy of the fake that knows only the earlier exchanges, and is told no more of t
 | outcome | meaning |
 |---|---|
 | agrees, *unaided* | the fake agrees even when it is never shown a recorded reply's status or body |
-| agrees, *arranged* | the fake worked its answer out from earlier replies, and from taking what the request names to exist |
+| agrees, *arranged* | the fake worked its answer out from earlier replies, and from taking what the request names to exist. So whether an older object exists is not tested |
 | copied | the replies match only once the fake has been shown this one, as for the first read of an older object, a carrier's prices, or a 429 or 5xx |
 | disagrees | the report lists each difference, and marks those in fields that follow the account's settings. An exception in the fake counts here |
 | unsupported | no fake has the host, the route or a parameter, or the recording lacks the request or the reply. This never depends on whether the replies agree |
