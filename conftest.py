@@ -1,11 +1,11 @@
 import os
 import runpy
 import shutil
-import socket
-import subprocess
 from pathlib import Path
 
 import pytest
+
+from benchmarks.real_redis import real_redis
 
 ROOT = Path(__file__).parent
 OFFLINE = ROOT / "tests" / "offline"
@@ -35,18 +35,7 @@ def project(pytester, monkeypatch):
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):
     """The URL of a real Redis on loopback. Tests share it, so each empties it first."""
-    program = shutil.which("redis-server")
-    if program is None:
+    if shutil.which("redis-server") is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Redis is absent: run scripts/system-packages as root")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    password = os.urandom(16).hex()  # any local user can reach a port
-    settings = f'bind 127.0.0.1\nport {port}\nrequirepass {password}\nsave ""\n'
-    folder = tmp_path_factory.mktemp("redis")
-    (folder / "redis.conf").write_text(settings)
-    with subprocess.Popen([program, "./redis.conf"], cwd=folder, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert any("Ready to accept connections" in line for line in server.stdout), "Redis did not start"
-            yield f"redis://:{password}@127.0.0.1:{port}/0"
-        finally:
-            server.kill()
+    with real_redis(tmp_path_factory.mktemp("redis")) as url:
+        yield url
