@@ -9,7 +9,7 @@ from arq.constants import default_queue_name
 from arq.jobs import Job
 
 from benchmarks.workers import stage
-from benchmarks.workers.rows import Application, Row
+from benchmarks.workers.rows import TIME_LIMIT_S, Application, Row
 
 ONE, THREE = {"max_tries": 1}, {"max_tries": 3}
 
@@ -22,6 +22,7 @@ ROWS = (
     Row("3 tries", "wait too long, return", THREE),
     Row("3 tries", "kill worker, return", THREE),
     Row("3 tries", "retry, kill worker, retry", THREE),
+    Row("3 tries", "return a lock, return", THREE),
     Row("1 try", "retry, return", ONE),
     Row("1 try", "kill worker, return", ONE),
     Row("same id twice", "return", shape="twice"),
@@ -30,14 +31,14 @@ ROWS = (
 
 async def work(ctx, row):
     """Only one act waits, so load cannot make another run into the timeout."""
-    match stage.play(row):
+    match act := stage.play(row):
         case "retry":
             raise arq.Retry(defer=0.1)
         case "cancel":
             raise asyncio.CancelledError
         case "wait too long":
             await asyncio.sleep(60)
-    return "done"
+    return stage.result_of(act)
 
 
 async def hear(ctx, row):
@@ -58,7 +59,7 @@ class OnArq(Application):
             "functions": [hear, *self._functions.values()],
             "redis_settings": RedisSettings.from_dsn(url),
             "after_job_end": after_job_end,
-            "job_timeout": 1,
+            "job_timeout": TIME_LIMIT_S,
             "poll_delay": 0.05,
             "max_jobs": 1,
         }

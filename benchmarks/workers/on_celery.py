@@ -21,7 +21,7 @@ ROWS = (
     Row("early ack", "raise", is_quick=True),
     Row("early ack", "exit, return"),
     Row("early ack", "ignore"),
-    Row("early ack", "reject"),
+    Row("early ack", "reject", is_quick=True),
     Row("early ack", "requeue, return"),
     Row("early ack", "kill child, return", is_quick=True),
     Row("early ack", "kill worker, return", is_quick=True),
@@ -36,7 +36,7 @@ ROWS = (
     Row("late ack", "kill worker, kill worker, raise", LATE),
     Row("reject_on_worker_lost", "raise, return", REJECTING),
     Row("reject_on_worker_lost", "exit, return", REJECTING),
-    Row("reject_on_worker_lost", "kill child, return", REJECTING, is_quick=True),
+    Row("reject_on_worker_lost", "kill child, return", REJECTING),
     Row("reject_on_worker_lost", "kill child, kill child, return", REJECTING),
     Row("reject_on_worker_lost", "kill worker, return", REJECTING),
     Row("no ack on failure", "raise, return", UNACKED),
@@ -58,6 +58,21 @@ ROWS = (
     Row("hard limit, reject_on_worker_lost", "overrun, return", HARD | REJECTING),
     Row("hard limit, no ack on failure", "overrun, return", HARD | UNACKED),
     Row("expired", "return", {"expires": -1}),
+    Row("late ack, expires meanwhile", "kill worker, return", LATE | {"expires": COMES_BACK_S - 0.1}),
+    Row("early ack", "return a lock"),
+    Row("2 retries, late ack", "return a lock, return", RETRYING | LATE),
+    Row("late ack", "ignore", LATE),
+    Row("track_started", "kill worker", {"track_started": True}),
+    Row("callbacks raise", "raise"),
+    Row("callbacks raise", "kill child"),
+    Row("callbacks raise, hard limit", "overrun", HARD),
+    Row("late ack, sees redelivery", "kill worker, look", LATE),
+    Row("late ack, sees redelivery", "requeue, look", LATE),
+    Row("2 retries, sees redelivery", "raise, look", RETRYING),
+    Row("2 retries, late ack, sees redelivery", "kill worker, raise, look", RETRYING | LATE),
+    Row("early ack", "replace"),
+    Row("chain", "replace", shape="chain"),
+    Row("chain", "ignore", shape="chain"),
     Row("chain", "return", shape="chain"),
     Row("chain", "raise", shape="chain"),
     Row("chain", "kill child", shape="chain"),
@@ -66,13 +81,18 @@ ROWS = (
     Row("chord", "raise", shape="chord"),
     Row("chord", "kill child", shape="chord"),
     Row("chord", "kill worker", shape="chord"),
+    Row("chord", "ignore", shape="chord"),
+    Row("chord", "replace", shape="chord"),
+    Row("chord, expired", "return", {"expires": -1}, shape="chord"),
+    Row("chord, hard limit", "overrun", HARD, shape="chord"),
+    Row("chord, late ack", "kill worker, return", LATE, shape="chord"),
     Row("chord, 2 retries", "raise, return", RETRYING, shape="chord"),
 )
 
 
 class Heard(celery.Task):
     def on_failure(self, error, task_id, args, kwargs, info):
-        stage.note(args[0], "on_failure")
+        stage.call_back(args[0], "on_failure")
 
     def on_retry(self, error, task_id, args, kwargs, info):
         stage.note(args[0], "on_retry")
@@ -86,12 +106,16 @@ def work(task, row):
             raise Reject(requeue=act == "requeue")
         case "retry":
             raise task.retry(countdown=0.1)
+        case "replace":
+            return task.replace(task.app.signature(f"{__name__}.hear", (row, "replacement"), immutable=True))
+        case "look":
+            stage.note(row, f"redelivered={bool(task.request.delivery_info['redelivered'])}")
         case "tidy up":
             try:
                 stage.overrun()
             except SoftTimeLimitExceeded:
                 stage.note(row, "soft limit")
-    return "done"
+    return stage.result_of(act)
 
 
 def _wait_for_the_parent(task):
@@ -109,7 +133,7 @@ def hear(row, text):
 
 
 def errback(request, error, traceback, row):
-    stage.note(row, f"errback({type(error).__name__})")
+    stage.call_back(row, f"errback({type(error).__name__})")
 
 
 class OnCelery(Application):
@@ -136,8 +160,8 @@ class OnCelery(Application):
 
     def recorded(self, handle):
         meta = self._app.backend.get_task_meta(handle)
-        result = meta["result"]
-        return f"{meta['status']} {type(result).__name__ if isinstance(result, BaseException) else result}"
+        result = meta["result"]  # that of a task which has only started is a dict, with its process's id
+        return f"{meta['status']} {type(result).__name__ if isinstance(result, BaseException | dict) else result}"
 
     def has_failed(self, handle):
         return self.recorded(handle).startswith(("FAILURE", "REVOKED"))

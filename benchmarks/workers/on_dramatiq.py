@@ -1,6 +1,8 @@
 """Dramatiq's rows, with its default middleware and results."""
 
 import threading
+import time
+from functools import partial
 
 import dramatiq
 from dramatiq.brokers.redis import MAINTENANCE_SCALE, RedisBroker
@@ -28,19 +30,27 @@ ROWS = (
     Row("time limit, no retries", "overrun, return", LIMIT | NONE),
     Row("time limit, 2 retries", "overrun, return", LIMIT | TWO),
     Row("too old", "return", {"max_age": -1000}),
+    Row("too old meanwhile", "kill worker, return", {"max_age": COMES_BACK_S * 1000 - 100}),
+    Row("pipeline", "skip", NONE, shape="pipeline"),
     Row("pipeline", "return", NONE, shape="pipeline"),
     Row("pipeline", "raise", NONE, shape="pipeline"),
     Row("pipeline", "kill worker, return", NONE, shape="pipeline"),
 )
 
 
-def work(row):
-    match stage.play(row):
+def work(broker, row):
+    match stage.play(row, partial(_wait_for_the_delay_queue, broker)):
         case "retry":
             raise dramatiq.Retry(delay=100)
         case "skip":
             raise dramatiq.middleware.SkipMessage
     return "done"
+
+
+def _wait_for_the_delay_queue(broker):
+    """A retry is put on the queue, and only then taken off the delay queue. A kill in between would double it."""
+    while broker.client.exists("dramatiq:default.DQ.msgs"):
+        time.sleep(0.02)
 
 
 def hear(row, text, *earlier):
@@ -72,7 +82,12 @@ class OnDramatiq(Application):
         options = {each.__name__: dramatiq.actor(each, broker=broker).actor_name for each in callbacks}
         self._actors = {
             row.name: dramatiq.actor(
-                work, actor_name=f"row{number}", broker=broker, min_backoff=50, **options, **row.options
+                partial(work, broker),
+                actor_name=f"row{number}",
+                broker=broker,
+                min_backoff=50,
+                **options,
+                **row.options,
             )
             for number, row in enumerate(ROWS)
         }

@@ -2,7 +2,7 @@
 
 import redis
 import rq
-from rq import Callback, Retry
+from rq import Callback, Repeat, Retry
 from rq.job import Dependency
 
 from benchmarks.workers import stage
@@ -25,6 +25,11 @@ ROWS = (
     Row("1 retry by hand", "retry"),
     Row("time limit", "overrun, return", LIMIT),
     Row("time limit, 2 retries", "overrun, return", LIMIT | TWO),
+    Row("no retries", "return a lock"),
+    Row("callbacks raise", "return"),
+    Row("callbacks raise, 2 retries", "return", TWO),
+    Row("callbacks raise, 2 retries", "raise", TWO),
+    Row("repeats twice", "return", {"repeat": Repeat(2)}),
     Row("dependent", "return", shape="dependent"),
     Row("dependent", "raise", shape="dependent"),
     Row("dependent, allow_failure", "raise", shape="dependent on any end"),
@@ -33,21 +38,23 @@ ROWS = (
     Row("no retries", "kill worker, return"),
     Row("2 retries", "kill worker, return", TWO, is_quick=True),
     Row("2 retries", "raise, kill worker", TWO),
+    Row("callbacks raise, 2 retries", "kill worker, return", TWO),
     Row("dependent", "kill worker", shape="dependent"),
     Row("dependent, allow_failure", "kill worker", shape="dependent on any end"),
 )
 
 
 def work(row):
-    return Retry(1) if stage.play(row) == "retry" else "done"
+    act = stage.play(row)
+    return Retry(1) if act == "retry" else stage.result_of(act)
 
 
 def on_success(job, connection, result):
-    stage.note(job.args[0], "on_success")
+    stage.call_back(job.args[0], "on_success")
 
 
 def on_failure(job, connection, kind, error, traceback):
-    stage.note(job.args[0], f"on_failure({kind.__name__})")
+    stage.call_back(job.args[0], f"on_failure({kind.__name__})")
 
 
 class Worker(rq.Worker):

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+import threading
 import time
 
 import redis
@@ -53,6 +54,16 @@ class Simulated:
 
 def note(row, text):
     current.note(row, text)
+
+
+def call_back(row, text):
+    note(row, text)
+    if "callbacks raise" in row:
+        raise Declined
+
+
+def result_of(act):
+    return threading.Lock() if act == "return a lock" else "done"  # no library can serialise a lock
 
 
 def play(row, before_kill=bool):

@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from arq import Retry, create_pool, cron
+from arq import Retry, create_pool, cron, func
 from arq.connections import RedisSettings
 
 from indoubt import HarnessError, World
@@ -94,6 +94,16 @@ async def test_a_timeout(world):
     job = await enqueue("slow")
     world.settle()
     assert isinstance((await job.result_info()).result, TimeoutError)
+
+
+def test_a_result_that_cannot_be_serialised_is_a_failure(world):
+    async def lock(ctx):
+        await ship(ctx)
+        return threading.Lock()
+
+    declare(world, functions=[func(lock, name="lock")])
+    world.run(enqueue, "lock")
+    assert (runs(world), world.told) == ([1], True)
 
 
 def test_a_cron_job(world):

@@ -1,11 +1,12 @@
 """Celery's own rules, one schedule at a time. An emitted effect counts a run, since it outlives a kill."""
 
+import sys
 import time
 from contextlib import suppress
 
 import pytest
 from celery import Celery, Task, chain, chord, group
-from celery.exceptions import SoftTimeLimitExceeded, TimeLimitExceeded, WorkerLostError
+from celery.exceptions import Reject, SoftTimeLimitExceeded, TimeLimitExceeded, WorkerLostError
 from celery.exceptions import TimeoutError as ResultTimeout
 from kombu.exceptions import OperationalError
 
@@ -76,6 +77,37 @@ def test_what_a_kill_leaves(world, app, options, fault, times, state):
     world.settle()
     assert (len(runs(world)), result.state, world.told) == (times, state, state == "FAILURE")
     assert state != "FAILURE" or isinstance(result.result, WorkerLostError)
+
+
+@pytest.mark.parametrize(
+    ("broker", "acks_late", "told"),
+    [("redis", False, False), ("redis", True, False), ("amqp", False, False), ("amqp", True, True)],
+)
+def test_a_rejection_tells_someone_only_where_it_can_be_a_dead_letter(world, app, broker, acks_late, told):
+    app.conf.broker_url = f"{broker}://broker.invalid"
+
+    @app.task(shared=False, acks_late=acks_late)
+    def refuse():
+        raise Reject(requeue=False)
+
+    result = refuse.delay()
+    world.settle()
+    assert (result.state, world.told) == ("PENDING", told)
+
+
+def test_a_task_that_exits_is_acknowledged_and_leaves_no_record(world, app):
+    app.conf.update(task_acks_late=True, task_reject_on_worker_lost=True)
+    result = named(app, "leave", lambda: (world.emit("ran", order=1), sys.exit(1))).delay()
+    world.settle()
+    assert (runs(world), result.state, world.told) == ([1], "PENDING", False)
+
+
+def test_a_failure_is_recorded_though_its_error_callback_raises(world, app):
+    errback = named(app, "errback", lambda request, error, traceback: 1 / 0)
+    world.inject("ran#1:crash_after=child")
+    result = task_of(app, world).apply_async(link_error=errback.s())
+    world.settle()
+    assert (result.state, world.told) == ("FAILURE", True)
 
 
 def test_a_killed_workers_message_comes_back_after_the_visibility_timeout(world, app):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from indoubt.adapters.queues.base import Message, PublishError
+from indoubt.adapters.queues.base import Message, Outcome, PublishError
 from indoubt.core.errors import HarnessError
 from indoubt.engine.awaited import RESULT
 from indoubt.engine.point_client import PointClient
@@ -30,8 +30,8 @@ class WorldBroker:
         self._vain_looks = 0
         server.tasks.report = self._report
 
-    def _report(self, attempt: int, gave_up: bool, again_in_s: float | None) -> None:
-        self._channel.ask(_decided, attempt, gave_up, again_in_s)
+    def _report(self, attempt: int, outcome: Outcome) -> None:
+        self._channel.ask(_decided, attempt, outcome)
 
     # Publishing.
 
@@ -162,8 +162,8 @@ def _early(server: PointServer, task: str, n: int, site: Site) -> Launch | None:
     return server.tasks.early(task, n, site)
 
 
-def _decided(server: PointServer, attempt: int, gave_up: bool, again_in_s: float | None) -> None:
-    server.tasks.decided(attempt, gave_up, again_in_s)
+def _decided(server: PointServer, attempt: int, outcome: Outcome) -> None:
+    server.tasks.decided(attempt, outcome)
 
 
 def _waiting(server: PointServer, library: str) -> list[str]:

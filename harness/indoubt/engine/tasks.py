@@ -24,9 +24,7 @@ _MOST_FAULTABLE_TRIES = 5  # later retries of one message are like these
 
 class Tasks(Source):
     def __init__(self, state: RunState, agenda: Agenda) -> None:
-        self.report: Callable[[int, bool, float | None], None] = (
-            self.decided
-        )  # the job's side sends it down the channel
+        self.report: Callable[[int, Outcome], None] = self.decided  # the job's side sends it down the channel
         self._state, self._agenda, self._queue = state, agenda, state.tasks
         self._latest: dict[str, Attempt] = {}  # by the message's id
         self._endless: str | None = None
@@ -139,19 +137,19 @@ class Tasks(Source):
 
     def _conclude(self, attempt: int, outcome: Outcome) -> Any:
         """The library has caught the task's error. It is raised again, so that the attempt ends as any job's would."""
-        self.report(attempt, outcome.gave_up, outcome.again_in_s)
+        self.report(attempt, replace(outcome, result=None, error=None))  # those may not cross a pipe
         if outcome.error:
             raise outcome.error
         return outcome.result
 
     # Endings.
 
-    def decided(self, seq: int, gave_up: bool, again_in_s: float | None) -> None:
+    def decided(self, seq: int, outcome: Outcome) -> None:
         held = self._queue.held_by(self._state.attempt(seq))
         assert held is not None
-        held.gave_up = gave_up
-        if again_in_s is not None:
-            self._add(self._again(held.parcel, again_in_s), is_own_child=True)
+        held.gave_up, held.is_recorded = outcome.gave_up, outcome.is_recorded
+        if outcome.again_in_s is not None:
+            self._add(self._again(held.parcel, outcome.again_in_s), is_own_child=True)
 
     def ended(self, attempt: Attempt, status: int | None) -> None:
         held = self._queue.in_hand[attempt]
@@ -185,7 +183,7 @@ class Tasks(Source):
 
     def _gave_up(self, attempt: Attempt, held: InHand) -> None:
         state = self._state
-        abandoned = Abandoned(attempt, must_finish=False, is_seen=held.terms.failures_seen)
+        abandoned = Abandoned(attempt, must_finish=False, is_seen=held.terms.failures_seen and held.is_recorded)
         if not state.faults.any_fired:
             state.warnings.append(f"the task {attempt.label} failed with no fault in force: {attempt.error}")
             abandoned.is_seen = abandoned.is_seen and not state.plan.exploring

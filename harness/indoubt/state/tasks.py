@@ -45,6 +45,7 @@ class InHand:
     since_ns: int
     dies: Killed = "worker"  # in a crash
     gave_up: bool = False
+    is_recorded: bool = True  # that it gave up
     is_visible_again: bool = False  # and another worker has taken it
 
 

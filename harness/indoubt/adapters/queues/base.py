@@ -52,7 +52,8 @@ class Turn:
 class Outcome:
     result: Any = None
     error: BaseException | None = None
-    gave_up: bool = False  # the library has recorded a failure, and will not try again
+    gave_up: bool = False  # the task has failed, and the library will not try again
+    is_recorded: bool = True  # that failure, where someone can find it
     again_in_s: float | None = None  # the same message goes back on the queue
 
 

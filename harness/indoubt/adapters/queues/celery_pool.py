@@ -2,12 +2,13 @@
 
 import os
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
 from billiard.einfo import ExceptionInfo
-from celery import signals
+from celery import signals, states
+from celery.app.trace import build_tracer
 from celery.exceptions import (
     Ignore,
     Reject,
@@ -23,14 +24,26 @@ from celery.worker import state, strategy
 from indoubt.adapters.queues.base import Broker, Outcome, Turn
 
 _REQUEUE_S = 1.0  # not at once, so that a task which rejects itself outlasts an outage
+_NO_DEAD_LETTERS = ("redis", "rediss", "sentinel")  # these transports drop a message that is rejected
 
 
 class _HardLimit(BaseException):
     """Stands for the SIGKILL."""
 
 
+class _Escaped(BaseException):
+    """Carries an error of the tracer's own to the pool. A worker's entry point lets it out, and ours would not."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
 def is_prefork(app: Any) -> bool:
     return any(name in str(app.conf.worker_pool) for name in ("prefork", "processes"))
+
+
+def transport_of(app: Any) -> str:
+    return str(app.conf.broker_transport or app.conf.broker_read_url).partition(":")[0]
 
 
 class Pool:
@@ -40,7 +53,7 @@ class Pool:
 
     def run(self, message: Any, *, is_revoked: bool) -> Outcome:
         request = self._request(message)
-        self._task.__trace__ = None  # it is built round the task's `run` and the signals of its time
+        self._task.__trace__ = partial(_trace, self._task)
         if is_revoked:
             state.revoked.add(request.id)
         try:
@@ -50,6 +63,7 @@ class Pool:
             if not is_revoked:
                 self._failed(TaskRevokedError("it expired before a worker took it"))
         finally:
+            self._task.__trace__ = None
             # These are the process's, and ids come again in each run.
             state.revoked.discard(request.id)
             state.task_ready(request)
@@ -79,11 +93,12 @@ class Pool:
         except _HardLimit:
             # billiard fails the job first, and then reports the timeout.
             self._tell_failure(hooks, TimeLimitExceeded(hooks["timeout"]))
-            hooks["timeout_callback"](False, hooks["timeout"])
-        except Reject as rejection:
-            self._tell_failure(hooks, rejection)
-        except SystemExit:
-            self._tell_failure(hooks, WorkerLostError("Worker exited prematurely."))
+            with suppress(Exception):
+                hooks["timeout_callback"](False, hooks["timeout"])
+        except _Escaped as escaped:
+            self._tell_failure(hooks, escaped.error)
+        except (Exception, SystemExit) as error:
+            self._tell_failure(hooks, error)
         else:
             hooks["callback"](returned)
             self._note(*returned[:2])
@@ -97,15 +112,23 @@ class Pool:
         if soft_s := soft_s or app.conf.task_soft_time_limit:
             limits.enter_context(self._broker.time_limit(soft_s, partial(SoftTimeLimitExceeded)))
 
-    def _tell_failure(self, hooks: dict[str, Any], error: Exception) -> None:
+    def _tell_failure(self, hooks: dict[str, Any], error: BaseException) -> None:
         waiting = self._broker.waiting(self._turn.message.library).count(self._turn.message.id)
         try:
             raise error
+        except (Exception, SystemExit):
+            info = ExceptionInfo()
+        try:
+            hooks["error_callback"](info)
         except Exception:
-            hooks["error_callback"](ExceptionInfo())
+            # billiard only logs it. An error callback has raised, or the backend could not store the failure.
+            self._outcome.is_recorded = self._task.ignore_result or self._is_stored_as_failed()
         self._failed(error)
         if self._broker.waiting(self._turn.message.library).count(self._turn.message.id) > waiting:
             self._outcome.gave_up = False  # it has published a retry
+
+    def _is_stored_as_failed(self) -> bool:
+        return bool(self._task.backend.get_state(self._turn.message.id) == states.FAILURE)
 
     def _note(self, failed: int, value: Any) -> None:
         if not failed:
@@ -119,6 +142,17 @@ class Pool:
 
     def _failed(self, error: BaseException) -> None:
         self._outcome.error, self._outcome.gave_up = error, self._outcome.again_in_s is None
+        if isinstance(error, Reject):
+            # Celery stores nothing, so only a dead-letter queue can keep it. An early ack has ruled that out.
+            self._outcome.is_recorded = self._task.acks_late and transport_of(self._task.app) not in _NO_DEAD_LETTERS
+
+
+def _trace(task: Any, *args: Any) -> Any:
+    try:
+        # It is built round the task's `run` and the signals of its time, so it cannot be kept.
+        return build_tracer(task.name, task, app=task.app)(*args)
+    except Exception as error:
+        raise _Escaped(error) from None
 
 
 def _is_wrapper(error: object) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -30,7 +31,7 @@ from indoubt.core.errors import HarnessError, near_misses
 from indoubt.runtime.patching import Patch
 
 _RESTART_S = 30.0
-_GRACE_S = 10.5  # arq's, on top of the longest timeout, and one poll
+_GRACE_S = 10.0  # arq's, on top of the longest timeout
 _KEEP_JOB_MS = 86_400_000
 
 
@@ -135,7 +136,8 @@ class Arq(own_redis.InRedis):
         usual_s, functions = arq.utils.to_seconds(settings.options["job_timeout"]), settings.functions
         longest_s = max(each.timeout_s or usual_s or 0 for each in functions.values())
         tries = functions[message.task].max_tries or settings.options["max_tries"]
-        return Terms(longest_s + _GRACE_S, may_repeat=tries > 1, failures_seen=settings.failures_seen)
+        poll_s = arq.utils.to_seconds(settings.options["poll_delay"])
+        return Terms(longest_s + _GRACE_S + poll_s, may_repeat=tries > 1, failures_seen=settings.failures_seen)
 
     def _worker_for(self, message: Message) -> _Settings:
         workers = [each for each in self._workers if each.queue == message.body.queue]
@@ -181,12 +183,22 @@ class Arq(own_redis.InRedis):
         if worker.jobs_failed:
             outcome.gave_up = True
             outcome.error = outcome.error or arq.worker.JobExecutionFailed("it has expired, or has no tries left")
+        elif worker.jobs_complete and (reason := self._recorded_failure(worker, turn.message.id)):
+            outcome.gave_up, outcome.error = True, arq.jobs.SerializationError(reason)
         elif worker.jobs_retried:
             due_in_s = self._due_in_s(turn.message.body.queue, turn.message.id) or 0
             outcome.again_in_s = max(due_in_s, worker.poll_delay_s)
         if isinstance(outcome.error, asyncio.CancelledError):
             outcome.error = TimeoutError("it was cancelled, or ran past its timeout")
         return outcome
+
+    def _recorded_failure(self, worker: Any, id_: str) -> str | None:
+        """arq records a job as failed if it cannot serialise the result."""
+        if stored := self.ask("GET", constants.result_key_prefix + id_):
+            with suppress(arq.jobs.DeserializationError):
+                record = arq.jobs.deserialize_result(stored, deserializer=worker.job_deserializer)
+                return None if record.success else str(record.result)
+        return None
 
 
 async def _pool_of(settings: _Settings, publishers: Any) -> Any:

@@ -146,11 +146,11 @@ class Celery(Library):
     # Running.
 
     def terms(self, message: Message) -> Terms:
-        from indoubt.adapters.queues.celery_pool import is_prefork
+        from indoubt.adapters.queues.celery_pool import is_prefork, transport_of
 
         task = self._task(message)
         conf = task.app.conf
-        default_s = _VISIBILITY_S.get(str(conf.broker_transport or conf.broker_read_url).partition(":")[0])
+        default_s = _VISIBILITY_S.get(transport_of(task.app))
         visibility_s = default_s and conf.broker_transport_options.get("visibility_timeout", default_s)
         # A worker holds a message with an ETA unacknowledged, whatever the task's settings.
         waits_too_long = visibility_s is not None and message.delay_s > visibility_s
