@@ -70,6 +70,7 @@ def adopt(stripe: Account, found: Object) -> None:
         else:
             stripe.store.create(type_, whole)
         _sketch_related(stripe, whole)
+        _adopt_terms(stripe, whole)
         _index(stripe, whole)
 
 
@@ -94,7 +95,7 @@ def _blank(stripe: Account, type_: str, id_: str, last4: str) -> Object:
         found["invoice_prefix"] = id_[-8:].upper()
     else:
         found |= _billing_terms(stripe, found)
-    if "currency" in found and type_ != "customer":
+    if "currency" in found and type_ not in ("coupon", "customer"):
         found["currency"] = "usd"
     if "amount" in found:
         found["amount"] = UNKNOWN_AMOUNT
@@ -182,17 +183,6 @@ def _sketch_related(stripe: Account, found: Object) -> None:
         case "customer":
             for method in (found["invoice_settings"].get("default_payment_method"), found["default_source"]):
                 sketch(stripe, "payment_method", method, customer=id_)
-        case "price":
-            sketch(stripe, "product", found["product"])
-        case "discount":
-            holder = found["source"] or found
-            if is_object(holder["coupon"]):
-                adopt(stripe, holder["coupon"])
-            sketch(stripe, "coupon", holder["coupon"])
-        case "subscription":
-            sketch(stripe, "payment_method", found["default_payment_method"], customer=customer)
-            for item in found["items"]["data"]:
-                adopt(stripe, item["price"])
         case "setup_intent":
             sketch(stripe, "payment_method", found["payment_method"], customer=customer)
         case "payment_intent":
@@ -208,6 +198,22 @@ def _sketch_related(stripe: Account, found: Object) -> None:
             status = "succeeded" if found["captured"] else "requires_capture"
             if found["paid"]:
                 sketch(stripe, "payment_intent", found["payment_intent"], latest_charge=id_, status=status, **money)
+
+
+def _adopt_terms(stripe: Account, found: Object) -> None:
+    """What billing needs in order to price this object again."""
+    match found["object"]:
+        case "price":
+            sketch(stripe, "product", found["product"])
+        case "discount":
+            holder = found["source"] or found
+            if is_object(holder["coupon"]):
+                adopt(stripe, holder["coupon"])
+            sketch(stripe, "coupon", holder["coupon"])
+        case "subscription":
+            sketch(stripe, "payment_method", found["default_payment_method"], customer=found["customer"])
+            for item in found["items"]["data"]:
+                adopt(stripe, item["price"])
 
 
 def _adopt_event(stripe: Account, found: Object) -> None:

@@ -5,7 +5,8 @@ from indoubt_fakes.stripe.blanks import nulls, pick, shape
 
 _COMMON: Object = {"created": None, "livemode": False, "metadata": {}}
 _CREDITED: Object = {"discount_amount": 0, "discount_amounts": [], "pretax_credit_amounts": []}
-INVOICE_SETTINGS = {**nulls("account_tax_ids custom_fields description footer"), "issuer": {"type": "self"}}
+_NO_TEXTS = nulls("after_submit shipping_address submit terms_of_service_acceptance")
+_INVOICE_SETTINGS = {**nulls("account_tax_ids custom_fields description footer"), "issuer": {"type": "self"}}
 
 SHAPES: dict[str, Object] = {
     "product": shape(
@@ -88,7 +89,7 @@ SHAPES: dict[str, Object] = {
         collection_method="charge_automatically",
         default_tax_rates=[],
         discounts=[],
-        invoice_settings=INVOICE_SETTINGS,
+        invoice_settings=_INVOICE_SETTINGS,
         payment_settings={**nulls("payment_method_options payment_method_types"), "save_default_payment_method": "off"},
         status="incomplete",
         trial_settings={"end_behavior": {"missing_payment_method": "create_invoice"}},
@@ -113,7 +114,7 @@ SHAPES: dict[str, Object] = {
         adaptive_pricing={"enabled": False},
         automatic_tax={**nulls("liability provider status"), "enabled": False},
         custom_fields=[],
-        custom_text=nulls("after_submit shipping_address submit terms_of_service_acceptance"),
+        custom_text=_NO_TEXTS,
         discounts=[],
         payment_method_options={"card": {"request_three_d_secure": "automatic"}},
         payment_method_types=["card"],
@@ -121,6 +122,26 @@ SHAPES: dict[str, Object] = {
         phone_number_collection={"enabled": False},
         shipping_options=[],
         status="open",
+    ),
+    "payment_link": shape(
+        "payment_link",
+        """application application_fee_amount application_fee_percent automatic_tax consent_collection currency
+        inactive_message invoice_creation managed_payments on_behalf_of payment_intent_data payment_method_options
+        payment_method_types restrictions shipping_address_collection subscription_data transfer_data url""",
+        active=True,
+        after_completion={"hosted_confirmation": {"custom_message": None}, "type": "hosted_confirmation"},
+        allow_promotion_codes=False,
+        billing_address_collection="auto",
+        custom_fields=[],
+        custom_text=_NO_TEXTS,
+        customer_creation="if_required",
+        livemode=False,
+        metadata={},
+        payment_method_collection="always",
+        phone_number_collection={"enabled": False},
+        shipping_options=[],
+        submit_type="auto",
+        tax_id_collection={"enabled": False, "required": "never"},
     ),
     "item": shape(
         "item",
@@ -175,6 +196,7 @@ ID_PREFIXES = {
     "credit_note_line_item": "cnli_",
     "discount": "di_",
     "item": "li_",
+    "payment_link": "plink_",
     "price": "price_",
     "product": "prod_",
     "promotion_code": "promo_",
@@ -206,6 +228,7 @@ LINKS = {
     "credit_note_line_item": _links("", "discount_amounts"),
     "discount": _links("coupon customer promotion_code", "source"),
     "item": _links("price", "discounts taxes"),
+    "payment_link": _links("", "application on_behalf_of shipping_options transfer_data", line_items="[item]"),
     "plan": _links("product", "tiers"),
     "price": _links("product", "currency_options tiers"),
     "product": _links("", "tax_code", default_price="price"),

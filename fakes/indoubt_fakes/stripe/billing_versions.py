@@ -70,6 +70,7 @@ ADDED_ON = {
         "2025-12-01": "subtotal",
         "2026-03-01": "quantity_decimal",
     },
+    "payment_link": {"2026-04-01": "managed_payments", "2026-06-01": "payment_method_options"},
     "plan": {"2024-03-25": "meter"},
     "price": {"2024-03-25": "recurring.meter"},
     "product": {"2024-04-10": "marketing_features", "2026-04-01": "tax_details"},
@@ -142,10 +143,7 @@ def removed_in_basil(stripe: Account, found: Object) -> Object:
         case "invoice":
             return _of_invoice(stripe, found)
         case "invoiceitem":
-            unit = found["amount"] // (found["quantity"] or 1)
-            details = (found["parent"] or {}).get("subscription_details") or {}
-            older = {"subscription": None, "unit_amount": unit, "unit_amount_decimal": str(unit)}
-            return _priced(stripe, found) | older | details
+            return _of_item(stripe, found)
         case "line_item":
             return _of_line(stripe, found)
         case "credit_note":
@@ -196,6 +194,12 @@ def _of_invoice(stripe: Account, invoice: Object) -> Object:
         "tax": sum(tax["amount"] for tax in taxes) if taxes else None,
         "total_tax_amounts": taxes,
     }
+
+
+def _of_item(stripe: Account, item: Object) -> Object:
+    unit = item["amount"] // (item["quantity"] or 1)
+    older = {"subscription": None, "unit_amount": unit, "unit_amount_decimal": str(unit)}
+    return _priced(stripe, item) | older | ((item["parent"] or {}).get("subscription_details") or {})
 
 
 def _of_line(stripe: Account, line: Object) -> Object:

@@ -39,7 +39,7 @@ class Books:
     pending_updates: dict[str, Object] = field(default_factory=dict)  # by the invoice that must be paid first
     alarms: set[tuple[str, int]] = field(default_factory=set)  # by subscription and moment
     renewals: dict[str, int] = field(default_factory=dict)  # the renewal's number, by each object that it led to
-    orders: dict[str, Object] = field(default_factory=dict)  # a Checkout Session's parameters
+    orders: dict[str, Object] = field(default_factory=dict)  # the parameters of each payment link and open session
     meter_events: dict[tuple[str, str], list[Object]] = field(default_factory=dict)  # by account and name
 
     # Only a recording fills these.

@@ -132,6 +132,11 @@ def _before_write(
     elif is_object(subject) and not subject.get("deleted"):
         adopt(stripe, subject | _before(name, subject, error))
     _sketch_named(stripe, call, args, error)
+    _sketch_payer(stripe, call, args, error)
+
+
+def _sketch_payer(stripe: Account, call: Call, args: Object, error: Object) -> None:
+    name = call.operation.name
     if name == "invoices.pay" and not args.keys() - {"expand", "off_session"} and error.get("code") != "missing":
         _sketch_default_card(stripe, stripe.store.get("invoice", call.params["id"]), error)
     if name == "subscriptions.create" and error.get("code") != "resource_missing":

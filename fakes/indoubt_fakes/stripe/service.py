@@ -55,7 +55,16 @@ from indoubt_fakes.stripe import (
     webhooks,
 )
 from indoubt_fakes.stripe.account import Account
-from indoubt_fakes.stripe.billing import checkout, checkout_page, collection, portal, routes, standing, subscriptions
+from indoubt_fakes.stripe.billing import (
+    checkout,
+    checkout_page,
+    collection,
+    payment_links,
+    portal,
+    routes,
+    standing,
+    subscriptions,
+)
 from indoubt_fakes.stripe.idempotency import MAX_KEY_LENGTH, StripeIdempotency
 from indoubt_fakes.stripe.kinds import KINDS
 from indoubt_fakes.stripe.scoping import PLATFORM
@@ -119,6 +128,7 @@ class Stripe(Account):
         "network_reason_code",
         "network_transaction_id",
         "number",
+        "payment_details.order_reference",
         "receipt_number",
         "risk_score",
         "secret",
@@ -126,7 +136,7 @@ class Stripe(Account):
         "settings.*.statement_descriptor*",
     )
     not_modelled = (
-        "Subscription schedules, quotes, payment links, test clocks (use `world.clock`), entitlements and API v2.",
+        "Subscription schedules, quotes, test clocks (use `world.clock`), entitlements and API v2.",
         "Stripe Tax, which adds nothing, as for an account that is registered nowhere. Tax rates do apply.",
         "Flexible billing mode, which prorates as the classic one does. A subscription with several intervals.",
         "Payment methods other than cards. A card's last four digits decide how it behaves.",
@@ -227,13 +237,18 @@ class Stripe(Account):
 
     def cancel_subscription(self, subscription: str, at_period_end: bool = False) -> Object:
         """The customer cancels in the portal."""
-        if (found := self._arranged(subscription, "subscription"))["status"] in standing.ENDED:
+        if (found := self._arranged(subscription, "subscription"))["ended_at"]:
             raise UsageError(f"the subscription {subscription} has already ended")
         with self.beside(found):
-            return self._shown(portal.cancel(self, found, at_period_end=at_period_end))
+            return self._shown(portal.cancel(self, standing.actual(self, found), at_period_end=at_period_end))
 
     def complete_checkout(self, session: str, card: str = "pm_card_visa") -> Object:
-        """The customer pays on Checkout's page. If the card is declined, the session stays open."""
+        """The customer pays on Checkout's page, or by a payment link. After a decline the session stays open."""
+        if link := self.store.get(payment_links.TYPE, session):
+            with self.beside(link):
+                visited = self.complete_checkout(payment_links.visit(self, link)["id"], card)
+                payment_links.count_sale(self, link)
+            return visited
         with self.beside(found := self._open_session(session)), _as_usage_error("the payment"):
             return self._shown(checkout_page.complete(self, found, card))
 
@@ -243,7 +258,7 @@ class Stripe(Account):
             return self._shown(checkout.expired(self, found))
 
     def _open_session(self, id_: str) -> Object:
-        if (session := self._arranged(id_, checkout.TYPE))["status"] != "open":
+        if not checkout.is_open(self, session := self._arranged(id_, checkout.TYPE)):
             raise UsageError(f"the session {id_} is not open: its status is {session['status']}")
         return session
 

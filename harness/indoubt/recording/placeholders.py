@@ -25,6 +25,7 @@ _IN_A_NUMBER = re.compile(r'": ?-?[0-9.]*\0[0-9.\0]*[,}\n]')
 _HTTP_WORDS = "Expose Max max Expires nginx text https json application charset utf gzip keep alive true false null"
 _LONGEST_VALUE = 12
 _ENOUGH_LETTERS = 4  # around a value, in all the words that it completes
+_BEYOND_DOUBT = 60  # as many such letters outweigh any occurrences that redaction has added
 _MOST_PLACEHOLDERS, _MOST_WORDS = 20, 400
 
 
@@ -82,7 +83,7 @@ def _words_of(module: str) -> frozenset[str]:
         file = getattr(find_spec(module), "origin", None)
     if file is None:
         return frozenset()
-    files = Path(file).parent.glob("*.py") if "." in module else [Path(file)]
+    files = Path(file).parent.rglob("*.py") if "." in module else [Path(file)]
     return frozenset(word for each in files for word in _WORD.findall(each.read_text(errors="replace")))
 
 
@@ -117,10 +118,15 @@ def _winner(votes: Counter[str], marked: str) -> str | None:
     """None in a tie. The filter leaves no occurrence of the value, but redaction may have added some since."""
     uses = marked.count("\0")
     scored = ((marked.count(value), weight, value) for value, weight in votes.most_common(200))
-    ranked = sorted(((weight, -left, value) for left, weight, value in scored if left <= uses // 2), reverse=True)
-    if not ranked or (ranked[1:] and ranked[1][:2] == ranked[0][:2]):
+    likely = (
+        (weight, -left, "_" not in value, value)
+        for left, weight, value in scored
+        if left <= uses // 2 or weight >= _BEYOND_DOUBT
+    )
+    ranked = sorted(likely, reverse=True)  # a dummy is more often one word than two
+    if not ranked or (ranked[1:] and ranked[1][:3] == ranked[0][:3]):
         return None
-    return ranked[0][2]
+    return ranked[0][3]
 
 
 def _fillings(word: str, known: str) -> Iterator[str]:

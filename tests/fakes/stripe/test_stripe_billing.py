@@ -1,6 +1,7 @@
 """Subscriptions, Checkout, credit notes and meters, through the SDK."""
 
 import json
+import re
 import time
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -8,7 +9,7 @@ from decimal import Decimal
 import pytest
 import stripe
 
-from indoubt.service import UsageError
+from indoubt.service import Reply, Request, UsageError
 from indoubt_fakes.stripe.billing import periods
 
 DAY = 86_400
@@ -303,6 +304,37 @@ def test_finalizing_waits_for_the_handler_of_a_new_invoice(world, subscribe):
     assert stripe.Invoice.list().data[0].status_transitions.finalized_at > period_end(made) + 3 * 3600
 
 
+@pytest.mark.explore(max_faults=1, only=["reply_lost", "enum_drift"])
+def test_a_renewal_is_no_duplicate(world, subscribe):
+    world.expect("stripe.charge.succeeded", renewal=None)
+    world.expect("stripe.charge.succeeded", renewal=1)
+    world.run(lambda: subscribe(idempotency_key="plan-7"))
+    world.clock.advance(32 * DAY)
+    world.stripe.cancel_subscription(stripe.Subscription.list().data[0].id)
+    world.clock.advance(32 * DAY)
+    assert charged() == [3000, 3000]
+
+
+def test_what_a_later_invoice_will_bill_is_judged(world, customer, subscribe):
+    item = subscribe()["items"].data[0]
+    stripe.SubscriptionItem.modify(item.id, quantity=2, proration_behavior="none")
+    stripe.InvoiceItem.create(customer=customer, amount=900)
+    (seat,), (fee,) = world.effects("stripe.subscription.repriced"), world.effects("stripe.invoiceitem.pending")
+    assert [(each["amount"], each.tier) for each in (seat, fee)] == [(3000, "financial"), (900, "financial")]
+    stripe.Invoice.create(customer=customer, pending_invoice_items_behavior="include")
+    assert not fee.stands
+
+
+def test_a_recorded_subscription_can_be_changed(world, subscribe):
+    text = json.dumps(subscribe(stripe_version="2024-06-20").to_dict(), default=str)
+    recorded = json.loads(re.sub(r'"(sub|si|price|prod|cus|in)_', r'"\1_Old', text))
+    request = Request("GET", "api.stripe.com", f"/v1/subscriptions/{recorded['id']}")
+    world.stripe.assume(request, Reply.json(recorded))
+    stripe.SubscriptionItem.modify(recorded["items"]["data"][0]["id"], quantity=2, proration_behavior="none")
+    assert stripe.Invoice.create_preview(subscription=recorded["id"]).total == 6000
+    assert stripe.Subscription.cancel(recorded["id"]).status == "canceled"
+
+
 def checkout(**more):
     item = {"price_data": {"currency": "usd", "unit_amount": 1000, "product_data": {"name": "Mug"}}, "quantity": 2}
     return stripe.checkout.Session.create(**{"mode": "payment", "line_items": [item], "success_url": URL, **more})
@@ -349,6 +381,15 @@ def test_a_session_expires_once(world, heard, refusal):
     assert "expired" in refusal(stripe.checkout.Session.expire, closed.id).user_message
     world.clock.advance(DAY + 1)
     assert heard() == ["checkout.session.expired"] * 3
+
+
+def test_a_payment_link_opens_a_session_for_each_buyer(world, price):
+    limit = {"completed_sessions": {"limit": 1}}
+    link = stripe.PaymentLink.create(line_items=[{"price": price, "quantity": 2}], restrictions=limit)
+    stripe.PaymentLink.modify(link.id, metadata={"offer": "a"}, allow_promotion_codes=True)
+    session = world.stripe.complete_checkout(link.id)
+    assert (session["payment_link"], session["metadata"], charged()) == (link.id, {"offer": "a"}, [6000])
+    assert not stripe.PaymentLink.retrieve(link.id).active
 
 
 def test_a_portal_session(customer, subscribe):

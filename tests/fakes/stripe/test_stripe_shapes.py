@@ -17,6 +17,7 @@ OCCASIONAL = {
     "coupon": "applies_to currency_options",
     "credit_note_line_item": "invoice_line_item",
     "item": "discounts taxes",
+    "payment_link": "line_items name_collection optional_items",
     "plan": "tiers",
     "price": "currency_options tiers",
     "subscription": "presentment_details status_details",

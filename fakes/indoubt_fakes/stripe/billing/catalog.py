@@ -8,7 +8,7 @@ from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.billing import fields, prices, products
 from indoubt_fakes.stripe.billing.fields import endpoint
 from indoubt_fakes.stripe.billing_shapes import plan_of
-from indoubt_fakes.stripe.paging import PAGED, listing
+from indoubt_fakes.stripe.paging import CURSORS, PAGED, listing, page
 
 _PRODUCT = f"{products.NULLABLE} active images metadata name"
 _PRODUCT_CHECKS = {
@@ -54,6 +54,13 @@ def delete_product(stripe: Account, call: Call, args: Object) -> Object:
         raise errors.refused("This product cannot be deleted because it has one or more user-created prices.")
     stripe.record("product.deleted", product, undoes=stripe.effects_of(product["id"], "product.created"))
     return stripe.remove(stripe.publish("product.deleted", product))
+
+
+@endpoint("GET /v1/products/{id}/features", "products.list_features", "[product_feature]", CURSORS, subject="product")
+def list_features(stripe: Account, call: Call, args: Object) -> Object:
+    """No feature can be attached, but dj-stripe asks whenever it syncs a product."""
+    stripe.need("product", call.params["id"])
+    return page(call, args, "product_feature", [])
 
 
 @endpoint("GET /v1/products", "products.list", "[product]", f"{PAGED} active ids shippable type url")

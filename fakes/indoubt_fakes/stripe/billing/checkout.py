@@ -52,6 +52,13 @@ NO_DETAILS = {**shapes.nulls("address business_name email individual_name name p
 )
 def create(stripe: Account, call: Call, args: Object) -> Object:
     order = dict(args.items())
+    session = keep(stripe, planned(stripe, order), order)
+    stripe.record("checkout.session.created", session, amount=session["amount_total"])
+    return session
+
+
+def planned(stripe: Account, order: Object) -> Object:
+    """A session that has been checked, and is not yet stored. `order` is given its prices and discounts."""
     _check(stripe, order)
     session = stripe.new(TYPE, id=stripe.new_id("cs_test_", 58))
     session |= fields.given(order, f"{checkout_fields.PLAIN} {' '.join(checkout_fields.SHOWN)} currency mode")
@@ -66,10 +73,13 @@ def create(stripe: Account, call: Call, args: Object) -> Object:
         order["discounts"] = discounts.offered(stripe, given, currency, **owner)
         session |= _shipping(stripe, order, currency)
         session |= _totalled(stripe, session, order)
-    stripe.books.orders[session["id"]] = order
-    stripe.record("checkout.session.created", stripe.store.create(TYPE, session), amount=session["amount_total"])
-    stripe.later(session["expires_at"] - stripe.now(), partial(_lapse, stripe, session["id"]), awaited=False)
     return session
+
+
+def keep(stripe: Account, session: Object, order: Object) -> Object:
+    stripe.books.orders[session["id"]] = order
+    stripe.later(session["expires_at"] - stripe.now(), partial(_lapse, stripe, session["id"]), awaited=False)
+    return stripe.store.create(TYPE, session)
 
 
 def _check(stripe: Account, args: Object) -> None:
@@ -240,7 +250,7 @@ def update(stripe: Account, call: Call, args: Object) -> Object:
     changes = params.changes(session, args, "")
     if args.keys() & checkout_fields.CHANGES.keys():
         order = dict(stripe.books.orders.get(session["id"], {}))
-        if session["status"] != "open" or "line_items" not in order:
+        if not is_open(stripe, session) or "line_items" not in order:
             raise errors.refused("Only the metadata can be changed of a session that is not open for a payment.")
         order["payment_intent_data"] = (order.get("payment_intent_data") or {}) | (
             args.get("payment_intent_data") or {}
@@ -273,7 +283,7 @@ def _revised_lines(stripe: Account, held: list[Object], given: list[Object] | No
 )
 def expire(stripe: Account, call: Call, args: Object) -> Object:
     session = stripe.need(TYPE, call.params["id"])
-    if session["status"] != "open":
+    if not is_open(stripe, session):
         raise errors.refused(
             f"Only an open Checkout Session can be expired. This one has a status of {session['status']}."
         )
@@ -283,11 +293,17 @@ def expire(stripe: Account, call: Call, args: Object) -> Object:
 
 
 def _lapse(stripe: Account, id_: str) -> None:
-    if (session := stripe.need(TYPE, id_))["status"] == "open":
+    if is_open(stripe, session := stripe.need(TYPE, id_)):
         expired(stripe, session)
 
 
+def is_open(stripe: Account, session: Object) -> bool:
+    """An order is kept only while it can be paid, so a session whose `status` has drifted still behaves as it did."""
+    return session["status"] == "open" or session["id"] in stripe.books.orders
+
+
 def expired(stripe: Account, session: Object) -> Object:
+    stripe.books.orders.pop(session["id"], None)
     changes: Object = {"status": "expired", "url": None}
     if (recovery := (session["after_expiration"] or {}).get("recovery")) and recovery["enabled"]:
         link = {"expires_at": int(stripe.now()) + 30 * DAY_S, "url": f"https://buy.stripe.com/r/{session['id']}"}

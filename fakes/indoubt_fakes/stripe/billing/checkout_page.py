@@ -51,6 +51,7 @@ def complete(stripe: Account, session: Object, card: str) -> Object:
         changes["collected_information"] = shapes.nulls("business_name individual_name") | collected
     if (session["consent_collection"] or {}).get("terms_of_service") == "required":
         changes["consent"] = {"promotions": None, "terms_of_service": "accepted"}
+    del stripe.books.orders[session["id"]]
     return stripe.publish("checkout.session.completed", stripe.change(session, changes))
 
 

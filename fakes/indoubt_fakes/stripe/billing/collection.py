@@ -16,6 +16,7 @@ _WAITS_FOR_HANDLERS_S = 72 * 3600
 _RETRIES_AFTER_DAYS = (3, 5, 7)  # each after the attempt before. An account chooses its own.
 # The latest transition first.
 _STATES = {"voided_at": "void", "paid_at": "paid", "marked_uncollectible_at": "uncollectible", "finalized_at": "open"}
+_ORDER_REFERENCES = "2025-10-15"  # an estimate, as in `versions`
 _STOPPED = {"auto_advance": False, "next_payment_attempt": None}
 
 
@@ -119,13 +120,13 @@ def collect(stripe: Account, invoice: Object, method: Object, refusal: cards.Dec
 
 def attempt(stripe: Account, invoice: Object, method: Object | None, refusal: cards.Decline | None) -> None:
     """Stripe's own try at an open invoice. Nobody is there to be refused, so 3-D Secure waits for the customer."""
-    changes: Object = {"attempt_count": invoice["attempt_count"] + 1, "attempted": True}
     if refusal or not method:
-        changes["next_payment_attempt"] = _retry_later(stripe, invoice)
+        invoice = stripe.change(invoice, {"next_payment_attempt": _retry_later(stripe, invoice)})
     if method and refusal != cards.UNAUTHENTICATED:
-        collect(stripe, stripe.change(invoice, changes | {"attempt_count": invoice["attempt_count"]}), method, refusal)
+        collect(stripe, invoice, method, refusal)
         return
-    invoice = stripe.change(invoice, changes)
+    counts = invoice["billing_reason"] != "subscription_create"  # a first payment that waits has not yet been tried
+    invoice = stripe.change(invoice, {"attempt_count": invoice["attempt_count"] + counts, "attempted": True})
     if method:
         payment_intents.wait_for_authentication(stripe, _payable(stripe, invoice), method, {})
         stripe.publish("invoice.payment_action_required", invoice)
@@ -276,6 +277,8 @@ def terms_of(stripe: Account, invoice: Object, subscription: Object | None, amou
     terms = {name: invoice[name] for name in ("customer", "on_behalf_of", "statement_descriptor")}
     terms["description"] = "Payment for Invoice"
     if subscription:
+        if stripe.today().isoformat() >= _ORDER_REFERENCES:
+            terms["payment_details"] = {"customer_reference": None, "order_reference": invoice["id"][:25]}
         is_first = invoice["billing_reason"] == "subscription_create"
         terms["description"] = "Subscription creation" if is_first else "Subscription update"
         terms["setup_future_usage"] = "off_session" if is_first else None

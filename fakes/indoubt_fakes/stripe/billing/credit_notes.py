@@ -37,7 +37,7 @@ def preview(stripe: Account, call: Call, args: Object) -> Object:
     earlier = [each for each in stripe.store.all("credit_note") if each["invoice"] == invoice["id"]]
     note = stripe.new("credit_note", **shapes.pick(invoice, "currency customer"), invoice=invoice["id"])
     note |= params.changes({}, args, "memo out_of_band_amount reason") | _totalled(note, _lines(stripe, invoice, args))
-    left = invoice["total"] - sum(each["total"] for each in earlier if each["status"] == "issued")
+    left = invoice["total"] - sum(each["total"] for each in earlier if not each["voided_at"])
     if not 0 < note["total"] <= left:
         most = errors.money(max(left, 0), invoice["currency"])
         raise errors.refused(f"The credit note's amount must be more than zero, and at most {most}.", param="amount")
@@ -70,7 +70,12 @@ def _custom(stripe: Account, given: Object) -> Object:
     if unit["unit_amount_decimal"] is None:
         raise errors.missing_param("lines[unit_amount]")
     amount = prices.rounded(Decimal(unit["unit_amount_decimal"]) * quantity)
-    line = unit | {"amount": amount, "description": given.get("description"), "quantity": quantity, "tax_rates": []}
+    line: Object = unit | {
+        "amount": amount,
+        "description": given.get("description"),
+        "quantity": quantity,
+        "tax_rates": [],
+    }
     line |= rates.tax_rates(stripe, given, "tax_rates")
     return line | {"taxes": totals.taxes(amount, line["tax_rates"])}
 
@@ -175,7 +180,7 @@ def update(stripe: Account, call: Call, args: Object) -> Object:
 def void(stripe: Account, call: Call, args: Object) -> Object:
     note = stripe.need("credit_note", call.params["id"])
     invoice = stripe.need("invoice", note["invoice"], "invoice")
-    if note["status"] == "void" or collection.state(invoice) != "open":
+    if note["voided_at"] or collection.state(invoice) != "open":
         raise errors.refused("A credit note can be voided only once, and only while its invoice is open.")
     collection.set_remaining(stripe, invoice, note["total"])
     stripe.record("credit_note.voided", note, undoes=stripe.effects_of(note["id"]))

@@ -46,7 +46,7 @@ def invoice_for(
     stripe: Account, subscription: Object, reason: str, lines: list[Object], new_items: Sequence[Object] = ()
 ) -> Object:
     """A draft with the pending items too. Nothing is stored, so it also serves as a preview."""
-    invoice = blank_invoice(stripe, subscription, reason) | {"auto_advance": True}
+    invoice: Object = blank_invoice(stripe, subscription, reason) | {"auto_advance": True}
     waiting = drafts.pending(stripe, invoice["customer"], invoice["currency"], subscription["id"])
     lines = [*(drafts.line_of(stripe, item) for item in (*waiting, *new_items)), *lines]
     return invoice | totals.totalled(stripe, invoice, lines)
@@ -177,10 +177,10 @@ def watch(stripe: Account, subscription: Object) -> Object:
 
 def _ring(stripe: Account, id_: str, at: int) -> None:
     for step in (_give_up_waiting, _resume_collection, _warn, _cancel_as_planned, _renew):
-        if (subscription := stripe.need("subscription", id_))["status"] in standing.ENDED:
+        if (subscription := standing.need(stripe, id_))["status"] in standing.ENDED:
             return
         step(stripe, subscription, at)
-    watch(stripe, stripe.need("subscription", id_))
+    watch(stripe, standing.need(stripe, id_))
 
 
 def _give_up_waiting(stripe: Account, subscription: Object, at: int) -> None:

@@ -67,7 +67,7 @@ def item_changes(stripe: Account, item: Object, args: Object) -> Object:
         changes["discounts"] = discounts.offered(stripe, args["discounts"], item["currency"], **owner)
     fields.at_most_one(args, "amount price price_data pricing unit_amount unit_amount_decimal")
     fields.at_most_one(args, "amount quantity")
-    quantity = 1 if "amount" in args else args.get("quantity", item["quantity"])
+    quantity = 1 if "amount" in args else (item | args)["quantity"]
     if (price := _price(stripe, item | changes, args)) is None:
         return changes
     if _is_priced(args) and not (item | changes)["description"]:

@@ -1,14 +1,16 @@
 """The types of billing's parameters, which add to those in `params`."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from indoubt.service import Check, Object
 from indoubt_fakes.stripe import endpoints, errors, params, versions
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.params import array, at_least, boolean, one_of, text
 
+_Handler = TypeVar("_Handler", bound=endpoints.Handler)
 _TYPES: dict[str, Check] = {}  # filled at the end
 _LATEST = 4_102_444_800  # the year 2100
 
@@ -31,7 +33,7 @@ def filled(names: str, /, **special: Check) -> Check:
 
 def endpoint(
     line: str, name: str, returns: str, takes: str = "", *, checks: dict[str, Check] | None = None, **options: Any
-) -> Any:
+) -> Callable[[_Handler], _Handler]:
     return endpoints.endpoint(line, name, returns, takes, checks=_typed(takes, checks or {}), **options)
 
 
@@ -97,7 +99,7 @@ _ANCHOR = hash_of("", type=one_of("now unchanged"))
 
 def anchor_reset(value: Any, name: str) -> bool:
     """A word in older versions, and now a hash."""
-    return _ANCHOR(value if isinstance(value, dict) else {"type": value}, name).get("type") == "now"
+    return bool(_ANCHOR(value if isinstance(value, dict) else {"type": value}, name).get("type") == "now")
 
 
 _TYPES |= {

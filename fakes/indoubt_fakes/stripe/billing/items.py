@@ -82,7 +82,7 @@ def holding(subscription: Object, items: list[Object], period: tuple[int, int] |
     span = dict(zip(("current_period_start", "current_period_end"), period, strict=True)) if period else {}
     only = items[0] if len(items) == 1 else {}
     url = f"/v1/subscription_items?subscription={subscription['id']}"
-    changes = {"items": embedded_list(url, [item | span for item in items])}
+    changes: Object = {"items": embedded_list(url, [item | span for item in items])}
     changes |= {"plan": only.get("plan"), "quantity": only.get("quantity", 1) if only else None}
     return changes | span if "current_period_end" in subscription else changes
 

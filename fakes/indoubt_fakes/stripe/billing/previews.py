@@ -84,7 +84,7 @@ def _new_items(stripe: Account, given: list[Object]) -> list[Object]:
 
 def _subscription(stripe: Account, args: Object, asked: Object) -> Object | None:
     if id_ := args.get("subscription"):
-        if (found := stripe.need("subscription", id_, "subscription"))["status"] in standing.ENDED:
+        if (found := standing.need(stripe, id_, "subscription"))["status"] in standing.ENDED:
             raise errors.refused(
                 f"No upcoming invoices for subscription: {id_}", status=404, code="invoice_upcoming_none"
             )

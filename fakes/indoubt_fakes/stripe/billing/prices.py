@@ -84,7 +84,7 @@ def _tiers(given: list[Object]) -> list[Object]:
 
 def _recurring(stripe: Account, given: Object) -> Object:
     usual = {"interval": None, "interval_count": 1, "meter": None, "trial_period_days": None, "usage_type": "licensed"}
-    recurring = usual | fields.given(given, " ".join(usual))
+    recurring: Object = usual | fields.given(given, " ".join(usual))
     if recurring["interval_count"] > _LONGEST[recurring["interval"]]:
         raise errors.invalid("The billing interval can be at most three years.", "recurring[interval_count]")
     if recurring["meter"]:

@@ -14,6 +14,7 @@ _NOT_CALLED_ID = ("coupon", "price", "promotion_code", "tax_rate")  # as in the 
 @endpoint("GET /v1/shipping_rates/{id}", "shipping_rates.retrieve", "shipping_rate")
 @endpoint("GET /v1/subscriptions/{id}", "subscriptions.retrieve", "subscription")
 @endpoint("GET /v1/checkout/sessions/{id}", "checkout.sessions.retrieve", "checkout.session")
+@endpoint("GET /v1/payment_links/{id}", "payment_links.retrieve", "payment_link")
 @endpoint("GET /v1/credit_notes/{id}", "credit_notes.retrieve", "credit_note")
 @endpoint("GET /v1/billing/meters/{id}", "billing.meters.retrieve", "billing.meter")
 def retrieve(stripe: Account, call: Call, args: Object) -> Object:

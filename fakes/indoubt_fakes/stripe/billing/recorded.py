@@ -1,5 +1,7 @@
 """What a recorded billing request needs to have existed: its prices and coupons, and a card to pay with."""
 
+import re
+
 from indoubt.service import Call, Object
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.adoption import MONTHLY, adopt, is_object, sketch
@@ -14,6 +16,7 @@ BEFORE = {
     "subscriptions.pause": lambda after: {"status": "active"},
     "subscriptions.resume": lambda after: {"status": "paused"},
 }
+_LINE = re.compile(r"\d+(?: (?P<unit_label>.+?))? \N{MULTIPLICATION SIGN} (?P<name>.+) \(at .*\)")
 _LISTS = ("items", "line_items", "add_invoice_items")
 
 
@@ -25,6 +28,7 @@ def arrange(stripe: Account, call: Call, args: Object, answer: Object, error: Ob
     missing = error.get("message", "") if error.get("code") == "resource_missing" else ""
     given = [args.get("pricing") or args, *(each for field in _LISTS for each in args.get(field) or ())]
     _adopt_prices(stripe, given, answer)
+    _name_products(stripe, embedded)
     is_recurring = name.startswith("subscription") or args.get("mode") == "subscription"
     known = {"price": fields.given(args, "currency"), "subscription": fields.given(args, "customer")}
     for each in given:
@@ -60,8 +64,19 @@ def _note_what_is_made(stripe: Account, call: Call, answer: Object, embedded: li
 
 def _adopt_prices(stripe: Account, given: list[Object], answer: Object) -> None:
     """A price that was made before the recording is first seen in the reply to the request that uses it."""
-    named = {each.get("price") or each.get("plan") for each in given}
+    named = [id_ for each in given if (id_ := each.get("price") or each.get("plan"))]
     held = (each for field in ("items", "line_items") for each in (answer.get(field) or {}).get("data", ()))
-    for item in (answer, *held):
-        if is_object(price := item.get("price")) and price["id"] in named:
-            adopt(stripe, price)
+    shown = {item["price"]["id"]: item["price"] for item in (answer, *held) if is_object(item.get("price"))}
+    if len(named) == len(shown) == 1:  # redaction may have renamed it in the reply alone
+        shown = dict(zip(named, shown.values(), strict=True))
+    for id_ in named:
+        if id_ in shown:
+            adopt(stripe, shown[id_] | {"id": id_})
+
+
+def _name_products(stripe: Account, shown: list[Object]) -> None:
+    """A product that is only sketched is named in the lines that bill it."""
+    for line in (line for found in shown if found["object"] == "invoice" for line in found["lines"]["data"]):
+        product = ((line.get("pricing") or {}).get("price_details") or line.get("price") or {}).get("product")
+        if product in stripe.books.sketches and (said := _LINE.fullmatch(line["description"] or "")):
+            stripe.store.update("product", product, said.groupdict())

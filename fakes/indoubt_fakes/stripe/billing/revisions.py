@@ -5,9 +5,17 @@ from dataclasses import dataclass, field
 from indoubt.service import Object
 from indoubt_fakes.stripe import errors, params
 from indoubt_fakes.stripe.account import Account
-from indoubt_fakes.stripe.billing import cycle, discounts, drafts, items, periods, settings, standing
+from indoubt_fakes.stripe.billing import collection, cycle, discounts, drafts, items, periods, settings, standing
 
-EFFECTS = ("subscription.updated", "subscription_item.created", "subscription_item.deleted", *cycle.EFFECTS)
+EFFECTS = (
+    "subscription.repriced",
+    "subscription.updated",
+    "subscription_item.created",
+    "subscription_item.deleted",
+    "invoice.voided",
+    "payment_intent.canceled",
+    *cycle.EFFECTS,
+)
 _ONCE_ENDED = {"cancellation_details", "expand", "metadata"}
 _WHILE_INCOMPLETE = {"cancel_at", "cancel_at_period_end", "items", "trial_end", "billing_cycle_anchor"}
 
@@ -65,21 +73,28 @@ def _proration_date(subscription: Object, args: Object, now: int) -> int:
 def _restart(stripe: Account, before: Object, after: Object, args: Object, now: int) -> Object:
     """The changes that begin a new period now, if the request does: a trial's start or end, or a new anchor."""
     trial_end, is_trialing = settings.trial_end(after, args, now), before["status"] == "trialing"
-    anchored = {"billing_cycle_anchor": now, "billing_cycle_anchor_config": None}
     if trial_end and trial_end > now and trial_end != before["trial_end"]:
         trial = {"status": "trialing", "trial_end": trial_end, "trial_start": before["trial_start"] or now}
-        return anchored | trial | {"billing_cycle_anchor": trial_end}
+        return anchored(trial_end) | trial
     if is_trialing and trial_end == now:
-        return anchored | {"status": "active", "trial_end": now}
+        return anchored(now) | {"status": "active", "trial_end": now}
     if is_trialing and args.get("billing_cycle_anchor"):
         raise errors.refused("The trial must end before the billing cycle anchor.", param="billing_cycle_anchor")
     if is_trialing or before["status"] == "paused":
         return {}
-    is_free, stays_free = (
+    return anchored(now) if args.get("billing_cycle_anchor") or _needs_a_new_period(before, after) else {}
+
+
+def anchored(moment: int) -> Object:
+    return {"billing_cycle_anchor": moment, "billing_cycle_anchor_config": None}
+
+
+def _needs_a_new_period(before: Object, after: Object) -> bool:
+    """The interval changes, or a free plan is left for a paid one."""
+    was_free, is_free = (
         all(item["price"]["unit_amount"] == 0 for item in each["items"]["data"]) for each in (before, after)
     )
-    changes_interval = periods.recurrence(before) != periods.recurrence(after)
-    return anchored if args.get("billing_cycle_anchor") or changes_interval or (is_free and not stays_free) else {}
+    return periods.recurrence(before) != periods.recurrence(after) or (was_free and not is_free)
 
 
 def _prorations(stripe: Account, before: Object, after: Object, at: int) -> list[Object]:
@@ -101,8 +116,11 @@ def _prorations(stripe: Account, before: Object, after: Object, at: int) -> list
 def make(stripe: Account, revision: Revision, args: Object, decline: bool = False) -> Object:
     before, after, invoice = revision.before, revision.after, revision.invoice
     if invoice:
-        if not after["pause_collection"] and (args.get("payment_behavior") or after["status"] != "past_due"):
+        if not after["pause_collection"]:
             cycle.check_payment(stripe, after, invoice, args, decline)
+        if before["pending_update"]:  # this update takes its place
+            collection.void(stripe, stripe.need("invoice", before["latest_invoice"]))
+            before, after = before | {"pending_update": None}, after | {"pending_update": None}
         discounts.redeem(stripe, items.discounts_of(after))
         after = after | cycle.after_invoice(stripe, after, invoice)
     named = {name: after[name] for name in args if name in after}  # as written, even where they are unchanged
@@ -135,6 +153,7 @@ def _pending_update(stripe: Account, before: Object, after: Object) -> Object:
 
 def _note(stripe: Account, before: Object, after: Object) -> None:
     """The effects and events of a change that has been made."""
+    shown_before = before if after["status"] in standing.STATUSES else before | {"status": after["status"]}
     old, new = ({item["id"]: item for item in each["items"]["data"]} for each in (before, after))
     for kind, these, others in (("deleted", old, new), ("created", new, old)):
         for id_, item in these.items():
@@ -142,7 +161,10 @@ def _note(stripe: Account, before: Object, after: Object) -> None:
                 own = {"customer": after["customer"], "price": item["price"]["id"], "quantity": item.get("quantity")}
                 stripe.record(f"subscription_item.{kind}", item, undoes=stripe.effects_of(id_), **own)
     standing.record(stripe, "subscription.updated", after)
+    was, is_ = (sum(items.cost(stripe, each, item) for item in items.licensed(each)) for each in (before, after))
+    if is_ != was:  # a seat that is added twice differs from the first in all else
+        standing.record(stripe, "subscription.repriced", after, amount=is_ - was)
     discounts.replace(stripe, items.discounts_of(before), items.discounts_of(after))
-    standing.announce(stripe, before, after)
+    standing.announce(stripe, shown_before, after)
     if before["status"] == "trialing" and after["trial_end"] <= stripe.now():
         stripe.publish("customer.subscription.trial_will_end", after)

@@ -8,6 +8,7 @@ from indoubt_fakes.stripe.billing import (
     invoice_items,
     invoices,
     meters,
+    payment_links,
     portal,
     previews,
     rates,
@@ -18,6 +19,6 @@ from indoubt_fakes.stripe.billing import (
 
 MODULES = (
     *(catalog, coupons, rates, meters),
-    *(subscriptions, subscription_items, checkout, portal),
+    *(subscriptions, subscription_items, checkout, payment_links, portal),
     *(previews, invoice_items, invoices, credit_notes, reads),
 )

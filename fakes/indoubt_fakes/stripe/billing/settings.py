@@ -44,9 +44,10 @@ def in_todays_terms(stripe: Account, args: Object, only_item: str | None = None)
     """Older clients name one plan, one quantity and one coupon, and `prorate`."""
     fields.retired(stripe, args, "coupon promotion_code")
     fields.at_most_one(args, "items plan")
+    fields.at_most_one(args, "items quantity")
     today = dict(args.items())
     if older := fields.given(args, "plan quantity"):
-        today["items"] = args.get("items") or [older | ({"id": only_item} if only_item else {})]
+        today["items"] = [older | ({"id": only_item} if only_item else {})]
     if args.keys() & {"coupon", "promotion_code"}:
         today["discounts"] = [older] if (older := fields.given(args, "coupon promotion_code")) else None
     if args.get("prorate") is False:

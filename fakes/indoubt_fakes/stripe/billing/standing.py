@@ -4,15 +4,35 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from indoubt.service import Object
+from indoubt.service import Object, UsageError
 from indoubt_fakes.stripe import versions
 from indoubt_fakes.stripe.account import Account
 from indoubt_fakes.stripe.billing import periods
 from indoubt_fakes.stripe.billing_shapes import subscription_of
 
 ENDED = ("canceled", "incomplete_expired")
+STATUSES = ("active", "incomplete", "past_due", "paused", "trialing", "unpaid", *ENDED)
+_GIVEN_UP = ("canceled", "past_due", "unpaid")
 _OWING = ("incomplete", "past_due", "unpaid")
 _PERIOD = ("current_period_start", "current_period_end")
+
+
+def actual(stripe: Account, subscription: Object) -> Object:
+    """One whose `status` has drifted to a value that nobody knows still behaves as it did."""
+    if subscription["status"] in STATUSES:
+        return subscription
+    invoice = stripe.store.get("invoice", subscription["latest_invoice"]) or {}
+    signs = {
+        "canceled": subscription["ended_at"],
+        "trialing": subscription["trial_end"] == periods.current(subscription)[1],
+        "incomplete": invoice.get("billing_reason") == "subscription_create" and invoice["amount_remaining"],
+        "past_due": invoice.get("attempted") and invoice["amount_remaining"],
+    }
+    return subscription | {"status": next((status for status, holds in signs.items() if holds), "active")}
+
+
+def need(stripe: Account, id_: str, param: str = "id") -> Object:
+    return actual(stripe, stripe.need("subscription", id_, param))
 
 
 def record(stripe: Account, kind: str, subscription: Object, **more: Any) -> None:
@@ -45,7 +65,8 @@ def as_one_change(stripe: Account, id_: str) -> Iterator[None]:
 
 
 def of_invoice(stripe: Account, invoice: Object) -> Object | None:
-    return stripe.store.get("subscription", subscription_of(invoice))
+    found = stripe.store.get("subscription", subscription_of(invoice))
+    return found and actual(stripe, found)
 
 
 def _waiting_on(stripe: Account, invoice: Object) -> Object | None:
@@ -94,6 +115,8 @@ def given_up(stripe: Account, invoice: Object) -> None:
     subscription = of_invoice(stripe, invoice)
     if subscription is None or subscription["status"] != "past_due":
         return
+    if stripe.after_failed_payments not in _GIVEN_UP:
+        raise UsageError(f"after_failed_payments must be one of {_GIVEN_UP}, not {stripe.after_failed_payments!r}")
     if stripe.after_failed_payments == "canceled":
         end(stripe, subscription, "payment_failed")
     else:
@@ -124,7 +147,7 @@ def end(stripe: Account, subscription: Object, reason: str = "cancellation_reque
 def of_customer(stripe: Account, customer: str) -> list[Object]:
     """Those that have not ended, newest first."""
     found = reversed(stripe.store.all("subscription"))
-    return [each for each in found if each["customer"] == customer and each["status"] not in ENDED]
+    return [each for each in found if each["customer"] == customer and not each["ended_at"]]
 
 
 def card_saved(stripe: Account, intent: Object) -> None:

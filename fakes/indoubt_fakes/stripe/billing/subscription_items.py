@@ -3,7 +3,7 @@
 from indoubt.service import Call, Object
 from indoubt_fakes.stripe import errors
 from indoubt_fakes.stripe.account import Account
-from indoubt_fakes.stripe.billing import fields, items, revisions
+from indoubt_fakes.stripe.billing import fields, items, revisions, standing
 from indoubt_fakes.stripe.billing.fields import endpoint
 from indoubt_fakes.stripe.paging import CURSORS, page
 
@@ -16,7 +16,7 @@ _WRITING: Object = {"declinable": True, "effects": revisions.EFFECTS}
 def _holder(stripe: Account, id_: str) -> Object:
     for subscription in stripe.store.all("subscription"):
         if any(item["id"] == id_ for item in subscription["items"]["data"]):
-            return stripe.need("subscription", subscription["id"])
+            return standing.need(stripe, subscription["id"])
     raise errors.no_such(_TYPE, id_, "id", 404)
 
 
@@ -40,7 +40,7 @@ def _revise(stripe: Account, subscription: Object, args: Object, item: Object, d
     **_WRITING,
 )
 def create(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
-    asked, _ = _revise(stripe, stripe.need("subscription", args["subscription"], "subscription"), args, {}, decline)
+    asked, _ = _revise(stripe, standing.need(stripe, args["subscription"], "subscription"), args, {}, decline)
     return dict(asked["items"]["data"][-1])
 
 

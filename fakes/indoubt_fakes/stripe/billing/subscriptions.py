@@ -8,8 +8,6 @@ from indoubt_fakes.stripe.billing.fields import endpoint
 from indoubt_fakes.stripe.billing_shapes import subscription_of
 from indoubt_fakes.stripe.paging import PAGED, listing, within
 
-_STATUSES = "active canceled incomplete incomplete_expired past_due paused trialing unpaid"
-
 
 def can_be_declined(call: Call) -> bool:
     """Whether a request about a subscription says that a card is to be charged inside it."""
@@ -17,7 +15,7 @@ def can_be_declined(call: Call) -> bool:
     if args.get("payment_behavior") == "default_incomplete" or args.get("collection_method") == "send_invoice":
         return False
     if name == "subscriptions.create":
-        return args.get("trial_end", "now") == "now" and args.get("trial_period_days", "0") == "0"
+        return (args.get("trial_end", "now"), args.get("trial_period_days", "0")) == ("now", "0")
     anchor = args.get("billing_cycle_anchor")
     restarts = "now" in (args.get("trial_end"), anchor.get("type") if isinstance(anchor, dict) else anchor)
     return restarts or name == "subscriptions.resume" or args.get("proration_behavior") == "always_invoice"
@@ -63,7 +61,7 @@ def create(stripe: Account, call: Call, args: Object, decline: bool = False) -> 
     effects=revisions.EFFECTS,
 )
 def update(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
-    subscription = stripe.need("subscription", call.params["id"])
+    subscription = standing.need(stripe, call.params["id"])
     args = settings.in_todays_terms(stripe, args, subscription["items"]["data"][0]["id"])
     return revisions.make(stripe, revisions.planned(stripe, subscription, args), args, decline)
 
@@ -76,7 +74,7 @@ def update(stripe: Account, call: Call, args: Object, decline: bool = False) -> 
     effects=("subscription.canceled", "invoiceitem.deleted", *cycle.EFFECTS),
 )
 def cancel(stripe: Account, call: Call, args: Object) -> Object:
-    subscription = stripe.need("subscription", call.params["id"])
+    subscription = standing.need(stripe, call.params["id"])
     if subscription["status"] in standing.ENDED:
         raise errors.no_such("subscription", subscription["id"], "id", 404)
     details = subscription["cancellation_details"] | (args.get("cancellation_details") or {})
@@ -121,7 +119,7 @@ def _wind_up(
     effects=revisions.EFFECTS,
 )
 def pause(stripe: Account, call: Call, args: Object) -> Object:
-    subscription, now = stripe.need("subscription", call.params["id"]), int(stripe.now())
+    subscription, now = standing.need(stripe, call.params["id"]), int(stripe.now())
     if subscription["status"] != "active":
         raise errors.refused(f"You cannot pause a subscription whose status is {subscription['status']}.")
     chosen = {name: each["type"] for name, each in (args.get("bill_for") or {}).items() if each}
@@ -153,16 +151,12 @@ def pause(stripe: Account, call: Call, args: Object) -> Object:
     effects=revisions.EFFECTS,
 )
 def resume(stripe: Account, call: Call, args: Object, decline: bool = False) -> Object:
-    before, now = stripe.need("subscription", call.params["id"]), int(stripe.now())
+    before, now = standing.need(stripe, call.params["id"]), int(stripe.now())
     if before["status"] != "paused":
         raise errors.refused("You can only resume a subscription if it is `paused`.")
     restarts, behavior = args.get("billing_cycle_anchor") is not False, args.get("proration_behavior")
     at = min(args.get("proration_date") or now, now)
-    after = (
-        before
-        | {"status": "active"}
-        | ({"billing_cycle_anchor": now, "billing_cycle_anchor_config": None} if restarts else {})
-    )
+    after: Object = before | {"status": "active"} | (revisions.anchored(now) if restarts else {})
     after |= items.holding(after, after["items"]["data"], period := cycle.period_from(after, now))
     revision = revisions.Revision(before, after)
     if not restarts and behavior != "none":
@@ -181,7 +175,7 @@ def resume(stripe: Account, call: Call, args: Object, decline: bool = False) -> 
     effects=["subscription.updated"],
 )
 def delete_discount(stripe: Account, call: Call, args: Object) -> Object:
-    before = stripe.need("subscription", call.params["id"])
+    before = standing.need(stripe, call.params["id"])
     if not before["discounts"]:
         raise errors.refused(
             f"No active discount for subscription: '{before['id']}'", status=404, code="resource_missing"
@@ -198,18 +192,19 @@ def delete_discount(stripe: Account, call: Call, args: Object) -> Object:
     checks={
         "current_period_end": params.time_range,
         "current_period_start": params.time_range,
-        "status": params.one_of(f"{_STATUSES} all ended"),
+        "status": params.one_of(" ".join((*standing.STATUSES, "all", "ended"))),
     },
 )
 def list_(stripe: Account, call: Call, args: Object) -> Object:
-    groups = {None: _STATUSES.replace("canceled", "").split(), "all": _STATUSES.split(), "ended": standing.ENDED}
-    statuses = groups.get(args.get("status")) or [args["status"]]
+    status = args.get("status")
+    statuses = {"all": standing.STATUSES, "ended": standing.ENDED}.get(status or "", (status,))
     wanted, taxed = set(fields.given(args, "plan price").values()), (args.get("automatic_tax") or {}).get("enabled")
     bounds = args.get("current_period_start"), args.get("current_period_end")
 
     def keep(found: Object) -> bool:
+        actual = standing.actual(stripe, found)["status"]
         return (
-            found["status"] in statuses
+            (actual in statuses if status else actual != "canceled")
             and wanted <= {item["price"]["id"] for item in found["items"]["data"]}
             and taxed in (None, found["automatic_tax"]["enabled"])
             and all(map(within, periods.current(found), bounds))

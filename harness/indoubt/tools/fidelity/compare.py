@@ -19,7 +19,9 @@ from indoubt.redact.pseudonyms import postal_code
 from indoubt.tools.fidelity.results import Difference
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*|\w{3}, \d\d? \w{3} \d{4} \d\d:.*")
-_TIME_NAME = re.compile(r"(?:^|_)(?:at|on|by|date|time|timestamp|start|end|created|updated|expires|before|after)$")
+_TIME_NAME = re.compile(
+    r"(?:^|_)(?:at|on|by|date|time|timestamp|start|end|anchor|created|updated|expires|before|after)$"
+)
 _REDACTED = re.compile(rf"{PLACEHOLDER.pattern}|REDACTED|\[FILTERED\]", re.IGNORECASE)
 _CODE_NAMES = ("code", "type", "name", "error")
 _TYPES = {dict: "an object", list: "a list", str: "text", int: "a number", float: "a number", bool: "a boolean"}

@@ -1,0 +1,10 @@
+SECRET_KEY = "example"
+ALLOWED_HOSTS = ["*"]
+DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
+DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
+INSTALLED_APPS = ["payments", "shop"]
+ROOT_URLCONF = "payments.urls"
+PAYMENT_HOST = "shop.example"
+PAYMENT_MODEL = "shop.Payment"
+STRIPE = {"api_key": "sk_test_example", "endpoint_secret": "whsec_example"}
+PAYMENT_VARIANTS = {"stripe": ("payments.stripe.StripeProviderV3", STRIPE)}
