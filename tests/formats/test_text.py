@@ -74,7 +74,7 @@ def test_damaged_utf_16_is_refused(tmp_path):
 
 
 def redacted(body, content_type):
-    return redact_reply(Redactor(Rules()), Reply(200, {"Content-Type": content_type}, body), "/notes").body
+    return redact_reply(Redactor(Rules(strict=False)), Reply(200, {"Content-Type": content_type}, body), "/notes").body
 
 
 def test_a_redacted_body_keeps_the_text_around_a_stray_byte():

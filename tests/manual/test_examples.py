@@ -18,6 +18,7 @@ from indoubt.cli import demo
 from manual.blocks import PAGES, blocks_of, example
 from own_fakes import manual as own_fakes
 from regressions.test_manual import as_a_user_has_it
+from replaying.test_shadow_django import MANUALS_SEEDS
 from searching import ROOT, run_pytest
 
 FILE_HEADER = re.compile(r"# (\w+)\.py(?:: (passes|fails with|fixes) ?(\S*))?\n")
@@ -35,7 +36,13 @@ FAILURES = {
     "test_shopify[no key]": "duplicate-effect: shopify.refund.created",
     "test_two_workers[no constraint]": "schedule: sql.insert#1:switch\n",
 }
-RUN_BY_OTHER_TESTS = {own_fakes.FAKE, own_fakes.CHECK, own_fakes.ENDPOINT, as_a_user_has_it("test_refund.py")}
+RUN_BY_OTHER_TESTS = {
+    MANUALS_SEEDS.code,
+    own_fakes.FAKE,
+    own_fakes.CHECK,
+    own_fakes.ENDPOINT,
+    as_a_user_has_it("test_refund.py"),
+}
 README_TEST = example("README.md", "def test_")
 
 

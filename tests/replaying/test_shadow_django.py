@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from manual.blocks import example
+
+MANUALS_SEEDS = example("docs/replay.md", "# seeds.py")
 PROJECT = {
     "shop/__init__.py": "",
     "shop/settings.py": """
@@ -74,3 +77,20 @@ def test_django_is_started_by_whatever_names_its_settings(tmp_path, recorded, fi
     )
 
     assert (done.returncode, done.stdout) == (0, "2 recordings: 2 same\n"), done.stderr
+
+
+def test_the_manuals_seeds_give_each_recording_its_row(tmp_path, recorded):
+    models = PROJECT["shop/models.py"] + "    ticket = models.TextField()\n"
+    files = {"manage.py": MANAGE, "shop/models.py": models, "seeds.py": MANUALS_SEEDS.code}
+    for name, text in (PROJECT | files).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    environment = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
+    environment["PYTHONPATH"] = os.pathsep.join([os.environ.get("PYTHONPATH", ""), str(Path(__file__).parents[1])])
+    command = ["shadow", recorded, "--setup", "seeds:reset", "--job", "seeds:job"]
+
+    done = subprocess.run(
+        [sys.executable, "-m", "indoubt", *command], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -1,6 +1,7 @@
 """Finding the user's own line among the frames of libraries."""
 
 import os
+import re
 import sys
 import sysconfig
 import zlib
@@ -11,11 +12,13 @@ from typing import Any
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 _OURS = (_PACKAGE + os.sep, os.path.join(os.path.dirname(os.path.dirname(_PACKAGE)), "fakes", "indoubt_fakes"))
 _STDLIB = sysconfig.get_path("stdlib") + os.sep
+# pytest-xdist copies pytest into a remote worker's folder, beside the user's code.
+_INSTALLED = re.compile(r"site-packages|dist-packages|[/\\](_pytest[/\\]|pytest[/\\]__init__)")
 
 
 @lru_cache(maxsize=4096)
 def is_users(filename: str) -> bool:
-    installed = "site-packages" in filename or "dist-packages" in filename
+    installed = _INSTALLED.search(filename)
     return not (installed or filename.startswith(("<", _STDLIB, *_OURS)) or filename.endswith("/bin/pytest"))
 
 

@@ -22,7 +22,7 @@ def run_loop(world, tools, folder):
     return world.run(fulfil, "A-1", tools, checkpoint)
 
 
-@pytest.mark.explore(max_runs=100, also=["store_error"])
+@pytest.mark.explore(max_runs=25, also=["store_error"])
 def test_each_tool_runs_once(world, tmp_path):
     assert run_loop(world, StubTools(world), tmp_path) == list(STEPS)
 

@@ -10,7 +10,7 @@ def pytest_configure(config):
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_logreport(report):
     texts = _expected.get(report.nodeid)
-    if texts and report.when == "call":
+    if texts and report.when == "call" and not report.skipped:
         if report.failed and all(text in report.longreprtext for text in texts):
             report.outcome, report.longrepr = "passed", None
         else:

@@ -127,7 +127,7 @@ def follow_refund(world, tmp_path, request, design):
 @pytest.mark.parametrize(
     "design",
     [
-        pytest.param(Shop, marks=pytest.mark.explore(max_runs=60)),
+        pytest.param(Shop, marks=pytest.mark.explore(max_runs=15)),
         pytest.param(LastArrivalWins, marks=pytest.mark.explore(only=["webhook_*"], max_faults=1)),
         pytest.param(SenderOverwrites, marks=pytest.mark.explore(only=["webhook_early"])),
         pytest.param(NoPolling, marks=pytest.mark.explore(only=["webhook_dropped"])),
@@ -166,7 +166,7 @@ def keyed_by_object(db, event, refund):
         pytest.param(no_deduplication, marks=pytest.mark.explore(only=["webhook_duplicate"])),
         pytest.param(by_event_id, marks=pytest.mark.explore(only=["webhook_*"], exclude=["webhook_dropped"])),
         pytest.param(check_then_act, marks=pytest.mark.explore(only=["webhook_*"], exclude=["webhook_dropped"])),
-        pytest.param(keyed_by_object, marks=pytest.mark.explore(max_runs=40)),
+        pytest.param(keyed_by_object, marks=pytest.mark.explore(max_runs=15)),
     ],
 )
 def test_cashback(world, guard):

@@ -19,7 +19,7 @@ from indoubt.adapters.http import (
     on_urllib3,
 )
 from indoubt.adapters.http.handler import Handler, open_handlers
-from indoubt.adapters.http.native import on_grpc, on_libcurl, on_subprocess, on_uvloop
+from indoubt.adapters.http.native import on_grpc, on_libcurl, on_uvloop
 from indoubt.runtime.imports import after_import
 from indoubt.runtime.patching import Patch
 
@@ -38,7 +38,6 @@ _LIBRARIES: dict[str, Callable[[Any], list[Patch]]] = {
     "curl_cffi": on_libcurl.curl_cffi_patches,
     "grpc": on_grpc.patches,
     "uvloop": on_uvloop.patches,
-    "subprocess": on_subprocess.patches,
 }
 _applied: list[Patch] = []
 _watching = ExitStack()

@@ -2,16 +2,18 @@
 
 import _thread
 import os
+import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 from indoubt.adapters.http.native.fence import Fence
 from indoubt.core import blind_spots
 from indoubt.core.places import is_users
 from indoubt.process import seccomp
-from indoubt.runtime.patching import Patch, Wrap
+from indoubt.runtime.patching import Patch, Wrap, applied
 from indoubt.runtime.scheduler import Scheduler, unscheduled
 
 _REMEDY = "Run it with indoubt.command([...]), or give it indoubt.command.environment()."
@@ -31,7 +33,8 @@ def fenced(allow_hosts: Sequence[str], refuse: Callable[[str], None]) -> Iterato
     """Lasts for one run. `refuse` ends it with an error, and is called on a thread of ours."""
     _open.append(_Run(allow_hosts, refuse))
     try:
-        yield
+        with applied(_patches()):
+            yield
     finally:
         _open.pop()
 
@@ -98,5 +101,6 @@ def _fencing(original: Callable[..., None]) -> Callable[..., None]:
     return start
 
 
-def patches(subprocess: Any) -> list[Patch]:
+@cache
+def _patches() -> list[Patch]:
     return [Wrap(subprocess.Popen, "__init__", _fencing)] if isinstance(subprocess.Popen, type) else []
