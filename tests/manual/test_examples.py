@@ -35,6 +35,8 @@ settings.load_profile("manual")
 FAILURES = {
     "test_shopify[no key]": "duplicate-effect: shopify.refund.created",
     "test_two_workers[no constraint]": "schedule: sql.insert#1:switch\n",
+    "test_task": "lost-effect: stripe.refund.created",
+    "test_receipt": "duplicate-effect: smtp.email.sent",
 }
 RUN_BY_OTHER_TESTS = {
     MANUALS_SEEDS.code,

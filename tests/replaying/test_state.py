@@ -51,13 +51,13 @@ def test_a_tape_answers_polls_in_turn_and_each_read_as_of_its_writes(replay, tmp
 
 
 def test_a_route_that_a_fake_lacks_is_answered_and_compared(replay, tmp_path):
-    url = "https://api.stripe.com/v1/subscriptions/sub_1"
-    subscription = {"id": "sub_1", "object": "subscription", "status": "active"}
-    path = written(tmp_path / "r.jsonl", ("GET", url, None, subscription), ("POST", url, {"quantity": 2}, subscription))
+    url = "https://api.stripe.com/v1/quotes/qt_1"
+    quote = {"id": "qt_1", "object": "quote", "status": "draft"}
+    path = written(tmp_path / "r.jsonl", ("GET", url, None, quote), ("POST", url, {"quantity": 2}, quote))
 
     def job(quantity):
-        assert stripe.Subscription.retrieve("sub_1").status == "active"
-        stripe.Subscription.modify("sub_1", quantity=quantity)
+        assert stripe.Quote.retrieve("qt_1").status == "draft"
+        stripe.Quote.modify("qt_1", quantity=quantity)
 
     replay(path, lambda _: job(2))
     with pytest.raises(AssertionError, match="quantity is 3, recorded 2"):

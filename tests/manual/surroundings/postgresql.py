@@ -27,4 +27,4 @@ def order(world):
     return SimpleNamespace(id="o-1", payment=world.stripe.add_payment(5000)["id"])
 
 
-test_two_workers = example("docs/databases.md", "def test_").test(stripe=stripe)
+test_two_workers = example("docs/databases.md", "def test_two_workers").test(stripe=stripe)

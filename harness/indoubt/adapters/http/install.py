@@ -19,9 +19,16 @@ from indoubt.adapters.http import (
     on_urllib3,
 )
 from indoubt.adapters.http.handler import Handler, open_handlers
-from indoubt.adapters.http.native import on_grpc, on_libcurl, on_uvloop
+from indoubt.adapters.http.native import on_grpc, on_libcurl
 from indoubt.runtime.imports import after_import
 from indoubt.runtime.patching import Patch
+
+
+def _uvloop_patches(uvloop: Any) -> list[Patch]:
+    from indoubt.adapters.http.native import on_uvloop  # it brings in asyncio, as only a user of uvloop should
+
+    return on_uvloop.patches(uvloop)
+
 
 _LIBRARIES: dict[str, Callable[[Any], list[Patch]]] = {
     "socket": guard.patches,
@@ -37,7 +44,7 @@ _LIBRARIES: dict[str, Callable[[Any], list[Patch]]] = {
     "pycurl": on_libcurl.pycurl_patches,
     "curl_cffi": on_libcurl.curl_cffi_patches,
     "grpc": on_grpc.patches,
-    "uvloop": on_uvloop.patches,
+    "uvloop": _uvloop_patches,
 }
 _applied: list[Patch] = []
 _watching = ExitStack()
