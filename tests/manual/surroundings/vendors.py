@@ -101,7 +101,19 @@ def place_order(sku):
         post_to_shop("/orders", sku)
 
 
-test_stripe = example("docs/fakes/stripe.md", "def test_").test(refund_order=refund_at_stripe)
+ACCOUNTS = {}
+billing = Flask("billing")
+
+
+@billing.post("/stripe")
+def follow_subscription():
+    subscription = stripe.Subscription.retrieve(request.json["data"]["object"]["id"])
+    ACCOUNTS[subscription.customer] = subscription.status
+    return ""
+
+
+test_stripe = example("docs/fakes/stripe.md", "def test_refund").test(refund_order=refund_at_stripe)
+test_renewal = example("docs/fakes/stripe.md", "def test_a_failed_renewal").test(app=billing, accounts=ACCOUNTS)
 test_easypost = example("docs/fakes/easypost.md", "def test_").test(buy_label=buy_label)
 test_resend = example("docs/fakes/resend.md", "def test_").test(send_receipt=send_receipt)
 test_slack = example("docs/fakes/slack.md", "def test_").test()
