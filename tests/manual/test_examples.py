@@ -4,7 +4,7 @@ A block that starts `# name.py` is a file. `# test_x.py: passes` and `# test_x.p
 `# name.py: fixes test_x.py` replaces a file, after which that test must pass.
 
 Any other block is a fragment. A file in `surroundings/` picks it with `example(page, words)`, and supplies the
-application that the page leaves out.
+application that the page leaves out. Those of the Django page are word for word in the example shop.
 """
 
 import re
@@ -65,6 +65,12 @@ def fragments_that_run():
     return {example(page, words) for page, words in re.findall(r'\bexample\("(.+?)", "(.+?)"\)', text)}
 
 
+def excerpts_of_the_shop():
+    """The shop's own tests run these."""
+    files = [file.read_text() for file in (ROOT / "scenarios/integrations/django_shop/project").rglob("*.py")]
+    return {block for block in blocks_of("docs/django.md") if any(block.code in text for text in files)}
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
@@ -73,7 +79,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_no_page_has_a_python_block_that_nothing_runs():
-    run = {README_TEST, *fragments_that_run(), *(block for page in PAGES for block in files_that_run(page))}
+    run = {README_TEST, *excerpts_of_the_shop(), *fragments_that_run(), *(block for page in PAGES for block in files_that_run(page))}
     left = [block for page in PAGES for block in blocks_of(page) if block not in run]
     assert [f"{block.page}:{block.line}" for block in left if block.code not in RUN_BY_OTHER_TESTS] == []
 

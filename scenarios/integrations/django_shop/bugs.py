@@ -15,7 +15,7 @@ class Bug(NamedTuple):
 
 BUGS = {
     "publish_before_commit": Bug("test_webhook", "lost-effect", "queue.shop.tasks.fulfil#1:task_early", "on_commit"),
-    "early_ack": Bug("test_webhook", "lost-effect", "stripe.transfers.create#1:crash_before", "acks_late"),
+    "early_ack": Bug("test_webhook", "lost-effect", "redis.set#1:crash_before", "acks_late"),
     "no_key": Bug("test_webhook", "duplicate-effect", "stripe.transfers.create#1:reply_lost*3", "idempotency key"),
     "lock_never_expires": Bug("test_webhook", "never-finished", "redis.set#1:crash_after", "has no expiry"),
     "lock_expires_early": Bug(
@@ -24,7 +24,7 @@ BUGS = {
         "stripe.transfers.create#1:late_commit*3,stripe.transfers.create#2:task_overlap=shop.tasks.fulfil",
         "expired in mid-work",
     ),
-    "fail_silently": Bug("test_webhook", "lost-effect", "smtp.send#1:server_error", "fail_silently"),
+    "fail_silently": Bug("test_webhook", "lost-effect", "smtp.send#1:connect_failed", "fail_silently"),
 }
 
 
