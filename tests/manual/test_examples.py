@@ -79,7 +79,12 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_no_page_has_a_python_block_that_nothing_runs():
-    run = {README_TEST, *excerpts_of_the_shop(), *fragments_that_run(), *(block for page in PAGES for block in files_that_run(page))}
+    run = {
+        README_TEST,
+        *excerpts_of_the_shop(),
+        *fragments_that_run(),
+        *(block for page in PAGES for block in files_that_run(page)),
+    }
     left = [block for page in PAGES for block in blocks_of(page) if block not in run]
     assert [f"{block.page}:{block.line}" for block in left if block.code not in RUN_BY_OTHER_TESTS] == []
 

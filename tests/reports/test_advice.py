@@ -38,3 +38,11 @@ def test_of_many_idle_sweeps_only_the_first_is_shown(results):
 
 def test_an_early_task_is_placed_at_its_publish(results):
     assert ": pack.delay()\n" in results["test_early_task"].text
+
+
+@pytest.mark.parametrize("folder", ["kept", "tmp_path"])
+def test_an_error_is_put_down_to_an_earlier_run_only_if_the_baseline_now_has_it(results, folder):
+    text = results[f"test_lock_file[{folder}]"].text
+    assert "the test raised" in text
+    assert ("an earlier run left something behind" in text) == (folder == "kept")
+    assert ("--indoubt-schedule" in text) == (folder != "kept")

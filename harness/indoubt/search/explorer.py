@@ -29,6 +29,10 @@ _STATE_HINT = (
     "Something outlives a run or is not seeded: a wider-scoped fixture, or a file or database that is not reset. "
     "Make it a function-scoped fixture."
 )
+_LEFT_BEHIND_HINT = (
+    "It passed at first, and now raises with no fault too, so an earlier run left something behind, such as a Redis "
+    "lock or a row. Clear that in a function-scoped fixture."
+)
 _FORWARD_NOTE = "the code remembers the latest time it saw, so each run started whole weeks after the one before"
 
 
@@ -73,12 +77,20 @@ class Search(Trials):
         except Unjudgeable as error:
             self.findings.error, self.findings.error_plan = str(error), error.plan
             self.findings.error_verdict = error.verdict
+            if self._was_left_behind(error):
+                self.findings.error, self.findings.error_plan = f"{error}\n{_LEFT_BEHIND_HINT}", self.plan
         except _ClockWentBack:
             self.findings, self.runner.forward = Findings(), True
             return self.conduct(look, shrinking=shrinking)
         if self.runner.forward:
             self.findings.notes.append(_FORWARD_NOTE)
         return self.findings
+
+    def _was_left_behind(self, error: Unjudgeable) -> bool:
+        """Whether the test raised because of an earlier run, and so now does with no fault too."""
+        if not (error.plan.schedule and error.verdict and error.verdict.error) or error.verdict.history:
+            return False
+        return self.runner.attempt(replace(self.plan, offered=frozenset()))[1].error is not None
 
     def _baseline(self) -> Verdict:
         self.plan = replace(self.plan, schedule=(), baseline=None, forks=Forks())

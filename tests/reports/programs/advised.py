@@ -100,3 +100,24 @@ def test_early_task(world, r):
         world.run(pay)
     finally:
         app.tasks.unregister("pack")
+
+
+@pytest.fixture(scope="module")
+def kept(tmp_path_factory):
+    return tmp_path_factory.mktemp("kept")
+
+
+@under("crash_*")
+@pytest.mark.parametrize("folder", ["kept", "tmp_path"])
+def test_lock_file(world, folder, kept, tmp_path):
+    lock = (kept if folder == "kept" else tmp_path) / "lock"
+
+    def job():
+        if not world.faults:
+            lock.touch(exist_ok=False)
+            world.emit("parcel.shipped")
+            lock.unlink()
+
+    world.run(job)
+    if folder == "tmp_path" and lock.exists():
+        raise ValueError("the test's own mistake")
