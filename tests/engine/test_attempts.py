@@ -1,7 +1,9 @@
 import colorsys
 import fcntl
+import sqlite3
 import threading
 import time
+from threading import Event, Thread
 
 import pytest
 import stripe
@@ -250,3 +252,19 @@ def test_a_function_of_a_module_is_a_point(world):
     world.inject("colorsys.rgb_to_hls#1:store_error")
     with pytest.raises(OSError, match="could not write"):
         colorsys.rgb_to_hls(0, 0, 0)
+
+
+def test_an_older_thread_that_is_only_woken_makes_points_from_its_first_write(world):
+    db, woken, done = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False), Event(), Event()
+    db.execute("CREATE TABLE outbox (id)")
+
+    def relay():
+        woken.wait()
+        for statement in ("SELECT 1", "DELETE FROM outbox", "SELECT 2"):
+            db.execute(statement).fetchall()
+        done.set()
+
+    Thread(target=relay, daemon=True).start()
+    world.run(lambda: (woken.set(), done.wait()))
+    db.close()
+    assert [step.detail for step in world.history if hasattr(step, "detail")] == ["DELETE FROM outbox", "SELECT 2"]

@@ -40,7 +40,8 @@ class EasyPost(Account):
     modules = (addresses, batches, labels, parcels, reads, refunds, scan_forms, shipments, trackers, webhooks)
     kinds = tables.KINDS
     types = tables.TYPES
-    without = (Failure.REFUSAL, "changed_after_approval")  # its objects cannot be edited
+    without = (Failure.REFUSAL,)
+    objects_can_be_edited = False
     webhook_secret = "indoubt-easypost-secret"
     webhook_retries_s = webhooks.RETRIES_S
     sample_headers = {"Authorization": "Bearer EZTKsample"}

@@ -17,7 +17,7 @@ class Resend(Account):
     modules = (emails, contacts, domains)
     kinds = tables.KINDS
     types = tables.TYPES
-    without = ("changed_after_approval",)  # a message cannot be edited
+    objects_can_be_edited = False
     idempotency = _KEYS
     reissues_events = False  # `svix-id` stays the same over retries and replays
     webhook_secret = webhooks.DEFAULT_SECRET

@@ -18,7 +18,7 @@ class Twilio(Account):
     modules = (messages, calls, verify, lookups)
     kinds = tables.KINDS
     types = tables.TYPES
-    without = ("changed_after_approval",)  # a message cannot be edited
+    objects_can_be_edited = False
     reissues_events = False  # a callback has no id, so a reissue is a duplicate
     webhook_retries_s = webhooks.RETRIES_S
     webhook_timeout_s = 15

@@ -28,10 +28,6 @@ class Fault:
     def label(self) -> str:
         return self.name + (f"*{self.times}" if self.times > 1 else "") + (f"={self.arg}" if self.arg else "")
 
-    @property
-    def ends_process(self) -> bool:
-        return self.name in ("crash_before", "crash_after", "restart")
-
     def __repr__(self) -> str:
         return f"{self.place}:{self.label}"
 

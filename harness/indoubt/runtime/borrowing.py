@@ -33,10 +33,14 @@ def _idlers_at(inbox: object) -> list[Idler]:
 def _invite(idler: Idler) -> Actor:
     assert Scheduler.current is not None
     actor = invitations[idler.thread.ident] = Actor(Scheduler.current, idler.thread, helper=True)
-    actor.inbox = idler.inbox
+    _tie(actor, idler)
     threads.watch_end(actor)
     _catch_aborts(idler)
     return actor
+
+
+def _tie(actor: Actor, idler: Idler) -> None:
+    actor.inbox, actor.may_only_poll = idler.inbox, idler.queue is None and not idler.runs_a_loop
 
 
 def _catch_aborts(idler: Idler) -> None:
@@ -69,7 +73,7 @@ def _enlist(idler: Idler) -> None:
         thread = threading.Thread(target=loops.run_after_fork(idler.inbox), name=idler.thread.name, daemon=True)
     else:
         thread = idler.renewed()
-    threads.start_actor(Scheduler.current, thread, helper=True).inbox = idler.inbox
+    _tie(threads.start_actor(Scheduler.current, thread, helper=True), idler)
 
 
 def _notifying(original: Callable[..., None]) -> Callable[..., None]:

@@ -39,6 +39,7 @@ class Actor(Seat):
         self.helper = helper  # started by the user's code, not by us for a job
         self.round = scheduler.rounds
         self.inbox: object = None  # of a borrowed thread
+        self.may_only_poll = False  # it was woken by a signal that carried no work, and has yet to write
         self.starter = threading.current_thread()
         self.is_a_librarys = helper and thread_kinds.is_a_librarys(thread)
         self.makes_calls = self.done = False

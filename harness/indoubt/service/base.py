@@ -56,6 +56,7 @@ class Service:
     webhook_secret: str = "whsec_indoubt"
     webhook_retries_s: tuple[float, ...] = (60, 300, 3600)  # the wait before each retry
     webhook_timeout_s = math.inf  # a handler that takes longer has failed, whatever it goes on to answer
+    objects_can_be_edited = True  # false where nobody can change what was approved, as with a message
     reissues_events = True  # false where a fact never comes again under a new event id
 
     call: Call | None = None  # the call being answered; None in a helper or a lifecycle step

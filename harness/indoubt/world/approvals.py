@@ -90,4 +90,5 @@ class Desk:
 
     def _can_change(self, ref: Ref) -> bool:
         driver = self._driver(ref)
-        return driver.can(ChangedAfterApproval.name) and bool(outsiders.changes_to(driver, ref))
+        can_strike = driver.service.objects_can_be_edited and driver.can(ChangedAfterApproval.name)
+        return can_strike and bool(outsiders.changes_to(driver, ref))

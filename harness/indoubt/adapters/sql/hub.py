@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
 from indoubt.adapters.sql.housekeeping import is_housekeeping
 from indoubt.adapters.sql.sessions import Session
-from indoubt.adapters.sql.statements import COMMIT, Statement
+from indoubt.adapters.sql.statements import COMMIT, WRITES, Statement
 from indoubt.adapters.sql.waiting import note_wait_for_connection, wait_async
 from indoubt.core.errors import HarnessError
 from indoubt.runtime import loops
@@ -162,6 +162,10 @@ class Hub:
     def _is_point(self, session: Session, statement: Statement) -> bool:
         if not (statement.is_point and self.points.in_job() and session.is_open):
             return False
+        if (actor := local.actor) and actor.may_only_poll:
+            if statement.verb not in WRITES:
+                return False
+            actor.may_only_poll = False
         return (statement is not COMMIT or session.in_transaction) and not is_housekeeping()
 
     @contextmanager
