@@ -52,8 +52,9 @@ def statuses():
     return {each.id: each.stripe_data["status"] for each in models.Subscription.objects.all()}
 
 
-@pytest.mark.explore(max_faults=1, exclude=["webhook_dropped"])
+@pytest.mark.explore(max_faults=1, only=["reply_lost", "webhook_*"], exclude=["webhook_dropped", "webhook_overlap"])
 def test_checkout_and_its_webhooks__clean(world):
+    """Faults and overlaps at each of its SQL statements would take many minutes."""
     listen(world, "checkout.session.completed", "customer.subscription.*")
     buy_a_plan(world)
     assert list(statuses().values()) == ["active"]
