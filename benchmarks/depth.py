@@ -65,7 +65,8 @@ def first_failure(test, order, budget):
         if findings.failures:
             raise Found
 
-    plan = Plan(exploring=True, offered=select(None, (), ()))
+    # A kept 500 that hides a write shows the bugs that change keys by itself, and leaves no order to measure.
+    plan = Plan(exploring=True, offered=select(None, ["stored_error"], ()))
     search = Search(lambda plan: run_once(test, plan), plan, Options(max_runs=budget), progress=stop_at_a_failure)
     search.order = order
     try:
