@@ -24,7 +24,9 @@ def results(folder):
 
 def test_the_manuals_fake_is_short_and_gets_every_fault(results, folder):
     assert results["test_every_fault"].outcome == "passed", results["test_every_fault"].text
-    every = {name for name in CATALOG if "approval" not in name and "llm" not in name} - NOT_A_SERVICES
+    every = {
+        name for name in CATALOG if "approval" not in name and not name.startswith(("llm_", "task_"))
+    } - NOT_A_SERVICES
     assert set((folder / "fired.txt").read_text().split()) == every
     assert len([line for line in manual.FAKE.splitlines() if line]) <= 40
     assert len([line for line in manual.ENDPOINT.splitlines() if line]) <= 10

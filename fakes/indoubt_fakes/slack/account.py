@@ -26,6 +26,8 @@ class Tokens:
 
 
 class Account(Service):
+    refresh_grace_s: float = 60  # how long a used refresh token still works; Slack says only that it is short
+
     def __init__(self) -> None:
         self.channels = Channels()
         self.reply_stamps: dict[str, list[str]] = defaultdict(list)

@@ -9,7 +9,6 @@ from indoubt_fakes.slack.account import Account
 from indoubt_fakes.slack.method import method
 
 TOKEN_LIFETIME_S = 43_200
-GRACE_S = 60  # Slack says only that it is short
 NEED_NO_TOKEN = ("api.test", "oauth.v2.access", "webhook.send", "response_url.send", "files.send")
 _WELL_FORMED = re.compile(r"(xoxe\.)?xox[abp]-.+")
 
@@ -54,7 +53,7 @@ def access(slack: Account, call: Call) -> Object:
     secret = params.optional(call.args, name)
     if secret is None or slack.tokens.spent.get(secret, math.inf) <= slack.now():
         raise errors.error(f"invalid_{name}")
-    slack.tokens.spent.setdefault(secret, slack.now() + (GRACE_S if name == "refresh_token" else 0))
+    slack.tokens.spent.setdefault(secret, slack.now() + (slack.refresh_grace_s if name == "refresh_token" else 0))
     token = slack.new_id("xoxe.xoxb-1-", 40)
     slack.tokens.expiry[token] = slack.now() + TOKEN_LIFETIME_S
     return {

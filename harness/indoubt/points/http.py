@@ -44,7 +44,7 @@ class Send(Step):
 
     def happen(self) -> None:
         entry = self.entry
-        if self.writes and self.commits == "now":
+        if self.state.conditions.yet_to_land and self.writes and self.commits == "now":
             self._land_late_writes(outwaiting_reads=True)
         self.state.writer.add(entry)
         if self._finds_service_down():
@@ -68,7 +68,7 @@ class Send(Step):
         if entry.heard:
             conditions.seen.update((self.attempt, ref) for ref in entry.reads)
             conditions.seen.update((self.attempt, change.ref) for change in entry.changes)
-            if self._land_late_writes(outwaiting_reads=False) and not self.writes:
+            if conditions.yet_to_land and self._land_late_writes(outwaiting_reads=False) and not self.writes:
                 conditions.read_let_late_write_land = True
         self.is_progress = bool(entry.changes or entry.effects)
 

@@ -13,6 +13,7 @@ CHAIN = AuditChain(hash_field="hash", prev_field="prev", canonical="spaced")
 def test_refresh_race(world, connect):
     db = connect(refresh_race.SCHEMA)
     db.execute("INSERT INTO installation (access, refresh) VALUES ('xoxe.xoxb-1-first', 'xoxe-1-first')")
+    world.slack.refresh_grace_s = 0  # the second exchange comes after the grace period, whose length is not published
     world.slack.person_posts("C1", "Good morning")
     world.escalates_to(lambda: db.execute("SELECT 1 FROM installation WHERE must_reconnect").fetchall())
     workers = [pick(refresh_race.Buggy, refresh_race.Correct)(connect()) for _ in range(2)]
