@@ -1,5 +1,7 @@
 import stripe
 from celery import shared_task
+from celery.contrib.django.task import DjangoTask
+from celery.exceptions import Reject
 from django.conf import settings
 from django.core.mail import send_mail
 from django.db import transaction
@@ -9,7 +11,17 @@ from shop.models import Order
 
 stripe.api_key = settings.STRIPE_API_KEY
 redis = Redis.from_url(settings.REDIS_URL)
-RETRIES = {"autoretry_for": [Exception], "default_retry_delay": 300, "max_retries": 6}
+
+
+class KeptTask(DjangoTask):
+    def retry(self, *args, **options):
+        try:
+            return super().retry(*args, **options)
+        except Reject as refused:  # Celery would drop a task whose retry it could not publish
+            raise Reject(refused.reason, requeue=True) from refused
+
+
+RETRIES = {"base": KeptTask, "autoretry_for": [Exception], "default_retry_delay": 300, "max_retries": 6}
 
 
 def is_paid(payment):
