@@ -21,6 +21,7 @@ from indoubt.faults.catalog import kind_of
 @dataclass(eq=False)
 class Act:
     sends: list[Step]
+    met_failed_store: bool = False  # afterwards, in the same attempt
 
     @property
     def first(self) -> Step:
@@ -33,6 +34,11 @@ class Act:
     @property
     def crashed(self) -> bool:
         return self.attempt is not None and self.attempt.how in ("crashed", "stopped")
+
+    @property
+    def could_be_recorded(self) -> bool:
+        """Whether the application learned the outcome, and was able to write it down."""
+        return self.answered and not (self.crashed or self.met_failed_store)
 
     @property
     def effects(self) -> list[Effect]:
@@ -74,6 +80,11 @@ def acts(case: Case) -> list[Act]:
         else:
             latest[step.attempt] = act = Act([step])
             found.append(act)
+    for step in case.history.of(Local):
+        if kind_of(step.fault).commits == "never" and not is_write(step):
+            before = [act for act in found if act.attempt is step.attempt and act.first.seq < step.seq]
+            for act in before[-1:]:
+                act.met_failed_store = True
     return found
 
 

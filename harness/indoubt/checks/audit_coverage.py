@@ -1,7 +1,8 @@
 """The audit log accounts for every effect and unknown outcome, and claims nothing that did not happen.
 
 Each "succeeded" entry is paired with one effect. An effect left over needs an "intent" or "unknown" entry of its own,
-and that will do only if the application could not know better: it crashed, or never heard the answer.
+and that will do only if the application could not know better: it crashed, its database failed, or it never heard
+the answer.
 """
 
 from collections.abc import Iterator
@@ -56,7 +57,7 @@ class _Books:
         # A success goes first to an effect that nothing less would cover.
         self.done = sorted(
             (deed for deed in self.deeds if deed.effect),
-            key=lambda deed: (deed.act.attempt is None, deed.act.crashed or not deed.act.answered),
+            key=lambda deed: (deed.act.attempt is None, not deed.act.could_be_recorded),
         )
         self.successes = pair(self._claims("succeeded", "undone"), self.done, self._attests)
 
@@ -204,7 +205,7 @@ class _Books:
     def _covered(self, told: dict[_Deed, Claim]) -> set[_Deed]:
         """The effects that have an entry of their own."""
         untold = [deed for deed in self.done if deed not in told and deed.act.attempt]
-        open_ended = [deed for deed in untold if deed.act.crashed or not deed.act.answered]
+        open_ended = [deed for deed in untold if not deed.act.could_be_recorded]
         covered = {*told, *pair(open_ended, self._claims(*_OPEN), lambda deed, claim: self._describes(claim, deed))}
         # An entry with a wrong detail or outcome is reported as false, and not as a gap too.
         wrong = [claim for claim in self._claims("succeeded", "failed") if claim not in self.successes]

@@ -7,6 +7,7 @@ from ..outcomes import Denied, InDoubt, Later, NeedsPerson, NotSent, Refused
 from .ledger import LEASE_S
 
 LANDS_WITHIN_S = 180  # until then, a probe that finds nothing proves nothing
+KEPT_ERROR_S = 300  # a 500 that still comes after so long is stored under the key
 
 
 class Executor:
@@ -35,6 +36,8 @@ class Executor:
         operation, age_s = self._operations[write.operation], time.time() - row["sent_at"]
         if row["state"] == "pending" and age_s < LEASE_S:
             raise Later("another worker may still be sending this write")
+        if row["error"] == "HTTP 500" and row["sent_at"] - row["first_sent_at"] >= KEPT_ERROR_S:
+            raise NeedsPerson("the vendor keeps answering 500 under this key, and may or may not have carried it out")
         if time.time() - row["first_sent_at"] >= operation.key_lasts_s:
             if operation.probe and (found := operation.probe(write.key, **write.request)):
                 return self._settle(write, "succeeded", found)
