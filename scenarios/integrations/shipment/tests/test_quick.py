@@ -25,7 +25,7 @@ def search(scenario, *faults, max_runs=0):
         search(searches.refund_in_yen),
         search(searches.refund_with_a_straying_model, "llm_strays"),
         search(searches.refunds_up_to_the_cap, "restart"),
-        search(searches.refund_under_a_grant, "approval_expired"),
+        search(searches.refund_under_a_grant, "approval_expired", "store_error"),
         search(searches.edit, "llm_strays"),
         search(searches.edit_without_a_model, "token_expired"),
         search(searches.two_instructions),
