@@ -1,6 +1,6 @@
 """Every way in which the plugin replaces something. `unittest.mock.patch` costs too much to enter once per schedule.
 
-`Wrap` and `SetAttribute` replace an attribute. The others reach every reference to a built-in, however it was imported.
+`Wrap` and `SetAttribute` replace an attribute. The others reach every reference to a function, however it was imported.
 
 `from time import sleep` and `def retry(sleep=time.sleep)` bind the function object early, so replacing the module's
 attribute misses them. A built-in function is a C function and a `self` to call it with. `Redirect` swaps both: the C
@@ -127,6 +127,30 @@ class Wrap:
             delattr(self._owner, self._name)
         else:
             setattr(self._owner, self._name, self._saved)
+
+
+class Reroute:
+    """As `Wrap`, for a Python function with no closure, however it was imported. Its code is swapped."""
+
+    def __init__(self, function: FunctionType, wrap: Callable[[Any], Any]) -> None:
+        self._function, self._own = function, (function.__code__, function.__kwdefaults__)
+        self._copy = FunctionType(function.__code__, function.__globals__, function.__name__, function.__defaults__)
+        self._copy.__kwdefaults__, self._copy.__annotations__ = function.__kwdefaults__, function.__annotations__
+        self._stand_in = wrap(self._copy)
+
+    def apply(self) -> None:
+        self._function.__code__, self._function.__kwdefaults__ = _pass_on.__code__, {"_stand_in": self._stand_in}
+        vars(self._function).setdefault("__wrapped__", self._copy)  # for its signature
+
+    def undo(self) -> None:
+        self._function.__code__, self._function.__kwdefaults__ = self._own
+        if vars(self._function).get("__wrapped__") is self._copy:
+            del vars(self._function)["__wrapped__"]
+
+
+def _pass_on(*args: Any, _stand_in: Callable[..., Any], **kwargs: Any) -> Any:
+    __tracebackhide__ = True
+    return _stand_in(*args, **kwargs)
 
 
 class SetAttribute(Wrap):

@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import dataclasses
+import functools
 import logging
 import os
 import queue
@@ -13,6 +14,7 @@ import uuid
 from pathlib import Path
 
 import blinker
+import pluggy
 import pytest
 import requests
 import sqlalchemy
@@ -20,6 +22,8 @@ from django.core.cache.backends.locmem import LocMemCache
 from django.dispatch import Signal
 from loguru import logger
 from service import CLIENT, Order, Service
+from sqlalchemy import event, orm
+from sqlalchemy.event import listens_for
 
 pytestmark = pytest.mark.explore(only=["crash_after"], max_faults=1)
 SESSION, REQUEST = requests.Session(), contextvars.ContextVar("request")
@@ -229,6 +233,46 @@ def test_lazy_registration__clean(world, refund):
     world.run(job)
     assert heard == ["loguru\n", "signal", "signal"] * 2
     assert len(LOG.handlers) == len(SESSION.hooks["response"]) == 1
+
+
+SESSIONS, PLUGINS = orm.sessionmaker(sqlalchemy.create_engine("sqlite://")), pluggy.PluginManager("shop")
+
+
+class Plugin:
+    @pluggy.HookimplMarker("shop")
+    def refunded(self):
+        return "plugin"
+
+
+def count_statement(connection, *details):
+    connection.info["heard"].append("statement")
+
+
+@functools.cache
+def listen(heard):
+    event.listen(SESSIONS.kw["bind"], "before_cursor_execute", count_statement)
+    PLUGINS.register(Plugin(), name="shop")
+
+    @listens_for(SESSIONS, "after_commit")
+    def committed(session):
+        heard("commit")
+
+
+@pytest.mark.explore(only=["restart", "crash_after"], max_faults=1)
+def test_registration_that_only_its_name_shows__clean(world, refund):
+    heard = []
+
+    def job():
+        listen(heard.append)
+        refund()
+        with SESSIONS.begin() as session:
+            session.connection().info["heard"] = heard
+            session.execute(sqlalchemy.select(1))
+        heard.extend(PLUGINS.hook.refunded())
+
+    world.run(job)
+    world.run(job)
+    assert heard == ["statement", "commit", "plugin"] * 2
 
 
 @pytest.mark.explore(only=["restart"], max_faults=1)

@@ -34,6 +34,7 @@ class Unseen:
             for name in _LIBRARIES.keys() & sys.modules.keys():
                 hook(name)
             undo.enter_context(after_import(_LIBRARIES, hook))
+            undo.enter_context(registries.watching_those_named())
             mocks.note_those_in_place()
             yield
 

@@ -1,18 +1,28 @@
-"""Libraries' registries, which are part of the application's memory though no global of its own need lead to them."""
+"""Libraries' registries, which are part of the application's memory though no global of its own need lead to them.
 
+A call that registers is known by its name, in any library. Only the names in the application's source are hooked.
+"""
+
+import functools
+import inspect
+import re
 import sys
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from importlib.machinery import SourceFileLoader
 from itertools import takewhile
-from types import FrameType, ModuleType
+from pathlib import Path
+from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from indoubt.adapters.unseen.watching import Watcher, watch
+from indoubt.adapters.unseen.watching import watchers
 from indoubt.core.places import is_users
-from indoubt.process.memory import registering
+from indoubt.process.memory import owners, registering
+from indoubt.process.memory.journal import Journal
 from indoubt.runtime import stacks
-from indoubt.runtime.patching import Patch
+from indoubt.runtime.patching import Patch, Reroute, Wrap, applied
 
-# Only the calls that do harm when they are made twice.
+# Those that the source does not show: they are reached through another call, or have a name that could be anything's.
 LIBRARIES = {
     "logging": "Logger.addHandler",
     "loguru._logger": "Logger.add Logger.remove Logger.level",
@@ -22,22 +32,114 @@ LIBRARIES = {
     "celery.utils.dispatch.signal": "Signal._connect_signal",
     "sqlalchemy.sql.schema": "MetaData._add_table",
 }
+_KINDS = "handler|listener|processor|hook|callback|observer|subscriber|receiver|middleware|filter|job|plugin|route|rule"
+_REGISTERS = re.compile(
+    rf"[\s.@]((?:register|listen|subscribe)\w*|on|once|do|(?:add|attach|install)\w*?(?i:{_KINDS})s?)\(".encode()
+)
+_DECORATES = re.compile(rb"@[\w.]+\.((?:before|after|on|teardown)_\w+|connect|signal|errorhandler)\b")
+_PASSES_CALLBACK = re.compile(rb"\.(connect|add)\((?:[^\n]*\b(?:lambda|partial)\b|(?:self\.)?(\w+)[,)])")
+_INDENTED = re.compile(rb"^[ \t]+(?!def |#)(?:@|\S.*\().*", re.MULTILINE)  # an import's own registrations stay anyway
+_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def patches(name: str, library: ModuleType) -> list[Patch]:
-    package = name.partition(".")[0]
-
-    def note(watcher: Watcher, args: tuple[Any, ...], kwargs: dict[str, Any]) -> AbstractContextManager[None] | None:
-        names_something = len(args) > 1 or kwargs  # a second `logger.remove()` does no harm
-        if not (names_something and watcher.is_in_job() and (callers := _callers(package))):
-            return None
-        return registering(getattr(args[0], "_core", args[0]), callers)  # loguru's loggers share a core
-
-    return watch(library, LIBRARIES[name], note)
+    paths = (path.split(".") for path in LIBRARIES[name].split())
+    found = ((getattr(library, holder, None), method) for holder, method in paths)
+    return [Wrap(owner, method, _noted) for owner, method in found if hasattr(owner, method)]
 
 
-def _callers(package: str) -> list[FrameType]:
+@contextmanager
+def watching_those_named() -> Iterator[None]:
+    """Also in what is imported meanwhile, since set-up code often imports what it needs."""
+    with ExitStack() as undo:
+        importing: list[ModuleType] = []
+
+        def hook() -> None:
+            undo.enter_context(applied(_named_patches(len(sys.modules), id(next(reversed(sys.modules.values()))))))
+
+        def then_hooking(original: Callable[..., None]) -> Callable[..., None]:
+            def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
+                importing.append(module)
+                try:
+                    original(loader, module)
+                finally:
+                    importing.pop()
+                if watchers and not importing:
+                    hook()
+
+            return exec_module
+
+        undo.enter_context(applied([Wrap(SourceFileLoader, "exec_module", then_hooking)]))
+        hook()
+        yield
+
+
+@functools.lru_cache(maxsize=1)
+def _named_patches(module_count: int, last_module: int) -> list[Patch]:
+    modules = [each for each in list(sys.modules.values()) if issubclass(type(each), ModuleType)]
+    files = (owners.attributes_of(each)["__file__"] for each in modules if not owners.is_library(each))
+    names = frozenset[str]().union(*map(_names_in, files))
+    return [patch for each in modules for patch in _patches_in(each, names)] if names else []
+
+
+@functools.cache
+def _names_in(file: str) -> frozenset[str]:
+    source = b""
+    with suppress(OSError):
+        source = Path(file).read_bytes()
+    calls = b"\n".join(_INDENTED.findall(source))
+    names = _REGISTERS.findall(calls) + _DECORATES.findall(calls)
+    names += [name for name, given in _PASSES_CALLBACK.findall(calls) if not given or b"def %s(" % given in source]
+    return frozenset(map(bytes.decode, names))
+
+
+@functools.lru_cache(maxsize=50_000)
+def _patches_in(module: ModuleType, names: frozenset[str]) -> list[Patch]:
+    namespace = owners.attributes_of(module)
+    if not owners.is_installed(namespace):
+        return []
+    classes = (each for each in list(namespace.values()) if issubclass(type(each), type))
+    holders = [module, *(each for each in classes if owners.module_name_of(each) == namespace["__name__"])]
+    found = ((each, name, vars(each)[name]) for each in holders for name in names.intersection(vars(each)))
+    return [
+        _rerouted(value) if holder is module and not value.__closure__ else Wrap(holder, name, _noted)
+        for holder, name, value in found
+        if _is_librarys_function(value)
+    ]
+
+
+@functools.cache
+def _rerouted(function: FunctionType) -> Patch:
+    return Reroute(function, _noted)
+
+
+def _is_librarys_function(value: object) -> bool:
+    if type(value) is not FunctionType:
+        return False
+    return not value.__code__.co_flags & _SUSPENDS and owners.is_installed(value.__globals__)
+
+
+def _noted(function: Callable[..., Any]) -> Callable[..., Any]:
+    package = str(function.__module__).partition(".")[0]
+
+    @functools.wraps(function)
+    def called(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        clears_all = function.__name__ == "remove" and len(args) == 1 and not kwargs  # which does no harm twice
+        if clears_all or not (callers := _callers_in_job(package)):
+            return function(*args, **kwargs)
+        with registering(args[0] if args else None, callers):
+            result = function(*args, **kwargs)
+        is_decorator = _is_librarys_function(result) and not hasattr(result, "__wrapped__")
+        return _noted(result) if is_decorator else result
+
+    return called
+
+
+def _callers_in_job(package: str) -> list[FrameType]:
     """Empty if another library made the call. It keeps its own note of that, which no crash takes."""
+    if Journal.is_being_kept() or not (watchers and watchers[-1].is_in_job()):
+        return []
     frames = list(stacks.stack(sys._getframe()))
     between = takewhile(lambda each: not is_users(each.f_code.co_filename), frames)
     is_direct = all(stacks.module_at(each).partition(".")[0] in (package, "indoubt") for each in between)

@@ -59,6 +59,13 @@ def is_library(module: object) -> bool:
     return not is_application_namespace(attributes_of(module))
 
 
+def is_installed(namespace: dict[str, Any]) -> bool:
+    """A library's module, but neither Python's nor ours."""
+    package = str(namespace.get("__name__")).partition(".")[0]
+    is_known = package in sys.stdlib_module_names or package in ("indoubt", "indoubt_fakes")
+    return "__file__" in namespace and not (is_known or is_application_namespace(namespace))
+
+
 def is_test_namespace(namespace: dict[str, Any]) -> bool:
     return is_application_namespace(namespace) and _is_test_file(namespace["__file__"])
 

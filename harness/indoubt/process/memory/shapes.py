@@ -11,7 +11,7 @@ import operator
 import random
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
@@ -394,13 +394,13 @@ def shapes_of(cls: type) -> list[Shape]:
     if not (owners.is_application_class(cls) or owners.is_data(cls) or cls is threading.local):
         return []
     theirs = [] if owners.is_data(cls) else owners.library_bases(cls)
-    shapes = [*contents_of(cls), *_slots_of(cls, theirs)]
+    shapes = [*contents_of(cls), *slots_of(cls, theirs)]
     if owners.has_attributes(cls):
         shapes.append(_AddedAttributes(cls) if theirs else ATTRIBUTES)
     return shapes
 
 
-def _slots_of(cls: type, theirs: list[type]) -> list[Shape]:
+def slots_of(cls: type, theirs: Sequence[type] = ()) -> list[Shape]:
     bases = [base for base in cls.__mro__ if "__slots__" in vars(base) and base not in theirs]
     members = {name: member for base in bases for name, member in vars(base).items()}
     slots = {name: member for name, member in members.items() if type(member) is MemberDescriptorType}

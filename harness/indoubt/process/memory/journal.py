@@ -1,0 +1,140 @@
+"""What one call into a library changes in libraries' memory, so that it can be undone.
+
+A function can change only what its arguments and its globals lead to. The call is traced, and those are read as each
+function begins.
+"""
+
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+from indoubt.process.memory import owners, shapes
+from indoubt.process.memory.nodes import is_atom, is_code
+from indoubt.process.memory.shapes import Namespace, Shape
+from indoubt.runtime import stacks
+
+_DEEPEST = 2  # objects within objects, as in `self._core.handlers`. Containers within containers have no limit
+_MOST_OBJECTS = 50_000
+_STANDARD_HOLDERS = frozenset({"logging", "weakref", "_weakrefset", "collections"})
+_FOR_GOOD = frozenset({"<module>", "stop", "close", "shutdown"})  # what these do cannot be taken back
+_WORLD = ("indoubt.engine.", *(f"indoubt.adapters.{name}." for name in ("http", "sql", "redis", "smtp", "queues")))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Change:
+    subject: Any
+    shape: Shape
+    before: Any
+    after: Any
+
+    def undo(self) -> None:
+        self._move(self.after, self.before)
+
+    def redo(self) -> None:
+        self._move(self.before, self.after)
+
+    def _move(self, old: Any, new: Any) -> None:
+        """What others have done since stays, as do the log handlers that pytest has added."""
+        shape, now = self.shape, self.shape.read(self.subject)
+        if isinstance(shape, Namespace):
+            others = shape.differing(old, now)
+            shape.write_names(self.subject, new, [name for name in shape.differing(old, new) if name not in others])
+        else:
+            shape.write(self.subject, shape.merge(now, old, new))
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._states: list[tuple[Any, Shape, Any]] = []
+        self._depths: dict[int, tuple[Any, int]] = {}  # by id: an object, and how far from it things have been read
+        self._passed_over: FrameType | None = None
+        self._can_be_undone = True
+
+    @staticmethod
+    def is_being_kept() -> bool:
+        return type(getattr(sys.gettrace(), "__self__", None)) is Journal
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        usual = sys.gettrace()
+        sys.settrace(self._enter)
+        try:
+            yield
+        finally:
+            sys.settrace(usual)
+
+    def changes(self) -> list[Change]:
+        """There are none if the call reached a server, which would not forget it."""
+        if not self._can_be_undone:
+            return []
+        found = (Change(subject, shape, state, shape.read(subject)) for subject, shape, state in self._states)
+        changes = [each for each in found if not each.shape.same(each.before, each.after)]
+        return [*changes, *(emptying for each in changes for emptying in self._keep_new_lists(each))]
+
+    def _keep_new_lists(self, change: Change) -> Iterator[Change]:
+        """An event's first callback gets a list, which others may hold by the time of the undo. So it is emptied."""
+        for key, value in change.after.items() if issubclass(type(change.subject), dict) else ():
+            if key not in change.before and type(value) in (list, deque) and value and all(map(callable, value)):
+                change.before[key] = value
+                older = {id(each) for _, _, state in self._states if type(state) is list for each in state}
+                inherited = [each for each in value if id(each) in older]
+                yield Change(value, shapes.contents_of(type(value))[0], inherited, list(value))
+
+    def _enter(self, frame: FrameType, event: str, value: object) -> Any:
+        code, module = frame.f_code, stacks.module_at(frame)
+        self._can_be_undone &= not f"{module}.".startswith(_WORLD) and len(self._depths) < _MOST_OBJECTS
+        if self._passed_over or not self._can_be_undone:
+            return None
+        if code.co_name in _FOR_GOOD:
+            self._passed_over, frame.f_trace_lines = frame, False
+            return self._leave
+        if _may_hold_registries(frame.f_globals):
+            arguments = list(frame.f_locals.values())
+            if code.co_name == "__init__" and arguments:  # it has no earlier state
+                self._depths.setdefault(id(arguments[0]), (arguments[0], _DEEPEST))
+            self._read([*arguments, *(frame.f_globals.get(name) for name in code.co_names)], _DEEPEST)
+            if id(frame.f_globals) not in self._depths:
+                self._depths[id(frame.f_globals)] = frame.f_globals, 0
+                self._states.append((frame.f_globals, shapes.GLOBALS, shapes.GLOBALS.read(frame.f_globals)))
+        return None
+
+    def _leave(self, frame: FrameType, event: str, value: object) -> Any:
+        if event == "return":
+            self._passed_over = None
+        return self._leave
+
+    def _read(self, values: Iterable[Any], depth: int) -> None:
+        pending = [(value, depth) for value in values]
+        for value, left in pending:
+            is_new = id(value) not in self._depths
+            if is_atom(value) or is_code(value) or not (is_new or self._depths[id(value)][1] < left):
+                continue
+            if not (found := _shapes_of(type(value), bool(left))) and not issubclass(type(value), tuple):
+                continue
+            self._depths[id(value)] = value, left
+            pending += [(each, 0) for each in (tuple.__iter__(value) if issubclass(type(value), tuple) else ())]
+            for shape in found:
+                state = shape.read(value)
+                self._states += [(value, shape, state)] * is_new
+                pending += [(part, left - 1 if isinstance(shape, Namespace) else 0) for part in shape.parts(state)]
+
+
+def _shapes_of(cls: type, with_attributes: bool) -> list[Shape]:
+    if issubclass(cls, dict | list | set | deque):
+        return shapes.contents_of(cls)
+    return _attributes_of(cls) if with_attributes else []
+
+
+@owners.per_class
+def _attributes_of(cls: type) -> list[Shape]:
+    if not any(_may_hold_registries(owners.namespace_of(base)) for base in cls.__mro__):
+        return []
+    return [*shapes.slots_of(cls), *([shapes.ATTRIBUTES] if owners.has_attributes(cls) else [])]
+
+
+def _may_hold_registries(namespace: dict[str, Any]) -> bool:
+    return owners.is_installed(namespace) or namespace.get("__name__") in _STANDARD_HOLDERS
