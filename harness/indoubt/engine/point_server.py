@@ -55,7 +55,7 @@ class PointServer:
             self.stretches.reach(step)
         if step.attempt is None or site.guest:
             return self._take(step)
-        if len(self.state.running) > 1 and self._switches(step):
+        if self._switches(step):
             launch = None
         elif not (launch := self._other_work(step, step.attempt)):
             return self._take(step)
@@ -82,11 +82,11 @@ class PointServer:
             else:
                 if self.stretches:
                     self.stretches.reach(step, after=True)
-                answer.switch = len(state.running) > 1 and self._switches(step, after=True)
+                answer.switch = self._switches(step, after=True)
         return answer
 
     def _switches(self, step: Step, *, after: bool = False) -> bool:
-        return step.can_branch and bool(visit(Turn(step, after=after)))
+        return len(self.state.running) > 1 and step.can_branch and bool(visit(Turn(step, after=after)))
 
     def _other_work(self, step: Step, attempt: Attempt) -> Launch | None:
         nth = self._steps_taken[attempt] = self._steps_taken.get(attempt, 0) + 1

@@ -51,9 +51,7 @@ class Clock:
 
     def wall(self) -> float:
         """Seconds since the epoch, without a tick."""
-        stack = time_machine.traveller_stack
-        is_ours = stack and stack[-1] is self._traveller and type(time.time) is BuiltinFunctionType  # the usual case
-        if is_ours or (frozen := self._freezer()) is None:
+        if (frozen := self._freezer()) is None:
             self._frozen = None
             return (self.offset_ns + self.elapsed_ns) / 1e9
         now_ns, self.is_observed = _read(frozen), True

@@ -89,8 +89,9 @@ def _name_of(name: Any) -> str:
 
 
 def _make(changes: _Changes) -> None:
+    now = _read()
     for name, (old, new) in changes.items():
-        if _read().get(name) != old:  # the test has set it since
+        if now.get(name) != old:  # the test has set it since
             continue
         if name is _DIRECTORY:
             with suppress(OSError, TypeError):  # it has been removed
