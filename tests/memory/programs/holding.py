@@ -275,6 +275,23 @@ def test_registration_that_only_its_name_shows__clean(world, refund):
     assert heard == ["statement", "commit", "plugin"] * 2
 
 
+POOLED, OPENED = sqlalchemy.create_engine("sqlite:///pooled"), []
+POOLED.connect().close()
+
+
+@pytest.mark.explore(only=["restart"], max_faults=1)
+def test_connect_that_registers_nothing__clean(world, refund):
+    """This file also gives a function to a `connect`."""
+
+    def job():
+        with POOLED.connect():
+            OPENED.append(refund())
+
+    world.run(job)
+    world.run(job)
+    assert POOLED.pool.checkedin() == 1
+
+
 @pytest.mark.explore(only=["restart"], max_faults=1)
 def test_set_up_that_a_local_remembers__clean(world, refund):
     service, signal = Service(Mailer()), Signal()

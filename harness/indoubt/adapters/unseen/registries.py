@@ -8,7 +8,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from importlib.machinery import SourceFileLoader
 from itertools import takewhile
 from pathlib import Path
@@ -38,6 +38,7 @@ _REGISTERS = re.compile(
 )
 _DECORATES = re.compile(rb"@[\w.]+\.((?:before|after|on|teardown)_\w+|connect|signal|errorhandler)\b")
 _PASSES_CALLBACK = re.compile(rb"\.(connect|add)\((?:[^\n]*\b(?:lambda|partial)\b|(?:self\.)?(\w+)[,)])")
+_ONLY_WITH_CALLBACK = frozenset({"on", "once", "do", "connect", "add"})  # an engine's `connect` must not be undone
 _INDENTED = re.compile(rb"^[ \t]+(?!def |#)(?:@|\S.*\().*", re.MULTILINE)  # an import's own registrations stay anyway
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -102,7 +103,7 @@ def _patches_in(module: ModuleType, names: frozenset[str]) -> list[Patch]:
     holders = [module, *(each for each in classes if owners.module_name_of(each) == namespace["__name__"])]
     found = ((each, name, vars(each)[name]) for each in holders for name in names.intersection(vars(each)))
     return [
-        _rerouted(value) if holder is module and not value.__closure__ else Wrap(holder, name, _noted)
+        _rerouted(value) if holder is module and not value.__closure__ else Wrap(holder, name, _noted_by_name)
         for holder, name, value in found
         if _is_librarys_function(value)
     ]
@@ -110,7 +111,7 @@ def _patches_in(module: ModuleType, names: frozenset[str]) -> list[Patch]:
 
 @functools.cache
 def _rerouted(function: FunctionType) -> Patch:
-    return Reroute(function, _noted)
+    return Reroute(function, _noted_by_name)
 
 
 def _is_librarys_function(value: object) -> bool:
@@ -119,16 +120,22 @@ def _is_librarys_function(value: object) -> bool:
     return not value.__code__.co_flags & _SUSPENDS and owners.is_installed(value.__globals__)
 
 
-def _noted(function: Callable[..., Any]) -> Callable[..., Any]:
+def _noted_by_name(function: Callable[..., Any]) -> Callable[..., Any]:
+    return _noted(function, needs_callback=function.__name__ in _ONLY_WITH_CALLBACK)
+
+
+def _noted(function: Callable[..., Any], *, needs_callback: bool = False) -> Callable[..., Any]:
     package = str(function.__module__).partition(".")[0]
 
     @functools.wraps(function)
     def called(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-        clears_all = function.__name__ == "remove" and len(args) == 1 and not kwargs  # which does no harm twice
+        given = (*args, *kwargs.values())
+        clears_all = function.__name__ == "remove" and len(given) == 1  # which does no harm twice
         if clears_all or not (callers := _callers_in_job(package)):
             return function(*args, **kwargs)
-        with registering(args[0] if args else None, callers):
+        registers = not needs_callback or any(map(callable, given))
+        with registering(args[0] if args else None, callers) if registers else nullcontext():
             result = function(*args, **kwargs)
         is_decorator = _is_librarys_function(result) and not hasattr(result, "__wrapped__")
         return _noted(result) if is_decorator else result
