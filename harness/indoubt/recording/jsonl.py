@@ -68,6 +68,9 @@ def _request_line(head: dict[str, Any], request: Request) -> bytes:
 
 def _line(head: dict[str, Any], body: bytes = b"") -> bytes:
     entry = {key: value for key, value in head.items() if value is not None}
+    if "headers" in entry:
+        # Their order means nothing, and would only add noise to the diff of a recording that is made again.
+        entry["headers"] = dict(sorted(entry["headers"].items(), key=lambda header: header[0].lower()))
     inline = b""
     try:
         text = body.decode()

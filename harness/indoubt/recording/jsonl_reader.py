@@ -13,7 +13,7 @@ from typing import Any
 
 from indoubt.core.http import Reply, Request
 from indoubt.formats.limits import Malformed, check_nesting, too_deep
-from indoubt.formats.pasted import read_json
+from indoubt.formats.pasted import keyword, read_json
 from indoubt.formats.text import from_base64
 from indoubt.recording import fields
 from indoubt.recording.fields import maybe, need
@@ -74,6 +74,7 @@ def _parse(line: bytes) -> _Entry:
         raise too_deep() from None
     if not isinstance(entry, dict):
         raise Malformed("expected an object")
+    entry = {name: value for name, value in entry.items() if value is not None or name == "json"}
     head, found, tail = line.partition(BODY)
     inline = tail.rstrip()[:-1]
     if found and entry.get("size") == len(inline) and "json" in entry and _heads([(head, found, tail)])[0]:
@@ -141,7 +142,7 @@ class _Reader:
 
     def take(self, line: bytes) -> None:
         entry, body = _parse(line)
-        kind = entry.get("kind")
+        kind = keyword(fields.text_of(entry.get("kind")))
         lacks_body = self._begun and self.unread.note(entry, _IN_A_LINE, "line") and not body
         if not self._begun:
             self._header(entry)
@@ -150,7 +151,7 @@ class _Reader:
         elif kind == "request":
             self._begin_call(entry, body, ("request-body",) if lacks_body else ())
         elif kind in ("reply", "unknown"):
-            self._end_call(entry, body, ("reply-body",) if lacks_body and kind == "reply" else ())
+            self._end_call(entry, body, ("reply-body",) if lacks_body and kind == "reply" else (), kind == "reply")
         elif kind == "webhook":
             self.recording.webhooks.append(self._webhook(entry, body))
         elif kind == "turn":
@@ -183,7 +184,7 @@ class _Reader:
         self._waiting[number] = exchange
         self.recording.exchanges.append(exchange)
 
-    def _end_call(self, entry: dict[str, Any], body: bytes, gaps: tuple[Gap, ...]) -> None:
+    def _end_call(self, entry: dict[str, Any], body: bytes, gaps: tuple[Gap, ...], is_reply: bool) -> None:
         exchange = self._waiting.pop(need(entry, "call", int), None)
         if exchange is None:
             raise Malformed(f"call {entry['call']} has no request before it")
@@ -191,7 +192,7 @@ class _Reader:
         if any(gap not in ("request-body", "reply-body", "document") for gap in stated):
             raise Malformed("'gaps' may hold request-body, reply-body and document")
         exchange.gaps = tuple(dict.fromkeys((*exchange.gaps, *stated, *gaps)))
-        if entry["kind"] == "unknown":
+        if not is_reply:
             exchange.error = maybe(entry, "error", str) or None
         else:
             exchange.reply, exchange.error = (
@@ -215,12 +216,12 @@ class _Reader:
 
 
 def _headers(entry: dict[str, Any]) -> dict[str, str]:
-    headers = entry.get("headers", {})
     try:
+        headers = {name: value for name, value in entry.get("headers", {}).items() if value is not None}
         "".join(headers.values())
     except (AttributeError, TypeError):
         raise Malformed("'headers' must map names to text") from None
-    return headers  # type: ignore[no-any-return]
+    return headers
 
 
 def _turn(entry: dict[str, Any]) -> Turn:

@@ -132,6 +132,8 @@ def _finish(recording: Recording) -> Recording:
         except Malformed as error:
             raise error.within(f"exchange {number}") from None
     add_turns(recording)
+    if nameless := sum(not call.name for turn in recording.turns for call in turn.calls):
+        recording.warnings.append(f"tool calls that name no tool: {nameless}")
     if recording.started_at is None:
         recording.started_at = min((each.at for each in recording.exchanges if each.at is not None), default=None)
     if recording.input is None and recording.turns:

@@ -1,8 +1,9 @@
-"""Cassettes of vcrpy (every layout since the first), Ruby VCR and Betamax, which descend from one format."""
+"""Cassettes of Ruby VCR and its descendants: vcrpy (every layout), Betamax, and the ports to Go, PHP, Elixir and R."""
 
 import json
 import re
 from typing import Any
+from urllib.parse import urlencode
 
 from indoubt.core.http import Reply
 from indoubt.formats.limits import Malformed
@@ -16,9 +17,13 @@ from indoubt.recording.readers.unread import Unread
 _YAML_WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,40})(?:\.[0-9]+(?:e[-+][0-9]+)?)?")
 _BODIES = ("body", "content", "parsed_body")
+_TRANSPORT = (
+    *("proto", "transfer_encoding", "content_length", "remote_addr", "request_uri", "duration"),
+    *("curl_info", "options", "type"),
+)
 _IN_A_CASSETTE = ("interactions", "http_interactions", "version", "recorded_with")
-_IN_AN_INTERACTION = ("request", "response", "recorded_at")
-_IN_A_REQUEST = (*_BODIES, "method", "uri", "url", "protocol", "host", "port", "path", "headers")
+_IN_AN_INTERACTION = ("request", "response", "recorded_at", "recorded_with")
+_IN_A_REQUEST = (*_BODIES, "method", "uri", "url", "protocol", "host", "port", "path", "headers", *_TRANSPORT)
 _IN_A_RESPONSE = (
     *_BODIES,
     "status",
@@ -29,6 +34,7 @@ _IN_A_RESPONSE = (
     "url",
     "http_version",
     "adapter_metadata",
+    *_TRANSPORT,
 )
 
 
@@ -72,12 +78,12 @@ def _exchange(interaction: Any, unread: Unread) -> Exchange:
     sent, received = need(interaction, "request", dict), need(interaction, "response", dict)
     beside = unread.note(interaction, _IN_AN_INTERACTION, "interaction")
     method = need(sent, "method", str).lstrip(":")  # Ruby may write a symbol
-    request = fields.request_to(method, _url(sent), fields.headers_of(sent.get("headers")), _body_in(sent))
-    gaps: tuple[Gap, ...] = (
-        ("request-body",) if unread.note(sent, _IN_A_REQUEST, "request") and not request.body else ()
-    )
-    status = received.get("status", received.get("status_code", received.get("code")))
-    code = fields.status_of(status.get("code") if isinstance(status, dict) else status)
+    form = _form_in(sent)
+    request = fields.request_to(method, _url(sent), fields.headers_of(sent.get("headers")), _body_in(sent) or form)
+    # go-vcr's `form` repeats the body or the query.
+    known = (*_IN_A_REQUEST, "post_fields" if form else "", "form" if request.body or request.query else "")
+    gaps: tuple[Gap, ...] = ("request-body",) if unread.note(sent, known, "request") and not request.body else ()
+    code = _status(received)
     at = fields.time_of(interaction.get("recorded_at"))
     if not code:
         return Exchange(request, None, at, "no reply", gaps)
@@ -89,8 +95,22 @@ def _exchange(interaction: Any, unread: Unread) -> Exchange:
     return Exchange(request, reply, at or fields.time_of(reply.header("date")), None, gaps)
 
 
+def _status(received: dict[str, Any]) -> int:
+    if received.get("type") == "error":  # ExVCR's word for a call that got no reply
+        return 0
+    holder = received["status"] if isinstance(received.get("status"), dict) else received
+    return fields.status_of(next((holder[key] for key in ("code", "status_code", "status") if key in holder), None))
+
+
+def _form_in(sent: dict[str, Any]) -> bytes:
+    """PHP-VCR keeps a form by its fields. One with nested fields or files has no sure spelling, and stays unread."""
+    form = sent.get("post_fields")
+    is_flat = isinstance(form, dict) and all(isinstance(value, str | int) for value in form.values())
+    return urlencode(sent["post_fields"], errors="replace").encode() if is_flat else b""
+
+
 def _url(sent: dict[str, Any]) -> str:
-    if "host" not in sent or "uri" in sent:
+    if "host" not in sent or "uri" in sent or "url" in sent:
         return text_of(sent.get("url")) or need(sent, "uri", str)
     port = f":{fields.whole(sent['port'])}" if sent.get("port") else ""
     return f"{keyword(need(sent, 'protocol', str))}://{need(sent, 'host', str)}{port}{need(sent, 'path', str)}"
@@ -114,7 +134,9 @@ def _body(body: Any) -> bytes:
     if isinstance(body, dict):
         if body.get("base64_string"):
             return from_base64(need(body, "base64_string", str))
-        if body.keys() <= {"string", "encoding", "base64_string"}:
+        if "string" in body and body.get("file") in ("yes", True):
+            raise Malformed("the body is kept in a file of its own; record it again without writing to disk")
+        if body.keys() - ({"file"} if "string" in body else set()) <= {"string", "encoding", "base64_string"}:
             body = body.get("string")
     if isinstance(body, bytes):
         return body

@@ -45,14 +45,16 @@ def read(document: Any) -> Recording:
     tool = text_of(creator.get("name")) if isinstance(creator, dict) else None
     recording = Recording(exchanges=exchanges, provenance=Provenance("har", tool), warnings=unread.warnings())
     if skipped := len(entries) - len(exchanges):
-        recording.warnings.append(f"entries left out because they never left the browser: {skipped}")
+        recording.warnings.append(
+            f"entries left out because they never left the browser, or only opened a proxy's tunnel: {skipped}"
+        )
     return recording
 
 
 def _exchange(entry: Any, unread: Unread) -> Exchange | None:
     sent, received = need(entry, "request", dict), maybe(entry, "response", dict)
     url = need(sent, "url", str)
-    if url.startswith(_NOT_TRAFFIC):
+    if url.startswith(_NOT_TRAFFIC) or sent.get("method") == "CONNECT":
         return None
     posted, content = maybe(sent, "postData", dict), maybe(received, "content", dict)
     request = fields.request_to(need(sent, "method", str), url, _headers(sent, posted), _posted(posted))

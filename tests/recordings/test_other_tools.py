@@ -1,0 +1,79 @@
+"""Cassettes of VCR's ports, and files that were edited. All values are made up."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from indoubt.core.errors import BadInput
+from indoubt.recording import load
+from recordings.traffic import run
+
+URL = "https://a.test/v1/refunds"
+SENT = {"method": "POST", "url": URL, "body": "amount=15"}
+PORTS = {
+    "go": (
+        SENT | {"proto": "HTTP/1.1", "host": "a.test", "form": {"amount": ["15"]}},
+        {"status": "201 Created", "code": 201, "body": "done", "duration": "3ms"},
+    ),
+    "php": (
+        {"method": "POST", "url": URL, "post_fields": {"amount": "15"}},
+        {"status": {"code": "201"}, "body": "done", "curl_info": {"url": URL}},
+    ),
+    "elixir": (SENT | {"options": {"recv_timeout": 5}}, {"status_code": 201, "type": "ok", "body": "done"}),
+    "r": (SENT, {"status": {"status_code": "201"}, "body": {"encoding": "", "file": "no", "string": "done"}}),
+}
+
+
+def loaded(*documents):
+    Path("in").write_text("".join(f"{json.dumps(each)}\n" for each in documents))
+    return load("in")
+
+
+def cassette(sent, received):
+    return loaded([{"request": sent, "response": received}])
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_a_port_of_vcr(port):
+    recording = cassette(*PORTS[port])
+    (call,) = recording.exchanges
+    assert (call.request.url, call.request.body, call.reply.status, call.reply.body) == (
+        URL,
+        b"amount=15",
+        201,
+        b"done",
+    )
+    assert (call.gaps, recording.warnings) == ((), [])
+
+
+def test_what_a_port_did_not_keep_is_not_made_up():
+    assert cassette(SENT, {"status_code": None, "type": "error", "body": "timeout"}).exchanges[0].reply is None
+    nested = {"method": "POST", "url": URL, "post_fields": {"metadata": {"order": "7"}}}
+    assert cassette(nested, PORTS["php"][1]).exchanges[0].gaps == ("request-body",)
+    with pytest.raises(BadInput, match="a file of its own"):
+        cassette(SENT, {"status": 200, "body": {"file": True, "string": "files/1.json"}})
+
+
+def test_a_tunnel_is_no_call():
+    tunnel = {"request": {"method": "CONNECT", "url": "http://a.test:443"}, "response": {"status": 200}}
+    recording = loaded({"log": {"entries": [tunnel]}})
+    assert (recording.exchanges, "tunnel: 1" in recording.warnings[0]) == ([], True)
+
+
+def test_a_tool_call_with_no_name_is_told():
+    recording = loaded([{"role": "assistant", "tool_calls": [{"type": "function", "function": {"arguments": "{}"}}]}])
+    assert recording.warnings == ["tool calls that name no tool: 1"]
+
+
+def test_an_edited_recording():
+    loaded(
+        {"format": "indoubt-recording", "version": 1},
+        {"kind": "Request ", "call": 1, "method": "GET", "url": URL, "headers": {"etag": None}, "text": None},
+        {"kind": "UNKNOWN", "call": 1, "headers": None},
+        {"kind": "request", "call": 2, "method": "GET", "url": URL, "headers": {"Host": "a.test", "accept": "*/*"}},
+        {"kind": "end"},
+    )
+    assert run("import", "in", "-o", "out.jsonl").exit_code == 0
+    first, second = load("out.jsonl").exchanges
+    assert (first.request.headers, first.reply, list(second.request.headers)) == ({}, None, ["accept", "Host"])
