@@ -3,6 +3,7 @@
 import pytest
 
 from indoubt.core.errors import BadInput
+from indoubt.formats import swagger
 from indoubt.tools.contract.validation import load
 from indoubt.tools.regression.reading import read_scenario
 
@@ -22,3 +23,13 @@ def test_a_scenarios_symptom_and_count_are_read_as_meant(tmp_path):
     (tmp_path / "a.indoubt.yaml").write_text(text)
     scenario = read_scenario(tmp_path / "a.indoubt.yaml")
     assert (scenario.symptom, scenario.source) == ("diverged", {"rows": 3})
+
+
+@pytest.mark.parametrize("place", ["Body", " body ", "body."])
+def test_a_swagger_body_is_found_however_its_place_was_typed(place):
+    operation = {"parameters": [{"in": place, "name": "body", "schema": {"type": "object"}}]}
+    read = swagger.as_openapi_3({"swagger": "2.0", "paths": {"/a": {"post": operation}}})["paths"]["/a"]["post"]
+    assert (read["parameters"], read["requestBody"]["content"]) == (
+        [],
+        {"application/json": {"schema": {"type": "object"}}},
+    )

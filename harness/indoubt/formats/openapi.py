@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 from urllib.parse import unquote, urlsplit
 
+from indoubt.formats.pasted import keyword
 from indoubt.formats.shapes import Schema, Shape, follow, mapping, sequence
 
 JSON = "application/json"
@@ -53,7 +54,7 @@ class Endpoint:
         """The shape of a request as a mapping of `path`, `query` and `body`."""
         parts: Schema = {}
         for where in ("path", "query"):
-            listed = [each for each in self.parameters if each.get("in") == where and isinstance(each.get("name"), str)]
+            listed = [each for each in self.parameters if place_of(each) == where and isinstance(each.get("name"), str)]
             parts[where] = {
                 "properties": {each["name"]: each.get("schema", {}) for each in listed},
                 "required": [each["name"] for each in listed if each.get("required")],
@@ -84,6 +85,11 @@ class Endpoint:
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         return re.compile("([^/]+?)".join(map(re.escape, re.split(r"{.*?}", (self.prefix + self.path).rstrip("/")))))
+
+
+def place_of(parameter: Any) -> str:
+    """Where in a request it goes, in lower case."""
+    return keyword(str(mapping(parameter).get("in")))
 
 
 def route(endpoints: Iterable[_Endpoint], method: str, path: str) -> tuple[_Endpoint, dict[str, str]] | None:

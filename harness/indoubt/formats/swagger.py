@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from indoubt.formats.openapi import JSON, METHODS
+from indoubt.formats.openapi import JSON, METHODS, place_of
 from indoubt.formats.shapes import Schema, follow, mapping, sequence
 from indoubt.formats.values import mappings_in
 
@@ -47,7 +47,7 @@ def _operation(operation: Any, shared: list[Any], root: Schema) -> Any:
     responses = mapping(operation.get("responses"))
     return {
         **operation,
-        "parameters": [_parameter(each) for each in parameters if mapping(each).get("in") not in ("body", "formData")],
+        "parameters": [_parameter(each) for each in parameters if place_of(each) not in ("body", "formdata")],
         "responses": {status: _response(each, produces, root) for status, each in responses.items()},
         **_body([mapping(each) for each in parameters], list(map(str, consumes))),
     }
@@ -65,9 +65,9 @@ def _schema(parameter: Schema) -> Schema:
 
 
 def _body(parameters: list[Schema], consumes: list[str]) -> Schema:
-    if body := next((each for each in parameters if each.get("in") == "body"), None):
+    if body := next((each for each in parameters if place_of(each) == "body"), None):
         schema, types, is_required = body.get("schema", {}), consumes or [JSON], body.get("required") is True
-    elif fields := {str(each.get("name")): each for each in parameters if each.get("in") == "formData"}:
+    elif fields := {str(each.get("name")): each for each in parameters if place_of(each) == "formdata"}:
         required = [name for name, each in fields.items() if each.get("required") is True]
         properties = {name: _schema(each) for name, each in fields.items()}
         schema = {"type": "object", "properties": properties, "required": required}

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from indoubt.formats.limits import Malformed
+from indoubt.formats.openapi import place_of
 from indoubt.formats.shapes import mapping, sequence
 from indoubt.standins.keys import is_key_name
 from indoubt.standins.schema.nodes import Node, Schemas, schema_of
@@ -75,7 +76,7 @@ class Described:
         if not isinstance(data.get("name"), str) or not isinstance(data.get("in"), str):
             raise Malformed(f"a parameter needs `name` and `in`: {data!r:.80}")
         node = self._schemas.node(data.get("schema"))
-        return Parameter(data["name"], data["in"], node, data.get("required") is True, str(data.get("description")))
+        return Parameter(data["name"], place_of(data), node, data.get("required") is True, str(data.get("description")))
 
     @cached_property
     def query(self) -> dict[str, Parameter]:

@@ -38,7 +38,7 @@ def read(path: Path) -> tuple[str, list[Finding]]:
     """The target and findings in a kept file, or in the output of `check --json`."""
     data = documents.parse(read_text(path), path)
     try:
-        if data["version"] != 1:
+        if data["version"] not in (1, "1"):
             raise BadInput(path, "this release reads version 1", "version")
         return str(data["target"]), [_finding(each) for each in data["findings"]]
     except (LookupError, TypeError):
@@ -47,5 +47,5 @@ def read(path: Path) -> tuple[str, list[Finding]]:
 
 def _finding(entry: dict[str, Any]) -> Finding:
     place, objects = (tuple(map(str, entry[key])) for key in ("place", "objects"))
-    kind, operation, message = (str(entry[key]) for key in ("kind", "operation", "message"))
+    kind, operation, message = str(entry["kind"]), str(entry["operation"]), str(entry.get("message") or "")
     return Finding(kind, operation, place, message, entry["value"], bool(entry["breaking"]), objects)
