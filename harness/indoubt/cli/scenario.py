@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from indoubt.cli.common import PATH, json_option, print_json
+from indoubt.cli.common import PATH, json_option, print_json, print_lines
 from indoubt.core.errors import BadInput, UsageError, near_misses
 from indoubt.core.wording import counted
 from indoubt.tools.regression.scenario import TYPES
@@ -117,7 +117,8 @@ def _in_pytest(request: "Request", test: str, options: list[str]) -> list[dict[s
 def _print(scenarios: list[dict[str, Any]], notes: list[str]) -> None:
     from indoubt.report.masking import Mask
 
-    lines = [*(line for each in scenarios for line in _told(each)), *(f"note: {note}" for note in notes)]
+    print_lines(*(Mask()(f"note: {note}") for note in notes), err=True)
+    lines = [line for each in scenarios for line in _told(each)]
     encoding = sys.stdout.encoding or "utf-8"
     click.echo(Mask()("\n".join([*lines, _total(scenarios)])).encode(encoding, "backslashreplace").decode(encoding))
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput, near_misses
+from indoubt.formats.pasted import keyword
+from indoubt.recording.fields import whole
 from indoubt.redact import redact_value
 from indoubt.tools.reconcile.currencies import UNNAMED
 from indoubt.tools.regression.columns import Columns, plain
@@ -68,7 +70,7 @@ def read_discrepancies(path: Path, hints: Hints) -> tuple[list[Discrepancy], lis
     headings = {fold(name) for name in (*_TYPE_COLUMNS, *_KEY_COLUMNS, *hints.units, hints.key or "key")}
     records = read_records(path, lambda cell: fold(cell) in headings)
     rows = [(place, Case(record)) for place, record in _joined_sides(records.rows)]
-    sides = [(_side(record, "ours"), _side(record, "theirs")) for _, record in rows]
+    sides = [(_side(record, "ours", records.money), _side(record, "theirs", records.money)) for _, record in rows]
     every = [*(record for _, record in rows), *(side.cells for pair in sides for side in pair)]
     known = sorted({name for row in every for name in row})
     for name in hints.units if rows else ():
@@ -86,29 +88,30 @@ def read_discrepancies(path: Path, hints: Hints) -> tuple[list[Discrepancy], lis
 
 def _joined_sides(rows: list[tuple[str, dict[str, Any]]]) -> list[tuple[str, dict[str, Any]]]:
     """`indoubt reconcile --csv` has a line for each row on each side of a discrepancy."""
-    if not rows or not {"key", "type", "side", "row"} <= rows[0][1].keys():
+    if not rows or not {"key", "type", "side", "row"} <= set(map(fold, rows[0][1])):
         return rows
     joined: dict[tuple[str, str], tuple[str, dict[str, Any]]] = {}
     for place, record in rows:
-        _, first = joined.setdefault((str(record.get("key") or place), str(record.get("type"))), (place, {}))
+        cells = Case(record)
+        _, first = joined.setdefault((str(cells.get("key") or place), fold(cells.get("type"))), (place, {}))
         for name, value in record.items():
             if value != "":
                 first.setdefault(name, re.sub(r"^'(?=\s*[=+@-])", "", value) if isinstance(value, str) else value)
     for _, record in joined.values():
         for name in ("ours", "theirs"):
-            own = [column for column in record if column.startswith(f"{name}.")]
+            own = [column for column in record if column.lower().startswith(f"{name}.")]
             record[name] = {column.partition(".")[2]: record.pop(column) for column in own}
     return list(joined.values())
 
 
-def _side(record: Case, name: str) -> _Side:
+def _side(record: Case, name: str, money: list[str]) -> _Side:
     given = record.get(name)
     first = given[0] if isinstance(given, list) and given else given
     if isinstance(first, dict) and isinstance(first.get("values"), dict):
         cells = first.get("columns")
-        # A tool that the report went through may have turned its integers into floats.
+        # A tool that the report went through may have turned its integers into floats or text.
         values = {
-            name: int(each) if isinstance(each, float) and each.is_integer() else each
+            name: whole(each) if isinstance(each, float) or name in money else each
             for name, each in plain(first["values"]).items()
         }
         return _Side(cells if isinstance(cells, dict) else {}, values)
@@ -218,7 +221,7 @@ def _vendor_key(cells: dict[str, Any], key: str) -> str | None:
 
 def _currency(*rows: Mapping[str, Any]) -> str | None:
     codes = (Case(row).get("currency") for row in rows)
-    named = (code.strip().lower() for code in codes if isinstance(code, str))
+    named = (keyword(code) for code in codes if isinstance(code, str))
     return next((code for code in named if code not in ("", UNNAMED)), None)
 
 

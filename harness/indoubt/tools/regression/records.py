@@ -71,7 +71,7 @@ def _documents(path: Path) -> list[tuple[int, Any]]:
 
 def _documents_in(text: str, path: Path) -> list[tuple[int, Any]]:
     documents = []
-    decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda name: None, strict=False)
+    decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=_constant, strict=False)
     at, line = 0, 1
     while start := re.compile(r"[^\s\ufeff\x1a]").search(text, at):
         line += text.count("\n", at, start.start())
@@ -86,6 +86,10 @@ def _documents_in(text: str, path: Path) -> list[tuple[int, Any]]:
     if not documents:
         raise BadInput(path, "the file is empty")
     return documents
+
+
+def _constant(name: str) -> Decimal | None:
+    return None if name == "NaN" else Decimal(name)
 
 
 def _objects(path: Path, rows: list[tuple[str, Any]]) -> list[tuple[str, dict[str, Any]]]:
@@ -134,8 +138,8 @@ def _header(path: Path, row: list[str], place: str) -> list[str]:
 
 def _not_data(cells: list[str], width: int) -> str | None:
     filled = [cell for cell in cells if cell]
-    if re.fullmatch(r"[-=_*\s]*", "".join(filled)):
-        return "a ruled line"
+    if not any(map(str.isalnum, "".join(filled))):
+        return "it has no letter or digit"
     if re.fullmatch(r"(grand |sub-?)?totals?:?|sum:?", filled[0], re.IGNORECASE):
         return "a total"
     is_prose = filled[0].startswith("# ") or (len(filled) == 1 and " " in filled[0])

@@ -1,6 +1,7 @@
 """What a regression file holds."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -36,7 +37,7 @@ def cause_of(schedule: Schedule) -> Cause:
 
 
 def fold(name: object) -> str:
-    return re.sub(r"[\W_]+", "", str(name).casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
 
 
 class Case(dict[str, Any]):
