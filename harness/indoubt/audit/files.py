@@ -35,14 +35,14 @@ def read_log(path: Path, table: str | None = None, query: str | None = None) -> 
     opener: Any = gzip.open if magic.startswith(GZIP) else open
     try:
         with opener(path, "rb") as raw:
-            yield from _text(path, open_text(raw))
+            yield from entries_in(path, open_text(raw))
     except Malformed as error:
         raise BadInput(path, error.cause) from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise BadInput(path, f"damaged gzip data: {error}") from None
 
 
-def _text(path: Path, file: TextIO) -> Iterator[Entry]:
+def entries_in(path: Path, file: TextIO) -> Iterator[Entry]:
     head = file.read(_SNIFF)
     file.seek(0)
     lines = [line.rstrip() for line in head.replace("\r", "\n").split("\n") if _says_something(line)]

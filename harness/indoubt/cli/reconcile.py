@@ -71,7 +71,7 @@ def command(
             for line in writers.remarks(result):
                 click.echo(line, err=True)
         else:
-            writers.write_table(result, out, limit)
+            writers.write_table(result, out, limit, aside=out if output else sys.stderr)
     sys.exit(1 if result.found.height else 0)
 
 

@@ -8,7 +8,7 @@ import posixpath
 import re
 import zlib
 from functools import cache
-from pathlib import Path
+from typing import IO
 from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile
 
@@ -19,10 +19,10 @@ Formats = dict[int, dict[int, str]]
 _PIECE = r'"[^"]*"|\\.|[0 ()-]'
 
 
-def telling_formats(path: Path, sheet: str) -> Formats:
+def telling_formats(file: IO[bytes], sheet: str) -> Formats:
     """Empty for the older and other kinds of workbook, whose formats are not read."""
     try:
-        with ZipFile(path) as book:
+        with ZipFile(file) as book:
             styles = _telling_styles(book)
             return _cells(book.read(_part(book, sheet)), styles) if styles else {}
     except (BadZipFile, KeyError, ElementTree.ParseError, zlib.error):

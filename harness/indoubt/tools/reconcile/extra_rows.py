@@ -14,6 +14,7 @@ from indoubt.core.errors import BadInput
 from indoubt.tools.reconcile import currencies, labels
 from indoubt.tools.reconcile.keys import NO_KEY
 from indoubt.tools.reconcile.ledger import Ledger
+from indoubt.tools.reconcile.one_amount import BLANKS
 from indoubt.tools.reconcile.table import CELL_JOINER, RULE, fold
 from indoubt.tools.reconcile.totals import Part, Sums
 
@@ -80,6 +81,7 @@ class _Sorter:
             records["label"].str.contains(pattern).sum() * 2 > records.height for pattern in (r"\d", r"\s")
         )
         self._usual_fill = max(self._table.usual_fill, 2 if amounts else 1)
+        self._remarks: dict[int, _Row] = {}
 
     def reasons(self) -> dict[int, str]:
         reasons = {}
@@ -91,6 +93,8 @@ class _Sorter:
                 sums.add(stretches[stretch])
             if reason := self._reason(row, stretch + 1):
                 reasons[number] = reason
+            if reason and row.details:
+                self._remarks[number] = row
             self._count(row, reason)
         return reasons
 
@@ -112,6 +116,8 @@ class _Sorter:
             return None
         if self._is_balance(row):
             return "a balance"
+        if self._is_summary(row):
+            return "a summary below the records"
         if all(amount is None for amount in row.amounts):
             return self._without_money(row)
         if self._is_total(row, below):
@@ -161,8 +167,22 @@ class _Sorter:
         is_lone = len(row.filled) == 1 and self._usual_fill > 1
         if not self._lacks_a_key(row):
             return is_lone and " " in row.key and self._is_outside(row)
+        if row.key and row.number > self._last and self._has_words_for_money(row):
+            return True
         is_thin = len(row.filled) * 2 <= self._usual_fill or self._is_outside(row)
         return is_thin and (self._is_sparse(row) or (is_lone and bool(self._money)))
+
+    def _has_words_for_money(self, row: _Row) -> bool:
+        cells = [row.cells[index] for index in self._ledger.layout.terms if index < len(row.cells)]
+        return any(re.fullmatch(r"\D*[^\W\d]\D*", cell) and cell.lower() not in BLANKS for cell in cells)
+
+    def _is_summary(self, row: _Row) -> bool:
+        """A second table under the records: figures alone, each below a label of its own."""
+        labels_above = self._remarks.get(row.number - 1)
+        if not labels_above or row.number <= self._last or row.key or row.details or len(row.filled) < 2:
+            return False
+        is_aligned = [*map(bool, labels_above.cells)] == [*map(bool, row.cells)]
+        return is_aligned and not re.search(r"\d", "".join(labels_above.cells))
 
     def _is_total(self, row: _Row, below: int) -> bool:
         columns = [each for each in zip(self._sums, self._stretches, row.amounts, strict=True) if each[2] is not None]

@@ -9,7 +9,7 @@ from indoubt.tools.reconcile.amounts import Complain
 # Joins the parts of a key. A run of them marks the stand-in key of a row that has none.
 JOINER = "\x1f"
 NO_KEY = JOINER * 9
-BLANK_KEYS = ("", "null", "NULL", "None")
+BLANK_KEYS = ("", "-", "--", "null", "NULL", "None", "NaN", "n/a", "N/A", "#N/A", "\\N")
 # How an export stops a spreadsheet from reading a key as a number.
 _KEPT_AS_TEXT = r'^="([^"]*)"$'
 # Only a spreadsheet puts no-break spaces in a key.

@@ -15,6 +15,8 @@ from indoubt.tools.reconcile.table import Table, fold
 from indoubt.tools.reconcile.times import LOOKS_CLOCKED, LOOKS_DATED
 from indoubt.tools.reconcile.zones import LOOKS_ZONED
 
+_LETTER = r"[^\W\d]"
+
 
 @dataclass(frozen=True)
 class Amount:
@@ -113,10 +115,12 @@ class Layout:
         return None
 
     def _direction(self) -> tuple[int, str] | None:
-        """The column that tells debits from credits, and its word for a debit."""
-        for index, cells in enumerate(self.table.sample if len(self.terms) == 1 else ()):
-            words = {cell.lower() for cell in cells}
-            if words and not re.search("(?i)card|funding|method", self.table.columns[index]):
+        """The column that tells debits from credits, and its word for a debit. A fee may have one of its own."""
+        columns = range(len(self.table.sample) if len(self.terms) == 1 else 0)
+        for index in sorted(columns, key=lambda at: abs(at - self.terms[0])):
+            # A few figures among the words are a footer's.
+            words = {cell.lower() for cell in self.table.sample[index] if re.search(_LETTER, cell)}
+            if self._holds(index, _LETTER) and not re.search("(?i)card|funding|method", self.table.columns[index]):
                 for pair in labels.DIRECTIONS:
                     if words == set(pair) or (words < set(pair) and len(pair[0]) > 1):
                         return index, pair[0]

@@ -29,7 +29,9 @@ def _cell(index: int) -> pl.Expr:
 class Ledger:
     def __init__(self, layout: Layout, progress: Progress) -> None:
         self.layout, self.table, self.side = layout, layout.table, layout.table.side
-        self.notes = [f"{self.table.path} {self.table.source.note}"] if self.table.source.note else []
+        self.notes: list[str] = []
+        # These tell how the file was saved, and nothing about its records.
+        self.form_notes = [f"{self.table.path} {self.table.source.note}"] if self.table.source.note else []
         self.frame = self.table.load(layout.columns, layout.keys, layout.terms, progress)
         self.has_dashes = False  # an amount of "-", which may be a blank or a zero
         self.has_clocks = True  # its times are more than days

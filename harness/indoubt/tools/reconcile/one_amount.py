@@ -8,7 +8,7 @@ from decimal import Decimal
 from indoubt.tools.reconcile import currencies
 
 DASHES = ("-", "--", "–", "—")
-BLANKS = ("", *DASHES, "null", "none", "n/a", "na", "\\n")
+BLANKS = ("", *DASHES, "null", "none", "n/a", "#n/a", "na", "nan", "\\n")
 MARKS = {"point": ".", "comma": ","}
 # 12,- is twelve with no cents.
 NO_CENTS = r"(\d[.,])[-–—]{1,2}"

@@ -13,6 +13,8 @@ from indoubt.tools.reconcile.currencies import UNNAMED
 from indoubt.tools.reconcile.result import Result
 
 _WIDEST_KEY = 48
+# Rows that have no amount of their own.
+_LAYOUT = ("above the header", "the header again", "a ruled line", "a remark", "a total")
 
 
 def write_json(result: Result, out: TextIO) -> None:
@@ -68,17 +70,21 @@ def _rows(numbers: list[int]) -> str:
     return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:5]))}{', ...' * (len(numbers) > 5)}"
 
 
-def remarks(result: Result) -> list[str]:
-    """What was set aside or assumed."""
-    lines = [
-        f"set aside: {len(rows):,} in {ledger.table.path} ({_rows(rows)}): {reason}"
-        for ledger in (result.ours, result.theirs)
+def remarks(result: Result) -> dict[str, bool]:
+    """What was set aside or assumed, each with whether it tells only how a file was saved."""
+    ledgers = (result.ours, result.theirs)
+    lines = {
+        f"set aside: {len(rows):,} in {ledger.table.path} ({_rows(rows)}): {reason}": reason in _LAYOUT
+        for ledger in ledgers
         for reason, rows in ledger.table.set_aside.rows.items()
-    ]
-    return [printable(line) for line in (*lines, *(f"note: {note}" for note in result.notes))]
+    }
+    of_form = [note for ledger in ledgers for note in ledger.form_notes]
+    lines |= {f"note: {note}": note in of_form for note in result.notes}
+    return {printable(line): is_form for line, is_form in lines.items()}
 
 
-def write_table(result: Result, out: TextIO, limit: int) -> None:
+def write_table(result: Result, out: TextIO, limit: int, aside: TextIO) -> None:
+    """How the files were saved is told to `aside`, so that the same records give the same report."""
     summary = result.summary()
     lines = []
     for side in ("ours", "theirs"):
@@ -92,7 +98,13 @@ def write_table(result: Result, out: TextIO, limit: int) -> None:
         lines += _aligned([[kind, f"{count:,}", _totals(result.at_stake(kind))] for kind, count in counts])
     stake = f", {_totals(summary['at_stake'])} at stake" if summary["at_stake"] else ""
     verdict = f"{total:,} discrepanc{'y' if total == 1 else 'ies'}" if total else "no discrepancies"
-    lines += ["", *remarks(result), f"{result.matched:,} matched, {verdict}{stake}"]
+    told = remarks(result)
+    aside.write("".join(f"{line}\n" for line, is_form in told.items() if is_form))
+    lines += [
+        "",
+        *(line for line, is_form in told.items() if not is_form),
+        f"{result.matched:,} matched, {verdict}{stake}",
+    ]
     out.write("".join(f"{printable(line)}\n" for line in lines))
 
 

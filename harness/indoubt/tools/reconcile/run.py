@@ -38,7 +38,7 @@ def reconcile(ours_path: Path, theirs_path: Path, plan: Plan, progress: Progress
         excused = comparison.keys.filter(pl.col("type") == reason)
         for ledger in (ours, theirs):
             ledger.table.set_aside.add(reason, ledger.frame.join(excused, on="key", how="semi")["row"].sort())
-    notes = [*ours.notes, *theirs.notes, *notes, *comparison.notes]
+    notes = [*ours.form_notes, *ours.notes, *theirs.form_notes, *theirs.notes, *notes, *comparison.notes]
     notes += [f"{ledger.table.path} has no rows to compare" for ledger in (ours, theirs) if ledger.frame.is_empty()]
     if min(ours.frame.height, theirs.frame.height) > 2 and not comparison.overlap:
         notes.append("no key is in both files; check --key")

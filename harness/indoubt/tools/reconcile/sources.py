@@ -1,26 +1,25 @@
 """Turns each file format into rows of text, the header somewhere among the first."""
 
 import csv
-import json
+import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
-from decimal import Decimal
 from functools import partial
 from itertools import islice, product
 from pathlib import Path
-from typing import Any
 
-from indoubt.audit.files import read_log
 from indoubt.core.errors import BadInput, UsageError, near_misses
-from indoubt.formats.limits import Malformed
+from indoubt.formats.limits import LARGEST_DOCUMENT, MIB, Malformed
 from indoubt.formats.pasted import ASIDE
 from indoubt.formats.text import decode, encoding_of, glimpse, open_text
+from indoubt.tools.reconcile import xml_workbook
 from indoubt.tools.reconcile.cell_formats import Formats, padded, telling_formats
+from indoubt.tools.reconcile.json_records import as_text, json_records
 from indoubt.tools.reconcile.mapping import Side
+from indoubt.tools.reconcile.unpacking import ZIP, Open, opener
 from indoubt.tools.reconcile.web_page import table_rows
 
 Rows = Iterator[list[str]]
@@ -29,7 +28,8 @@ Fit = Callable[[list[list[str]]], tuple[int, int]]
 
 OPENING = 50
 _LATIN_PAGES = ("cp1252", "cp1250", "cp1254", "cp1257")
-_BSON_TYPE = re.compile(r"\$(?:oid|date|uuid|number[A-Z]\w+)")  # as MongoDB exports a typed value
+# A terminal's colours, and the backtick with which an export stops a spreadsheet from reading a cell as a number.
+_WRAPPING = re.compile(r"\x1b\[[0-9;]*m|^`(?=[^`]*$)")
 _MARKUP = re.compile(r"\s*<(?:[!?]|(?:html|head|meta|style|body|div|table)\b)", re.IGNORECASE)
 INSTALL = "install it with: pip install 'pytest-indoubt[reconcile]'"
 
@@ -49,46 +49,43 @@ class Source:
 def open_source(path: Path, side: Side, fit: Fit) -> Source:
     if path.exists() and not path.is_file():
         raise BadInput(path, "not a regular file; an export is read twice, so save it first")
-    with path.open("rb") as file:
+    try:
+        return _by_content(path, opener(path), side, fit)
+    except Malformed as error:
+        raise BadInput(path, error.cause, error.place) from None
+
+
+def _by_content(path: Path, open_bytes: Open, side: Side, fit: Fit) -> Source:
+    with open_bytes() as file:
         head = file.read(1 << 16)
     if head.startswith(b"SQLite format 3\0"):
         return _sqlite(path, side, fit)
-    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _workbook(path, side, fit)
+    if head.startswith((ZIP, b"\xd0\xcf\x11\xe0")):
+        return _workbook(path, open_bytes, side, fit)
     text = _opening(head, side.encoding)
     if not text.strip():
         raise BadInput(path, "the file is empty; an export with no rows still has a header")
     if re.match(rf'(?:\s|{ASIDE.pattern})*+(\{{\s*["}}]|\[\s*[{{\]])', text):
-        return _json(path)
+        return _json(path, open_bytes, fit)
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         raise BadInput(path, f"not JSON records: it starts with {text.strip()[:20]!r}", "line 1")
+    if re.match(rf"(?s)\s*<(?:\?xml|\w*:?Workbook).*{xml_workbook.NAMESPACE}", text[:2000]):
+        return _xml_workbook(path, open_bytes, side, fit)
     if _MARKUP.match(text):
-        return _web_page(path, side)
+        return _web_page(path, open_bytes, side)
     if sum(char < "\t" for char in text[:1000]) > 3:
         raise BadInput(path, "not CSV, TSV, Excel, JSON, JSON Lines or SQLite")
-    return _delimited(path, side, head, fit)
-
-
-def as_text(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    if value is None:
-        return ""
-    if isinstance(value, float):
-        return str(int(value)) if value.is_integer() else format(Decimal(repr(value)), "f")
-    if isinstance(value, datetime | date | time):
-        return str(value)
-    return value.hex() if isinstance(value, bytes) else json.dumps(value, ensure_ascii=False, default=str)
+    return _delimited(path, open_bytes, side, head, fit)
 
 
 def _opening(head: bytes, encoding: str | None) -> str:
     return (head.decode(encoding, "replace") if encoding else glimpse(head)).lstrip("\ufeff")
 
 
-def _encoding(path: Path) -> tuple[str | None, str | None]:
+def _encoding(open_bytes: Open) -> tuple[str | None, str | None]:
     """The code page to name to the reader of text, if it needs one, and what a note should say was assumed."""
     try:
-        with path.open("rb") as raw, open_text(raw, encoding_of(raw.peek(4))) as file:
+        with open_bytes() as raw, open_text(raw, encoding_of(raw.peek(4))) as file:
             while file.read(1 << 20):
                 pass
     except UnicodeDecodeError as error:
@@ -113,8 +110,8 @@ def _code_page(data: bytes) -> str:
     return best.encoding if best else "cp1252"
 
 
-def _delimited(path: Path, side: Side, head: bytes, fit: Fit) -> Source:
-    encoding, assumed = (side.encoding, None) if side.encoding else _encoding(path)
+def _delimited(path: Path, open_bytes: Open, side: Side, head: bytes, fit: Fit) -> Source:
+    encoding, assumed = (side.encoding, None) if side.encoding else _encoding(open_bytes)
     csv.field_size_limit(1 << 26)
 
     def opening(page: str | None) -> list[str]:
@@ -131,14 +128,15 @@ def _delimited(path: Path, side: Side, head: bytes, fit: Fit) -> Source:
         encoding = assumed = page
     lines = opening(page)
     is_padded = any(re.search(r'" +$', line) for line in lines)
+    is_wrapped = b"\x1b" in head or b"`" in head
 
     def rows() -> Rows:
-        with open_text(path.open("rb"), encoding) as file:
+        with open_text(open_bytes(), encoding) as file:
             # Strict, because an unclosed quote would otherwise swallow the rows after it.
             text = (line.rstrip(" \r\n") + "\n" for line in file) if is_padded else file
             reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
             try:
-                yield from reader
+                yield from ([_WRAPPING.sub("", cell) for cell in row] for row in reader) if is_wrapped else reader
             except csv.Error as error:
                 cause = f"a quote here or earlier is not closed, or not doubled ({error})"
                 raise BadInput(path, cause, f"line {reader.line_num}") from None
@@ -149,9 +147,9 @@ def _delimited(path: Path, side: Side, head: bytes, fit: Fit) -> Source:
     return Source(rows, note=assumed and f"is not UTF-8, and is read as {assumed} (see --{side.name}-encoding)")
 
 
-def _web_page(path: Path, side: Side) -> Source:
+def _web_page(path: Path, open_bytes: Open, side: Side) -> Source:
     def rows() -> Rows:
-        with open_text(path.open("rb"), side.encoding) as file:
+        with open_text(open_bytes(), side.encoding) as file:
             try:
                 yield from table_rows(file)
             except (UnicodeError, Malformed):
@@ -171,30 +169,51 @@ def _only_best(path: Path, openings: dict[str, list[list[str]]], fit: Fit, what:
     return best[0]
 
 
-def _workbook(path: Path, side: Side, fit: Fit) -> Source:
+def _named_sheets(path: Path, names: Iterable[str], side: Side) -> list[str]:
+    named = [name for name in names if name.lower() == (side.sheet or name).lower()]
+    if side.sheet and not named:
+        raise BadInput(path, f"no sheet {side.sheet!r}. {near_misses(side.sheet, names)}")
+    return named
+
+
+def _best_sheet(path: Path, sheets: dict[str, Rows], side: Side, fit: Fit) -> tuple[str, str | None]:
+    """With a note, if there was a choice."""
+    openings = {name: list(islice(rows, OPENING)) for name, rows in sheets.items()}
+    chosen = _only_best(path, openings, fit, "sheet", f"--{side.name}-sheet")
+    return chosen, f"has {len(sheets)} sheets; {chosen!r} is read" if len(sheets) > 1 else None
+
+
+def _xml_workbook(path: Path, open_bytes: Open, side: Side, fit: Fit) -> Source:
+    with open_bytes() as file:
+        if file.seek(0, os.SEEK_END) > LARGEST_DOCUMENT:
+            raise BadInput(path, f"is larger than the limit of {LARGEST_DOCUMENT // MIB} MiB; export it as CSV")
+        file.seek(0)
+        sheets = xml_workbook.sheets_in(decode(file.read(), side.encoding))
+    named = {name: xml_workbook.rows_of(sheets[name]) for name in _named_sheets(path, sheets, side)}
+    chosen, note = _best_sheet(path, named, side, fit)
+    return Source(lambda: xml_workbook.rows_of(sheets[chosen]), typed=True, note=note)
+
+
+def _workbook(path: Path, open_bytes: Open, side: Side, fit: Fit) -> Source:
     try:
         from python_calamine import CalamineError, CalamineWorkbook
     except ImportError:
         raise UsageError(f"reading Excel needs python-calamine; {INSTALL}") from None
     try:
-        with path.open("rb") as file:
+        with open_bytes() as file:
             book = CalamineWorkbook.from_filelike(file)
-        names = [name for name in book.sheet_names if name.lower() == (side.sheet or name).lower()]
-        if side.sheet and not names:
-            raise BadInput(path, f"no sheet {side.sheet!r}. {near_misses(side.sheet, book.sheet_names)}")
-        sheets = {name: book.get_sheet_by_name(name) for name in names}
+        sheets = {name: book.get_sheet_by_name(name) for name in _named_sheets(path, book.sheet_names, side)}
     except CalamineError as error:
         raise BadInput(path, f"not a workbook that can be read: {error}") from None
 
     def rows(name: str) -> Rows:
         return (list(map(as_text, row)) for row in sheets[name].iter_rows()) if sheets[name].height else iter(())
 
-    openings = {name: list(islice(rows(name), OPENING)) for name in sheets}
-    chosen = _only_best(path, openings, fit, "sheet", f"--{side.name}-sheet")
-    note = f"has {len(sheets)} sheets; {chosen!r} is read" if len(sheets) > 1 else None
+    chosen, note = _best_sheet(path, {name: rows(name) for name in sheets}, side, fit)
     # calamine leaves out the empty columns on the left.
     left = (sheets[chosen].start or (0, 0))[1]
-    formats = {column - left: cells for column, cells in telling_formats(path, chosen).items()}
+    with open_bytes() as file:
+        formats = {column - left: cells for column, cells in telling_formats(file, chosen).items()}
     unpadded: dict[str, str] = {}
     shown = partial(_as_shown, formats=formats, unpadded=unpadded)
     return Source(lambda: shown(rows(chosen)), typed=True, note=note, formats=formats, unpadded=unpadded)
@@ -233,28 +252,12 @@ def _sqlite(path: Path, side: Side, fit: Fit) -> Source:
     return Source(lambda: rows(whole.get(given, given)), typed=True, keyed=True)
 
 
-def _json(path: Path) -> Source:
-    def records() -> Iterator[dict[str, str]]:
-        for number, entry in enumerate(read_log(path), 1):
-            if entry.record is None:
-                raise BadInput(path, entry.damage, entry.place or f"record {number}")
-            yield dict(_flat(entry.record.items()))
-
+def _json(path: Path, open_bytes: Open, fit: Fit) -> Source:
+    records, note = json_records(path, open_bytes, lambda names: fit([names])[0])
     names = list(dict.fromkeys(name for record in records() for name in record))
 
     def rows() -> Rows:
         yield names
         yield from ([record.get(name, "") for name in names] for record in records())
 
-    return Source(rows, typed=True, keyed=True)
-
-
-def _flat(items: Iterable[tuple[str, Any]], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in items:
-        if isinstance(value, dict) and len(value) == 1 and _BSON_TYPE.fullmatch(tag := next(iter(value))):
-            yield from _flat([(name, value[tag])], prefix)
-        elif isinstance(value, dict):
-            yield from _flat(value.items(), f"{prefix}{name}.")
-        else:
-            # JSON can spell half a surrogate pair, which is not text.
-            yield prefix + name, as_text(value).encode("utf-8", "replace").decode()
+    return Source(rows, typed=True, keyed=True, note=note)

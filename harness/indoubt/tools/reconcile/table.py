@@ -23,7 +23,7 @@ Progress = Callable[[str], None]
 _BATCH = 20_000
 _SAMPLE = 200
 CELL_JOINER = "\x1f"
-RULE = r"[-=_*+|`~\s]*"
+RULE = r"[-=_*+|:`~\s]*"
 
 
 def fold(name: str) -> str:

@@ -1,6 +1,7 @@
 """Time zones as exports name them: an offset, a name of the tz database, or an abbreviation."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache
@@ -31,6 +32,7 @@ def _abbreviations(*zones: str) -> dict[str, timedelta]:
 
 def read_zone(text: str, stated: str, option: str) -> timedelta | str:
     """An offset, or a name in the tz database. `stated` is the file's own zone, whose abbreviations come first."""
+    text = unicodedata.normalize("NFKC", text).removesuffix(".")
     # An offset is exact. What follows it, as in JavaScript's "GMT+0100 (Central European Time)", is a remark.
     if offset := re.match(rf"\(?{OFFSET.pattern}(?![\d:])", re.sub(r"(?<=GMT|UTC) ", "", text.upper())):
         return timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)) * (-1 if offset[1] == "-" else 1)
