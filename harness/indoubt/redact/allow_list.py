@@ -27,6 +27,7 @@ from indoubt.redact.public_fields import (
     PREFIXED_ID,
     VENDOR_ID,
     fits,
+    is_a_colour,
     is_a_standing,
     is_an_ending,
     is_digest_of_an_address,
@@ -88,6 +89,8 @@ class AllowList:
             return self._ledger.swap("ending", value)
         if login := _login_in(value, name):
             self._ledger.meet(login)
+        if is_a_colour(name, value):
+            return self._shown(value)
         role = role_of(path)
         if role == "id" and (value in self._digests or is_digest_of_an_address(value, siblings)):
             self._digests.add(value)

@@ -114,6 +114,7 @@ _DATES_NO_BIRTH = re.compile(
 )
 _ACCOUNT_ID = re.compile(r"(?:^|_)(?:account|acct)s?(?:_data|_id(?:_[a-z]+)?)?_(?:ids?|ref|reference)$")
 _ACCOUNT_NUMBER = re.compile(r"\d(?:[ ./-]?\d){6,33}")
+_COLOUR = re.compile(r"#?[0-9A-Fa-f]{6}")
 _ENCODED_PART = re.compile(r"[A-Za-z0-9+/]{16,}")
 _READABLE = re.compile(rb"[A-Za-z0-9@.]{10}")  # random bytes spell this about once in a million
 _MD5_DIGITS = 32
@@ -192,6 +193,10 @@ def is_a_standing(value: str, path: Path) -> bool:
 def is_an_ending(name: str, value: str) -> bool:
     """The last four digits of a card or an account."""
     return len(value) == 4 and value.isascii() and value.isdigit() and _ENDING.search(name) is not None
+
+
+def is_a_colour(name: str, value: str) -> bool:
+    return name.endswith(("color", "colour")) and _COLOUR.fullmatch(value) is not None
 
 
 def is_slack_id(name: str, value: str) -> bool:

@@ -16,7 +16,7 @@ from indoubt.redact.field_names import snake
 from indoubt.redact.pseudonyms import marks_in, number_marks_in
 from indoubt.replay.documents import key_of, text_of
 from indoubt.replay.options import Options, any_matches
-from indoubt.replay.redacted import can_stand_for
+from indoubt.replay.redacted import can_stand_for, names_in
 from indoubt.replay.routes import Routes
 
 _NOISE = re.compile(
@@ -190,7 +190,7 @@ def _differences(recorded: Any, now: Any, presence: bool) -> Iterator[Difference
 
 
 def _traces(text: str) -> set[str]:
-    return {*(found.lower() for found in _RANDOM.findall(text)), *marks_in(text), *number_marks_in(text)}
+    return {*map(str.lower, _RANDOM.findall(text)), *marks_in(text), *number_marks_in(text), *names_in(text)}
 
 
 def _is_wording(name: str, value: Any) -> bool:

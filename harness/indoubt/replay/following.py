@@ -16,7 +16,7 @@ from indoubt.faults.catalog import kind_of
 from indoubt.redact import is_pseudonym
 from indoubt.replay.business import Business
 from indoubt.replay.constants import Constants
-from indoubt.replay.documents import document_of, id_of, intent_of, key_of, objects_in, text_of, without
+from indoubt.replay.documents import document_of, id_of, in_order_of, intent_of, key_of, objects_in, text_of, without
 from indoubt.replay.pairing import Pairing
 from indoubt.replay.sends import Sent
 from indoubt.service import Call
@@ -132,7 +132,8 @@ class Follower:
 
     def serve(self, driver: Driver, call: Call, serve: Callable[[Call], Reply]) -> tuple[Reply, Step | None]:
         """Returns the fake's answer, and the recorded call that this one stands for."""
-        step = self._step_for(f"{driver.service.name}.{call.operation.name}", self.fields_of(driver, call), call)
+        fields = self.fields_of(driver, call)
+        step = self._step_for(f"{driver.service.name}.{call.operation.name}", fields, call)
         if step and (step.needs or step.repeats) and step.needs <= self.done and step not in self._assumed:
             self._catch_up(driver, call, step)
         if step and step.writes and not step.needs and is_pseudonym(step.key):
@@ -144,6 +145,7 @@ class Follower:
             self.done.add(step)
             if step.needs and step.sent.reply:
                 self.pairing.learn_from_read(step.sent.reply, answer)
+            answer = self._as_sorted_in_clear(step, fields, answer)
         elif step.writes and driver.service.succeeded(answer):
             self.done.add(step)
             self.constants.learn_write(step.sent.request, call.request)
@@ -151,6 +153,13 @@ class Follower:
                 self.pairing.learn_from_write(step.sent.request, step.sent.reply, answer)
             self.on_write()
         return answer, step
+
+    def _as_sorted_in_clear(self, step: Step, fields: dict[str, Any], answer: Reply) -> Reply:
+        """Pseudonyms do not sort as the values did that they replace."""
+        reply = step.sent.reply
+        if reply and is_pseudonym(text_of(reply)) and self._business.agree(step.fields, fields):
+            return in_order_of(self.pairing.ids.translate(reply), answer)
+        return answer
 
     def _introduce(self, driver: Driver, call: Call, step: Step) -> None:
         """Tells the fake the real name of what the recording has under a pseudonym, such as a channel."""

@@ -26,6 +26,12 @@ _ADDRESSEE = ("to", "cc", "bcc", "beneficiary", "login", "username")
 _NUMBER_KINDS = ("identifier", "card", "ip", "birth_date")
 _PLAIN_WORDS = re.compile(r"[\w .:#-]+")
 _SHORTEST_BASE64 = 16
+_BARE_NAME = re.compile(r"""(?i)(?<=["=>])(?:anon[a-z]{8}[ +,'.-]{0,2}){1,6}(?=[\\"&<]|$)""")
+
+
+def names_in(text: str) -> list[str]:
+    """The marks of the words that stand as a name by themselves, and not in a title or a sentence."""
+    return [f"name:{mark}" for name in _BARE_NAME.findall(text) for mark in marks_in(name)]
 
 
 def can_stand_for(recorded: str, now: str, name: str, given: Set[str]) -> bool:
@@ -49,6 +55,8 @@ def can_stand_for(recorded: str, now: str, name: str, given: Set[str]) -> bool:
 
 def _may_be_a_constant(recorded: str, now: str, name: str, given: Set[str], *, was_given: bool) -> bool:
     kind = kind_of((name,), recorded, {})
+    if kind == "name" and given.isdisjoint(f"name:{mark}" for mark in marks_in(recorded)):
+        return not was_given or _fits(recorded, now, given)
     if was_given:  # a constant may also be in a reply, but a person's details are not taken for one
         is_person = kind is not None or "@" in recorded or is_about_people(name) or name in _ADDRESSEE
         return not is_person and _fits(recorded, now, given)

@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,10 +17,13 @@ from indoubt.core.settings import load_settings
 from indoubt.core.verdict import Plan
 from indoubt.engine.run import Run
 from indoubt.replay import begin
+from indoubt.replay.analysis import source_at
 from indoubt.replay.comparing import Finding
+from indoubt.replay.guesses import Guess, Hidden
 from indoubt.replay.session import Session
 from indoubt.state.run_state import Halt
 from indoubt.tools.shadow import django_project
+from indoubt.tools.shadow.code_seen import CodeSeen
 from indoubt.tools.shadow.loading import function_named
 from indoubt.world import World
 
@@ -89,6 +93,10 @@ class Result:
             return "unreadable"
         return "different" if self.findings else "inconclusive" if self.doubt else "same"
 
+    @property
+    def outline(self) -> list[tuple[str, str]]:
+        return [(each.code, each.kind) for each in self.findings]
+
 
 @contextlib.contextmanager
 def sealed_run() -> Iterator[Run]:
@@ -100,6 +108,31 @@ def sealed_run() -> Iterator[Run]:
 
 
 def shadow(path: Path, subject: Subject) -> Result:
+    result = _run_once(path, subject)
+    if result.findings and (cause := _cause_in_redaction(result, subject)):
+        doubt = (
+            f"the job differs, but not if {' and '.join(map(str, cause))}. Redaction may have replaced what your code "
+            "looks for: list that in keep_values and record again, or put it back in the file."
+        )
+        return replace(result, findings=[], doubt=doubt)
+    return result
+
+
+def _cause_in_redaction(result: Result, subject: Subject) -> tuple[Guess, ...] | None:
+    """The constants of the code that, in the place of pseudonyms, take every difference away."""
+    hidden, code = Hidden(source_at(result.path).recording), CodeSeen()
+    # If the job keeps state from one run to the next, a later run proves nothing.
+    if not hidden.values or _run_once(result.path, subject, code).outline != result.outline:
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        for number, guesses in enumerate(hidden.worth_trying(code.constants(), code.names, code.written)):
+            (path := Path(folder, f"{number}.jsonl")).write_bytes(hidden.revealed(guesses))
+            if _run_once(path, subject).status == "same":
+                return guesses
+    return None
+
+
+def _run_once(path: Path, subject: Subject, code: CodeSeen | None = None) -> Result:
     with sealed_run() as run:
         world = World._of(run)
         subject.prepare(run, world)
@@ -110,7 +143,9 @@ def shadow(path: Path, subject: Subject) -> Result:
         for service, handler in subject.webhooks.items():
             world.webhooks(service, handler)
         result = Result(path, recorded_duplicates=session.recorded_duplicates())
-        _judge(result, session, run, _play(subject, session, world))
+        with code.watching(run.state.history) if code else contextlib.nullcontext():
+            error = _play(subject, session, world)
+        _judge(result, session, run, error)
         return result
 
 
