@@ -39,6 +39,14 @@ RAVI = hashlib.md5(b"ravi@shop.test", usedforsecurity=False).hexdigest()
         ({"deceasedDateTime": "2021-02-14T10:00:00Z", "end_date": "1984-03-17"}, ["2021-02-14", "1984"]),
         ({"Birthday": {"date": {"start": "1975-12-08"}}}, ["1975"]),
         ({"user": {"nickname": "Buddy"}, "signature": "pink"}, ["Buddy", "pink"]),
+        ({"tracking_code": "94001002082711", "trackingNumber": "1ZA47X92039"}, ["94001002082711", "A47X92039"]),
+        ({"driver_id": "S530429085", "guardianId": 8001015009087}, ["530429085", "8001015009087"]),
+        ({"policyId": "POL-88301942", "booking_reference": "QVN3LK"}, ["88301942", "QVN3LK"]),
+        ({"userId": "415-555-2671", "age": 94, "credit_score": 712}, ["555-2671", ": 94", ": 712"]),
+        ({"address": {"flat": "417", "town": "Reading"}, "to": {"unit": 1204}}, ["417", "Reading", "1204"]),
+        ({"id": 1, "stipendium": 68400, "entry_code": 7300}, ["68400", "7300"]),
+        ({"salary": {"amount": 135000, "unit": "USD"}, "pan": "ABCPE1234F"}, ["135000", "ABCPE"]),
+        ({"name": "OkaforInvoice", "value": "OEB44R5U3U"}, ["Okafor", "OEB44"]),
     ],
 )
 def test_a_private_value_goes_although_it_looks_harmless(tmp_path, document, private):
@@ -60,10 +68,18 @@ def test_a_private_value_goes_although_it_looks_harmless(tmp_path, document, pri
         {"servicelevel_token": "usps_priority", "servicelevel": {"token": "ups_ground"}, "signature_type": "standard"},
         {"object": "price", "nickname": "Basic Monthly", "request_incremental_authorization": "never"},
         {"start_date": "2008-03-01", "hireDate": "1998-11-02"},
+        {"color": "ee0701", "embed": {"color": 15258703}, "ResultCode": 1032, "roleName": "Signer"},
+        {"Name": "MpesaReceiptNumber", "Value": "OEB44R5U3U"},
+        {"recipients": {"approvers": [], "reviewers": []}, "parties": {"analysts": [1]}},
+        {"warehouse_id": 4821, "dock_id": 12, "cost_per_unit": 12755, "address": {"state": "CA", "po_box": "false"}},
     ],
 )
 def test_what_a_job_computes_with_or_branches_on_stays(document):
     assert redact_value(document) == document
+
+
+def test_a_birthday_at_midnight_goes_and_is_still_a_time():
+    assert redact_value({"date": "1990-07-14T00:00:00Z"}) == {"date": "1900-01-01T00:00:00Z"}
 
 
 def test_two_cards_keep_apart_and_are_found_again_in_text():
@@ -105,3 +121,8 @@ def test_a_test_account_keeps_the_digits_that_make_a_payout_fail():
 def test_a_tenant_or_a_member_goes_and_the_apis_own_name_stays(tmp_path, url, stays):
     form = entry(url, headers={"Host": url.split("/")[2]}, reply={"url": url})
     assert surviving(["okafor", stays], imported(har(tmp_path / "a", form))) == [stays]
+
+
+def test_a_number_in_a_route_stays_only_under_an_everyday_thing(tmp_path):
+    text = imported(har(tmp_path / "a", entry(f"{API}/orders/4821937/students/20481177")))
+    assert surviving(["4821937", "20481177"], text) == ["4821937"]

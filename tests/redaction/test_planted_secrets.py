@@ -147,7 +147,7 @@ def test_business_data_survives():
         "refund": {"id": "re_3Nq81Lm42Xw93Kd57Vb60Tn2", "amount": 4158675309, "status": "succeeded", "rate": "7.10"},
         "order": {"name": "#1042", "line_items": [{"name": "Blue Widget", "sku": "415-867-5309"}]},
         "card": {"token": "tok_visa", "last4": "4242"},
-        "tracking_code": "9400100208271109834512",
+        "tracking_code": "EZ2000000002",
         "date_created": "Sun, 04 Jan 2026 10:00:00 +0000",
         "every": "PT1H30M",
         "channel": "C8X2K41QZ",

@@ -205,3 +205,31 @@ def test_a_constant_that_looks_like_a_card_is_found_in_a_route(replay, tmp_path)
     seen = []
     replay(path, lambda _: seen.append(requests.get(url).json()))
     assert seen == [{"count": 3}]
+
+
+def test_a_name_in_the_code_may_be_a_word_of_a_title_and_not_a_name_that_was_told(replay, tmp_path):
+    def ship(_):
+        requests.get(f"{HOST}/site")
+        requests.post(f"{HOST}/labels", json={"last_name": "Marlowe"})
+
+    label = entry(f"{HOST}/labels", {"last_name": "Marlowe"}, headers=JSON)
+    replay(recorded_calls(tmp_path, entry(f"{HOST}/site", reply={"title": "Marlowe depot"}), label), ship)
+    with pytest.raises(AssertionError, match="last_name is Marlowe"):
+        replay(recorded_calls(tmp_path, entry(f"{HOST}/site", reply={"keeper": "Zoltana Marlowe"}), label), ship)
+
+
+def test_a_list_that_a_fake_sorts_by_name_keeps_its_recorded_order(replay, tmp_path):
+    url, names = (
+        "https://shop.myshopify.com/admin/api/2026-04/graphql.json",
+        "Brixel Corvo Dunmore Ekholm Fenwick Gorse",
+    )
+    query = {"query": "{ locations(first: 9) { nodes { id name } } }"}
+    nodes = [{"id": f"gid://shopify/Location/{90 - n}", "name": name} for n, name in enumerate(names.split())]
+    path = recorded_calls(tmp_path, entry(url, query, reply={"data": {"locations": {"nodes": nodes}}}, headers=JSON))
+
+    def list_them(_):
+        found = requests.post(url, json=query, headers={"X-Shopify-Access-Token": "shpat_1"}).json()
+        assert [each["id"] for each in found["data"]["locations"]["nodes"]] == [each["id"] for each in nodes]
+
+    assert "Fenwick" not in path.read_text()
+    replay(path, list_them)

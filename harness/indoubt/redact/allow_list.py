@@ -15,7 +15,7 @@ from indoubt.redact import keys, shapes
 from indoubt.redact.choices import may_be_a_choice
 from indoubt.redact.cues import hide_cued
 from indoubt.redact.dialects import Dialects
-from indoubt.redact.field_names import Path, holds_a_login, is_about_people, is_sensitive, subject_of
+from indoubt.redact.field_names import Path, holds_a_login, is_about_people, is_sensitive_at, private_name, subject_of
 from indoubt.redact.free_text import FreeText
 from indoubt.redact.hosts import without_tenant
 from indoubt.redact.ledger import Ledger
@@ -33,6 +33,7 @@ from indoubt.redact.public_fields import (
     is_digest_of_an_address,
     is_name_in_code,
     is_named_freely,
+    is_part_of_an_address,
     is_slack_id,
     may_be_made_up,
     means_more_than_an_id,
@@ -42,6 +43,7 @@ from indoubt.redact.quantities import says_little
 from indoubt.redact.route_words import RouteWords
 from indoubt.redact.vocabulary import (
     has_strange_word,
+    is_harmless,
     is_known,
     is_strange,
     known_share,
@@ -52,7 +54,7 @@ from indoubt.redact.wording import RUN, Wording
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?")
 _ID = re.compile(r"(?!.*%40)[^\s@]{1,80}")
 _PART_OF_ID = re.compile(rf"(?:{IN_TEXT})|(?P<run>{RUN.pattern})")
-_SURELY_AN_ID = re.compile(r"(?:(?<!^s)(?<!^app_)id|^ts|idempotency_\w+|tracking_\w+)s?$")
+_SURELY_AN_ID = re.compile(r"(?:(?<!^s)(?<!^app_)id|^ts|idempotency_\w+)s?$")
 _LONGEST_REFERENCE = 19  # anything longer may be a secret
 _LOGIN = re.compile(r"[A-Za-z][a-z]+(?:[._ -][A-Za-z][a-z]*){0,2}\d{0,4}")
 _SHORT_NAMES = re.compile(r"[A-Za-z]{2,}(?:[._-][A-Za-z]+)+")
@@ -81,7 +83,7 @@ class AllowList:
     def string(self, value: str, path: Path, siblings: Mapping[str, Any]) -> str | None:
         """None if neither the field nor the rest of the file says what the value is."""
         name = (subject_of(path) or ("",))[-1]
-        if is_sensitive(name) or (name in ("answer", "hint") and guards_a_secret(path, value, siblings)):
+        if is_sensitive_at(path) or (name in ("answer", "hint") and guards_a_secret(path, value, siblings)):
             return self._wording.hide(self._text.certain(value))
         if _POSTAL.search(name) and len(value) <= 10:
             return self._ledger.swap("postal_code", value)
@@ -89,6 +91,8 @@ class AllowList:
             return self._ledger.swap("ending", value)
         if login := _login_in(value, name):
             self._ledger.meet(login)
+        if is_part_of_an_address(value, path):
+            return self._wording.hide(value)
         if is_a_colour(name, value):
             return self._shown(value)
         role = role_of(path)
@@ -187,6 +191,8 @@ class AllowList:
         """People choose some ids, and put names in them."""
         if shapes.SOCIAL_SECURITY.fullmatch(value):
             return self._ledger.swap("identifier", value)
+        if shapes.LOCAL_PHONE.fullmatch(value):
+            return self._ledger.swap("phone", value)
         if not _SURELY_AN_ID.search(name) and shapes.is_whole_card(value):
             return self._ledger.swap("card", value)
         new = self._text.certain(value)
@@ -207,7 +213,7 @@ class AllowList:
         text, role = str(value), role_of(path)
         if isinstance(value, float) and (not math.isfinite(value) or "e" in text):
             return value
-        if is_sensitive((subject_of(path) or ("",))[-1]):
+        if is_sensitive_at(path):
             return self._hidden_number(value)
         may_be_a_place = _COORDINATE.fullmatch(text) and path[-1:] in (("points",), ("start",), ("end",))
         may_be_private = may_be_a_place or (role == "id" and means_more_than_an_id(text, path))
@@ -250,7 +256,11 @@ class AllowList:
 
     def label(self, label: str) -> str:
         """Text that may be the name of a field: a column's title, or the name in a pair of name and value."""
-        return self._shown(label) if keys.is_code_name(label) else self.text(label)
+        if keys.is_code_name(label):
+            return self._shown(label)
+        # One that will be replaced whole must not vouch for its value meanwhile.
+        is_one_name = label.isalnum() and len(words_in(label)) > 1 and not is_harmless(label)
+        return "" if self._ledger.learning and is_one_name and not private_name(label) else self.text(label)
 
     def alias(self, alias: str) -> str:
         """In GraphQL. A job that asks about several people at once may name each answer after its person."""

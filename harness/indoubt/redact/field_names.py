@@ -49,8 +49,8 @@ _KINDS = {
 # Even a small number or an everyday word says too much in these.
 _SENSITIVE = ending(
     r"salary wages? (?:pay|hourly)_rate (?:base|annual|gross|net)_pay"
-    r" income compensation gender sex ethnicity race religion diagnos[ie]s(?:_code)? medications?"
-    r" allerg(?:y|ies) (?:marital|hiv|immigration|disability)_status blood_type mnemonic"
+    r" ^age credit_score income compensation gender sex ethnicity race religion diagnos[ie]s(?:_code)? medications?"
+    r" allerg(?:y|ies) (?:marital|hiv|immigration|disability|veteran)_status blood_type mnemonic"
     r" (?:security|secret|recovery)(?:_questions?)?_answer (?:termination|dismissal|absence|leave|visit)_reason"
     r" (?:seed|recovery)_phrase (?:backup|recovery|door|gate|access|verification|sms|login|otp|mfa|pin|sort)_codes? lat"
     r" lng lon coordinates plate nationality birth_year year_of_birth"
@@ -103,6 +103,13 @@ def _kind_by_name(name: str) -> str | None:
 @lru_cache(maxsize=4096)
 def is_sensitive(name: str) -> bool:
     return _SENSITIVE.search(name) is not None
+
+
+@lru_cache(maxsize=4096)
+def is_sensitive_at(path: Path) -> bool:
+    """Also for the amount of something sensitive, as in `salary.amount`."""
+    subject = subject_of(path[:-1] if path[-1:] == ("amount",) else path)
+    return bool(subject) and is_sensitive(subject[-1])
 
 
 def private_name(label: Any) -> str | None:
@@ -181,6 +188,8 @@ def _fits(kind: str, value: str) -> bool:
         return "@" not in value and not (kind == "name" and re.fullmatch(r"[\w.-]+/[\w.-]+", value))
     if kind == "phone":
         return re.fullmatch(r"(?:\w+:)?[-+()./\s\d]{7,}(?:(?:x|ext\.?) ?\d+)?", value) is not None
+    if kind == "card":  # `pan` is also India's tax number
+        return re.search(r"[A-WYZa-wyz]{3}", value) is None
     if kind == "ip":
         return "." in value or ":" in value
     return True

@@ -8,11 +8,11 @@ from typing import Any
 
 from indoubt.redact.field_names import Path, ending
 from indoubt.redact.public_fields import role_of
-from indoubt.redact.vocabulary import ALSO_NAMES, is_known, is_strange, known_share, words_in
+from indoubt.redact.vocabulary import ALSO_NAMES, is_known, is_strange, is_word_of_code, known_share, words_in
 
 _WORDS = r"[A-Za-z][a-z]*+(?:[A-Z]{1,5}[a-z]++){0,8}[A-Z]{0,5}\d{0,3}|[A-Z]{2,24}\d{0,3}|\d{1,3}"
 _FIELD_NAME = re.compile(rf"[@$#_]{{0,2}}(?:(?>(?:{_WORDS})(?![A-Za-z0-9]))(?:[_.:-]{{1,2}}|$)){{1,16}}")
-_CODE_NAME = re.compile(r"_?[a-z][a-z0-9]*(?:[_.-][a-z]+\d?|[A-Z][a-z]+)+")
+_CODE_NAME = re.compile(r"_?[a-z][a-z0-9]*(?:[_.-][a-z]+\d?|[A-Z][a-z]+)+|(?:[A-Z][a-z]+){3,}")
 # Their keys are names that the caller made up.
 _OWN_FIELDS = ending(
     r"fields attributes properties props arguments args params parameters variables options settings headers details"
@@ -51,13 +51,17 @@ def is_record(members: Mapping[str, Any]) -> bool:
 def is_map(members: Mapping[str, Any], path: Path, *, in_list: bool) -> bool:
     """For an object in which no key is known: whether it holds things by name."""
     parent = path[-1] if len(path) > 1 else ""
-    if _OWN_FIELDS.search(parent) or any(known_share(name) >= 0.5 for name in members):
+    if _OWN_FIELDS.search(parent) or any(known_share(name) >= 0.5 or _is_a_plural_of_code(name) for name in members):
         return False
     if parent and not in_list and known_share(parent) == 1 and _GROUPING.search(parent):
         return True
     if parent and all(name.istitle() for name in members):
         return True
     return len(members) > 1 and _holds_like_things(members)
+
+
+def _is_a_plural_of_code(name: str) -> bool:
+    return name.endswith("s") and is_word_of_code(name[:-1])
 
 
 def may_name_a_member(name: str, value: Any, path: Path, *, in_list: bool) -> bool:

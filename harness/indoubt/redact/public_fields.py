@@ -16,22 +16,25 @@ Role = Literal["id", "label", "enum", "place", "code", "measure", "time"]
 
 _OBJECTS = (
     "order invoice payment charge refund ticket shipment subscription transaction transfer payout dispute bill receipt"
-    " purchase booking reservation job task batch fulfillment parcel issue po intent rma pull"
+    " purchase job task batch fulfillment parcel issue po intent rma pull"
 )
 _MEASURES = (
     "amounts? totals? subtotal prices? costs? rates? fees? tax(?:es)? balances? quantity qty counts? delta available"
-    " limit offset page cents minor units? tokens sum net gross due paid owed outstanding remaining pending refunded"
-    " refundable captured received charged credits? debits? discounts? shipping tip budget threshold max(?:imum)?"
-    " min(?:imum)? size length width height weight grams bytes duration seconds ms millis minutes hours days timeout"
-    " ttl index points score percent(?:age)? ratio stock on_hand revenue spent usage quota capacity insurance"
-    " principal interest micros money decimal usd eur gbp sequence seq revision watchers port change"
+    " limit offset page cents minor units (?<=_)unit tokens sum net gross due paid owed outstanding remaining pending"
+    " refunded refundable captured received charged credits? debits? discounts? shipping tip budget threshold"
+    " max(?:imum)? min(?:imum)? size length width height weight grams bytes duration seconds ms millis minutes hours"
+    " days timeout ttl index points score percent(?:age)? ratio stock on_hand revenue spent usage quota capacity"
+    " insurance principal interest micros money decimal usd eur gbp sequence seq revision watchers port change"
 )
 MEASURES = "|".join(_MEASURES.split())
 _NOT_PUBLIC = ending(
-    r"(?:gravatar|session|reset|verification|invite|invitation|login|share|magic|recovery|secret)_(?:id|sid|uuid)s?"
-    # These are printed on a person's card, and mean something outside the API.
-    r" (?:member(?:ship)?|subscriber|insured|medicare|medicaid|student|taxpayer|loyalty|mrn)_ids?"
+    r"(?:auth|session|reset|verification|registration|invite|invitation|login|share|magic|recovery|secret)"
+    r"_(?:id|sid|uuid)s?"
+    # These are printed on a person's papers, and mean something outside the API.
+    r" (?:member(?:ship)?|subscriber|insured|loyalty|policy|state|federal|social|health|identity|legal|badge)_ids?"
+    r" (?:booking|reservation)_ref(?:erence)?"
 )
+_ID_OF = re.compile(r"([a-z]{3,})_(?:ids?|ref|reference)$")
 _ON_A_CARD = re.compile(r"loyalty|frequent_flyer|passport|medica(?:re|id)|taxpayer")
 # Some APIs have a fixed choice in these, and others whatever a person typed.
 _OPEN_CHOICE = ending(r"category reasons? resolution decision topics? service product plan brand")
@@ -46,7 +49,7 @@ _STANDING = ending(r"status(?:es)? state role priority action level severity out
 _ENDING = ending(r"last_?(?:4|four)(?:_?digits)? last_digits mask ending(?:_in)? (?:card|account|number)_suffix")
 _ROLES: dict[Role, re.Pattern[str]] = {
     "id": ending(
-        r"ids? sids? gid uuids? guid requestid ts ref reference idempotency_(?:key|token) tracking_(?:code|number)s?"
+        r"ids? sids? gid uuids? guid requestid ts ref reference idempotency_(?:key|token)"
         rf" (?:{'|'.join(_OBJECTS.split())})s?(?:_(?:number|num|no|key))? transfer_group starting_after ending_before"
     ),
     "label": ending(
@@ -56,12 +59,12 @@ _ROLES: dict[Role, re.Pattern[str]] = {
         r"status(?:es)? state types? kind object typename currency currencies mode role method carrier service priority"
         r" channel interval language lang event events topics? action operation op level"
         r" severity brand network direction format behaviou?r visibility outcome tier stage enum const reasons? errors?"
-        r" category decision resolution policy protocol algorithm interaction incoterms?"
-        r" (?:tool|function|operation|event|field|property|type|class|argument)_name"
+        r" category decision resolution policy protocol scheme algorithm interaction incoterms?"
+        r" (?:tool|function|operation|event|field|property|type|class|argument|method|role)_name"
         r" (?:currency|country|province|state|language|service|carrier)_code(?:_v2)? tool_choice"
     ),
     "place": ending("country province"),
-    "code": ending(r"codes? ^digits result required expand include ^fields? param sort sort_by order_by"),
+    "code": ending(r"codes? errorcode\d? ^digits result required expand include ^fields? param sort sort_by order_by"),
     "time": ending(
         r"at on date time datetime timestamp created updated modified start end expires expiry expiration since until"
         r" before after deadline anchor reset epoch when now [gl]te? exp iat nbf oldest latest arrival"
@@ -102,19 +105,19 @@ ID_PREFIXES = frozenset(_ID_PREFIXES.split())
 PREFIXED_ID = re.compile(r"([a-z]{2,8})[_-](?:[a-z]{2,6}_)?(?=[A-Za-z]*\d|\w+[A-Z]\w*[A-Z])[A-Za-z0-9]+")
 VENDOR_ID = re.compile(
     r"(?:A[CP]|C[AFH]|HX|I[MS]|M[BEGM]|PN|RE|SM|V[AE])[0-9a-f]{32}|gid://\w+/\w+/[\d-]+(?:\?\w+=\d+)?"
-    r"|[BCDGTUW]0[A-Z0-9]{7,9}|(?:b?tok|pm_card)_[a-z][A-Za-z_]+"
+    r"|[BCDGTUW]0[A-Z0-9]{7,9}|(?:b?tok|pm_card)_[a-z][A-Za-z_]+|EZ\d0{8}\d"
 )
 _SLACK_ID = re.compile(r"[BCDGTUW](?=[A-Z]*\d)[A-Z0-9]{8,10}")
 _HOLDS_A_SLACK_ID = ("channel", "channels", "user", "users", "members", "team", "creator")
 _LIKE_A_BIRTHDAY = re.compile(
-    r"(?!1900|1970-01-01)(?:19\d\d|200\d)(?:[-/.]?\d\d){2}|\d\d?[-/.]\d\d?[-/.](?:19\d\d|200\d)"
+    r"(?!1900|1970-01-01)(?:19\d\d|200\d)(?:[-/.]?\d\d){2}(?:[T ]00:00.*)?|\d\d?[-/.]\d\d?[-/.](?:19\d\d|200\d)"
 )
 _DATES_NO_BIRTH = re.compile(
     r"version|(?:^|_)(?:start_date|started|hired?|joined|created|opened|founded|effective|purchased?|invoice)(?:_|$)"
 )
 _ACCOUNT_ID = re.compile(r"(?:^|_)(?:account|acct)s?(?:_data|_id(?:_[a-z]+)?)?_(?:ids?|ref|reference)$")
 _ACCOUNT_NUMBER = re.compile(r"\d(?:[ ./-]?\d){6,33}")
-_COLOUR = re.compile(r"#?[0-9A-Fa-f]{6}")
+_COLOUR = re.compile(r"#?[0-9A-Fa-f]{6}|\d{4,8}")
 _ENCODED_PART = re.compile(r"[A-Za-z0-9+/]{16,}")
 _READABLE = re.compile(rb"[A-Za-z0-9@.]{10}")  # random bytes spell this about once in a million
 _MD5_DIGITS = 32
@@ -142,7 +145,10 @@ def fits(role: Role, value: str, path: Path, siblings: Mapping[str, Any]) -> boo
 
 
 def means_more_than_an_id(value: str, path: Path) -> bool:
-    """A bank calls an account's number its id, and WhatsApp packs the recipient's number into a message's."""
+    """The id of what is no everyday thing may be a voter's or a student's. A bank calls an account's number its id,
+    and WhatsApp packs the recipient's number into a message's."""
+    if (of := _ID_OF.search(subject_of(path)[-1])) and not is_known(of[1]) and not PREFIXED_ID.fullmatch(value):
+        return True
     if _ACCOUNT_NUMBER.fullmatch(value):
         return _ACCOUNT_ID.search("_".join(subject_of(path)[-4:])) is not None
     if shapes.IBAN.fullmatch(value):
@@ -195,6 +201,12 @@ def is_an_ending(name: str, value: str) -> bool:
     return len(value) == 4 and value.isascii() and value.isdigit() and _ENDING.search(name) is not None
 
 
+def is_part_of_an_address(value: str, path: Path) -> bool:
+    """A flat's number is small, and many towns are named like everyday words."""
+    is_inside = "".join(subject_of(path)[-2:-1]).endswith("address") and role_of(path) is None
+    return is_inside and len(value) > 1 and (value.isdigit() or (value.isalpha() and value.istitle()))
+
+
 def is_a_colour(name: str, value: str) -> bool:
     return name.endswith(("color", "colour")) and _COLOUR.fullmatch(value) is not None
 
@@ -205,7 +217,7 @@ def is_slack_id(name: str, value: str) -> bool:
 
 def _is_code(value: str, path: Path, siblings: Mapping[str, Any]) -> bool:
     """An error's code, and not one that signs somebody in or redeems a gift."""
-    is_error = re.search(r"error|status|response|reason|decline", "_".join(path[-2:])) is not None
+    is_error = re.search(r"error|status|response|result_code|reason|decline", "_".join(path[-2:])) is not None
     is_error = is_error or (path[-1] == "code" and any(name in siblings for name in _BESIDE_AN_ERROR_CODE))
     if value.isdigit():
         return len(value) <= 6 and is_error

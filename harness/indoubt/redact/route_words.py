@@ -20,7 +20,7 @@ _FILE_NAME = re.compile(
 _DOMAIN = re.compile(r"\.(?:com|net|org|io|dev|co|edu|gov|(?:co|com|org)\.[a-z]{2}|de|fr|nl|ca|eu)$")
 _BEFORE_A_NAME = re.compile(r"u|in|account|org|team|home|lookup|search|by[-_]?\w+")
 _NUMBERED_IN_PRIVATE = re.compile(
-    r"(?i)phone|number|card|ssn|iban|code|otp|pin|token|verif|passport|licen[cs]e|bank|^(?:member|subscriber|patient)s"
+    r"(?i)phone|number|card|ssn|iban|code|otp|pin|token|verif|licen[cs]e|bank|track|^(?:member|subscriber)s"
 )
 _BEFORE_A_MODEL = ("model", "models", "deployments")
 _BEFORE_A_RESOURCE = re.compile(rf"(?i)|api|rest|odata|{'|'.join(_BEFORE_A_MODEL)}|.*\d.*")
@@ -45,7 +45,7 @@ class RouteWords:
 
     def numbers_a_member(self, digits: str, before: str) -> bool:
         is_private = _NUMBERED_IN_PRIVATE.search(before) or self._ledger.knows_phone(digits)
-        return _is_collection(before) and not is_private and not means_more_than_an_id(digits, (snake(before), "id"))
+        return _is_collection(before) and not is_private and not means_more_than_an_id(digits, (f"{snake(before)}_id",))
 
     def _is_routing(self, segment: str, before: str) -> bool:
         """A word of the API's own, and not one that names a member of a collection."""

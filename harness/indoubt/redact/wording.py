@@ -30,7 +30,7 @@ _STAYS = (
 )
 _PIECES = re.compile(
     rf"\\[nrt]|(?:(?<![^\W_])|(?<=\\[nrt]))(?:{'|'.join(_STAYS)}"
-    r"|(?P<birth_date>(?:19\d\d|200\d)-\d\d-\d\d(?!\d)|\d\d?[./-]\d\d?[./-](?:19\d\d|200\d)(?!\d))"
+    rf"|(?P<birth_date>(?:19\d\d|200\d)-\d\d-\d\d|\d\d?[./-]\d\d?[./-](?:19\d\d|200\d))(?!\d)(?:T{_CLOCK})?"
     r"|(?P<token>[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(?![^\W_])"
     r"|(?<![-_])(?:[A-Za-z0-9_-]{4}){5,}+[A-Za-z0-9_-]{2}==(?![\w=\"'])"
     r"|(?<![+/])(?:[A-Za-z0-9+/]{4}){5,}+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)(?![\w=\"']))"
@@ -86,9 +86,11 @@ class Wording:
     def _piece(self, found: re.Match[str]) -> str:
         if found.lastgroup is None or found[0] in self._shown:
             return found[0]
+        if found.lastgroup == "birth_date":
+            return self._ledger.swap("birth_date", found["birth_date"]) + found[0].removeprefix(found["birth_date"])
         if found.lastgroup in ("digits", "fraction"):
             return found.string[found.start() : found.start(found.lastgroup)] + self.hide(found[found.lastgroup])
-        return self._ledger.swap("unlisted" if found.lastgroup == "token" else "birth_date", found[0])
+        return self._ledger.swap("unlisted", found[0])
 
     def _chunk(self, found: re.Match[str]) -> str:
         chunk = found[0]

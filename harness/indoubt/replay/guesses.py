@@ -1,6 +1,6 @@
 """Guesses at which constant of the user's code a pseudonym hides.
 
-A job that looks for `"zapier"` among a ticket's tags finds a pseudonym, and takes another path although it is unchanged.
+A job that looks for `"zapier"` among some tags finds a pseudonym, and takes another path although it is unchanged.
 The key is gone, so only a run with the constant put back can tell whether that explains a difference.
 """
 

@@ -56,7 +56,7 @@ def can_stand_for(recorded: str, now: str, name: str, given: Set[str]) -> bool:
 def _may_be_a_constant(recorded: str, now: str, name: str, given: Set[str], *, was_given: bool) -> bool:
     kind = kind_of((name,), recorded, {})
     if kind == "name" and given.isdisjoint(f"name:{mark}" for mark in marks_in(recorded)):
-        return not was_given or _fits(recorded, now, given)
+        was_given = False
     if was_given:  # a constant may also be in a reply, but a person's details are not taken for one
         is_person = kind is not None or "@" in recorded or is_about_people(name) or name in _ADDRESSEE
         return not is_person and _fits(recorded, now, given)
