@@ -144,8 +144,8 @@ def _run_once(path: Path, subject: Subject, code: CodeSeen | None = None) -> Res
             world.webhooks(service, handler)
         result = Result(path, recorded_duplicates=session.recorded_duplicates())
         with code.watching(run.state.history) if code else contextlib.nullcontext():
-            error = _play(subject, session, world)
-        _judge(result, session, run, error)
+            raised = _play(subject, session, world)
+        _judge(result, session, run, raised)
         return result
 
 
