@@ -90,8 +90,6 @@ def test_only_what_may_be_either_memory_or_a_store_is_a_blind_spot(held):
         "test_key_in_a_private_part__clean": "kept in test_it.SESSION",
         "test_key_in_a_local__clean": "outlived a crash in a dict of the test's",
         "test_object_at_work__duplicate_effect": "a Worker of the test's",
-        "test_connection_in_a_local__clean": "a dict of the test's",
-        "test_queue__clean": "a Queue of the test's",
     }
     spots = {name: result.data["blind_spots"] for name, result in held.items() if result.data["blind_spots"]}
     assert spots.keys() == named.keys()

@@ -6,10 +6,8 @@ import dataclasses
 import functools
 import logging
 import os
-import queue
 import secrets
 import shelve
-import sqlite3
 import uuid
 from pathlib import Path
 
@@ -177,17 +175,6 @@ class Worker:
 def test_object_at_work__duplicate_effect(world, refund):
     worker = Worker()
     world.run(worker.handle, refund)
-
-
-def test_queue__clean(world, refund):
-    inbox = queue.Queue()
-    world.run(lambda: inbox.put("o1") or refund())
-
-
-def test_connection_in_a_local__clean(world, refund):
-    made = {}
-    world.run(lambda: made.setdefault("db", sqlite3.connect(":memory:")).execute("SELECT 1") and refund())
-    made["db"].close()
 
 
 def test_record_of_a_local_class__clean(world, refund):

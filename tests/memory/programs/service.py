@@ -24,3 +24,6 @@ class Service:
             signal.connect(lambda **details: None, weak=False)
             os.environ["LISTENING"] = CLIENT.headers["X-Listening"] = "yes"
             self.is_listening = True
+
+    def notify(self, order):
+        self.mailer.send(order)

@@ -5,7 +5,6 @@ class is the application's even in a fixture, though it may hold one of the test
 """
 
 import io
-import queue
 from collections import deque
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
@@ -15,10 +14,11 @@ from typing import Any
 
 from indoubt.process.memory import Memory, owners
 from indoubt.process.memory.nodes import Node, changeable, is_code
+from indoubt.process.told.queues import QUEUES, node_of, simple_queues
 
 _MOST_OBJECTS = 50_000
 _CONTAINERS = (dict, list, set, deque)
-_DATA = (*_CONTAINERS, bytearray, CellType, io.StringIO, io.BytesIO, SimpleNamespace, queue.Queue)
+_DATA = (*_CONTAINERS, bytearray, CellType, io.StringIO, io.BytesIO, SimpleNamespace, *QUEUES)
 
 
 @dataclass
@@ -80,12 +80,13 @@ class _Walk:
         return is_new
 
     def _fill(self, holding: Holding) -> None:
-        holding.nodes.append(Node.of(holding.subject))
+        holding.nodes.append(node_of(holding.subject))
         for node in holding.nodes:
-            for child in node.children:
-                if owners.is_application_class(type(child)) or issubclass(type(child), queue.Queue):
+            for child in (*node.children, *simple_queues(node.parts())):
+                if owners.is_application_class(type(child)) or issubclass(type(child), QUEUES):
                     self._add(
-                        Holding(child, holding.is_declared), is_record=issubclass(type(node.subject), _CONTAINERS)
+                        Holding(child, holding.is_declared),
+                        is_record=issubclass(type(node.subject), (*_CONTAINERS, *QUEUES)),
                     )
                 elif self._claim(child):
                     holding.nodes.append(Node.of(child))
@@ -100,7 +101,7 @@ class _Walk:
 
 def _opened(values: list[Any]) -> list[Any]:
     """A tuple or a bound method gives way to what it holds."""
-    return changeable(value for value in values if not is_code(value))
+    return [*changeable(value for value in values if not is_code(value)), *simple_queues(values)]
 
 
 def _is_made_by_a_test(function: FunctionType) -> bool:

@@ -45,17 +45,17 @@ def pack(value: Any, depth: int = 0) -> Any:
         return {key if is_atom(key) else pack(key, depth + 1): pack(each, depth + 1) for key, each in value.items()}
     if issubclass(cls, logging.LogRecord):
         return Parcel(cls=pack(cls), parts=pack(_fields_of(value), depth + 1))
-    pickled = _pickled(value)
-    address = Address.of(value) if pickled is None or _equals_only_itself(value) else None
-    if pickled is None and _is_made_of_attributes(value):
+    copy = pickled(value)
+    address = Address.of(value) if copy is None or equals_only_itself(value) else None
+    if copy is None and _is_made_of_attributes(value):
         return Parcel(address, None, pack(cls), pack(owners.attributes_of(value), depth + 1), _text(value))
-    return Parcel(address, pickled, text=_text(value) if pickled is None else "")
+    return Parcel(address, copy, text=_text(value) if copy is None else "")
 
 
 def is_portable(value: Any) -> bool:
     """False for a library's handle, such as a connection, which its text could not stand in for."""
     is_plain = isinstance(value, list | tuple | dict | str | logging.LogRecord | BaseException)
-    return is_plain or _is_made_of_attributes(value) or _pickled(value) is not None
+    return is_plain or _is_made_of_attributes(value) or pickled(value) is not None
 
 
 def _fields_of(record: logging.LogRecord) -> dict[str, Any]:
@@ -68,7 +68,7 @@ def _fields_of(record: logging.LogRecord) -> dict[str, Any]:
     return fields
 
 
-def _equals_only_itself(value: Any) -> bool:
+def equals_only_itself(value: Any) -> bool:
     return inspect.getattr_static(type(value), "__eq__") is vars(object)["__eq__"] and not isinstance(
         value, BaseException
     )
@@ -78,12 +78,12 @@ def _is_made_of_attributes(value: Any) -> bool:
     return owners.is_application_class(type(value)) and not owners.library_bases(type(value))
 
 
-def _pickled(value: Any) -> bytes | None:
+def pickled(value: Any) -> bytes | None:
     try:
-        pickle.loads(pickled := pickle.dumps(value))
+        pickle.loads(copy := pickle.dumps(value))
     except Exception:
         return None
-    return pickled
+    return copy
 
 
 def _text(value: Any) -> str:

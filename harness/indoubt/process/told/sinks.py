@@ -2,6 +2,8 @@
 
 import io
 import queue
+import sys
+import threading
 from collections import deque
 from collections.abc import Iterable
 from typing import Any
@@ -9,8 +11,10 @@ from typing import Any
 from indoubt.process.memory import owners
 from indoubt.process.memory.reach import Reach
 from indoubt.process.told.parcels import Unpacker, is_portable, pack
+from indoubt.process.told.queues import items_of
 
 _STREAMS = (io.StringIO, io.BytesIO)
+_QUEUES = (queue.Queue, queue.SimpleQueue)
 
 
 class Sinks:
@@ -39,25 +43,34 @@ class Sinks:
                 sink.write(added)
             elif isinstance(sink, dict | set):
                 sink.update(added)
-            elif isinstance(sink, queue.Queue):
+            elif isinstance(sink, _QUEUES):
                 for item in added:
                     sink.put_nowait(item)
             else:
                 sink.extend(added)
 
 
+def behind_listeners() -> list[Any]:
+    """What the handlers of each running `QueueListener` write to. No logger leads to them."""
+    kind = getattr(sys.modules.get("logging.handlers"), "QueueListener", ())
+    running: Any = (getattr(vars(thread).get("_target"), "__self__", None) for thread in threading.enumerate())
+    handlers = [handler for each in running if issubclass(type(each), kind) for handler in each.handlers]
+    return [*handlers, *(value for handler in handlers for value in vars(handler).values())]
+
+
 def _is_sink(value: Any) -> bool:
     cls = type(value)
-    is_own = owners.dotted_name(cls).startswith(("builtins.", "collections.", "queue.")) or owners.is_application_class(
-        cls
-    )
-    return cls in _STREAMS or (is_own and issubclass(cls, list | deque | dict | set | queue.Queue))
+    is_standard = owners.dotted_name(cls).startswith(("builtins.", "collections.", "queue.", "_queue."))
+    is_own = is_standard or owners.is_application_class(cls)
+    return cls in _STREAMS or (is_own and issubclass(cls, (list, deque, dict, set, *_QUEUES)))
 
 
 def _contents(sink: Any) -> Any:
     if isinstance(sink, _STREAMS):
         return "" if sink.closed else sink.getvalue()
-    return dict(sink) if isinstance(sink, dict) else list(sink.queue if isinstance(sink, queue.Queue) else sink)
+    if isinstance(sink, _QUEUES):
+        return items_of(sink)
+    return dict(sink) if isinstance(sink, dict) else list(sink)
 
 
 def _added(before: Any, now: Any) -> Any:
