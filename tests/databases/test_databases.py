@@ -45,7 +45,8 @@ def test_asyncpg(run_scenarios, postgres):
 
 
 def test_postgresqls_clock_and_sessions(run_scenarios, postgres):
-    run_scenarios("postgres_clock", "postgres_sessions.py", server=postgres)
+    others = ("postgres_clock.py", "postgres_sessions.py", "-p", "pytest_asyncio.plugin")
+    run_scenarios("postgres_waits", *others, server=postgres)
 
 
 def test_mariadb(run_scenarios, mariadb, mysql_driver):

@@ -239,3 +239,25 @@ async def test_a_crash_leaves_the_answers_of_a_lifespans_pool_to_the_job(column,
     with TestClient(Starlette(routes=[Route("/", claim)], lifespan=lifespan)) as client:
         world.run(client.get, "/")
     assert column("SELECT id FROM claims ORDER BY id") == [1, 2, 3]
+
+
+@pytest.mark.explore(max_faults=1, only=["crash_before"])
+@pytest.mark.fails_with("lost-effect", "mail.sent#1:crash_before")
+async def test_a_lifespans_listener_works_in_a_fork(world):
+    @contextlib.asynccontextmanager
+    async def lifespan(app):
+        listener, app.state.db = await asyncpg.connect(), await asyncpg.connect()
+        await listener.add_listener("claimed", lambda *args: world.emit("mail.sent"))
+        yield
+        await asyncio.gather(listener.close(), app.state.db.close())
+
+    async def claim(request):
+        await request.app.state.db.execute(
+            "UPDATE claims SET n = 1 WHERE id + n = 1 RETURNING pg_notify('claimed', '')"
+        )
+        await asyncio.sleep(1)
+        return Response()
+
+    world.expect("mail.sent")
+    with TestClient(Starlette(routes=[Route("/", claim)], lifespan=lifespan)) as client:
+        world.run(lambda: client.get("/").status_code)

@@ -273,3 +273,29 @@ def test_a_row_with_the_real_time_is_a_blind_spot(admin, older_than_the_world, w
     world.clock.set(datetime(2001, 1, 1, tzinfo=UTC))
     world.run(ask, admin, "SELECT run_at FROM seeds")
     assert ["rows of seeds" in spot.what for spot in blind_spots.recorded()] == [True]
+
+
+@pytest.mark.parametrize(
+    ("sql", "outcome"),
+    [
+        ("SELECT SLEEP(10)", ([0], 10)),
+        ("SELECT SLEEP(600)", (1969, 20)),
+        ("SET STATEMENT max_statement_time = 5 FOR SELECT SLEEP(10)", (1969, 5)),
+        ("UPDATE claims SET n = 9", (1969, 20)),
+        ("SELECT GET_LOCK('held', 600)", ([None], 20)),
+        ("SET STATEMENT max_statement_time = 0 FOR SELECT n FROM claims WHERE id = 1 FOR UPDATE", ([1], 30)),
+    ],
+)
+def test_max_statement_time_passes_in_the_worlds_time(world, sql, outcome):
+    def job():
+        with connect(init_command="SET max_statement_time = 20") as db:
+            began = time.time()
+            try:
+                ending = ask(db, sql)
+            except driver.OperationalError as error:
+                ending = error.args[0]
+            return ending, round(time.time() - began)
+
+    with connect() as holder:
+        world.run(ask, holder, "SELECT GET_LOCK('held', 0)")
+        assert world.race(lambda: bump(1, pause_s=30), job, attempts=1)[1] == outcome

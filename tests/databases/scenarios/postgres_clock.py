@@ -231,3 +231,33 @@ async def copy_by_asyncpg():
 def test_a_default_under_copy_is_a_blind_spot(world, job):
     world.run(job)
     assert ["under COPY into leases" in spot.what for spot in blind_spots.recorded()] == [True]
+
+
+@pytest.fixture(scope="module")
+def seeded():
+    columns = {
+        "renews_at": "now() + interval '1 year'",
+        "ended_at": "localtimestamp - interval '90 days'",
+        "due_on": "current_date + 100",
+        "typed_at": "timestamptz '2024-03-14 10:30Z'",
+    }
+    with psycopg.connect(autocommit=True) as db:
+        db.execute(f"CREATE TEMP TABLE plans AS SELECT {', '.join(f'{sql} {name}' for name, sql in columns.items())}")
+        db.execute("CREATE TEMP TABLE trials (due_on date)")
+        yield db
+
+
+@pytest.mark.parametrize(
+    ("source", "spots"),
+    [
+        ("renews_at FROM plans", 1),
+        ("ended_at FROM plans", 1),
+        ("due_on FROM plans", 1),
+        ("typed_at FROM plans", 0),
+        ("* FROM trials", 0),
+    ],
+)
+def test_a_real_time_is_a_blind_spot_however_far_from_today(seeded, world, source, spots):
+    seeded.execute("INSERT INTO trials VALUES (current_date + 100)")
+    world.run(lambda: seeded.execute(f"SELECT {source}").fetchall())
+    assert len(blind_spots.recorded()) == spots

@@ -23,13 +23,13 @@ AS $$ BEGIN SET app.actor = 'job'; CREATE TEMP TABLE made_inside (id serial); EN
 """
 SESSION = """
 SELECT current_user::text, current_setting('search_path'), current_setting('work_mem'),
-    current_setting('app.kept', true),
+    current_setting('app.kept', true), current_setting('app.region', true),
     concat(current_setting('app.tenant', true), current_setting('app.actor', true)),
     ARRAY(SELECT pg_listening_channels()), ARRAY(SELECT name FROM pg_prepared_statements WHERE from_sql),
     ARRAY(SELECT name FROM pg_cursors WHERE is_holdable),
     ARRAY(SELECT relname::text FROM pg_class WHERE relnamespace = pg_my_temp_schema())
 """
-ARRANGED = ["SET work_mem = '5MB'", "LISTEN kept", "PREPARE kept AS SELECT 1"]
+ARRANGED = ["SET work_mem = '5MB'", "SET app.region = 'north'", "LISTEN kept", "PREPARE kept AS SELECT 1"]
 LEFT = [
     "SELECT sessions.enter()", "SET search_path = sessions", "RESET work_mem", "SET app.kept = 'lost'",
     "UNLISTEN *", "LISTEN orders", "DEALLOCATE kept", "PREPARE peek AS SELECT 2", "CREATE TEMP VIEW recent AS SELECT 1",

@@ -58,7 +58,7 @@ class _Leftovers(PostgresLeftovers):
     """The driver sends LISTEN only for a channel that has no callback yet, so its callbacks go back too."""
 
     def __init__(self, session: "AsyncpgSession") -> None:
-        super().__init__(session.try_out)
+        super().__init__(session.try_out, session.reopen)
         self._connection = session.connection
         self.jobs_listeners: list[tuple[str, Any]] = []  # each a channel and a callback
 
@@ -81,6 +81,8 @@ class AsyncpgSession(PostgresSession):
         self.awaiting = False  # the server's answer
         self.stand_in: str | None = None  # the savepoint that would be the job's transaction but for the test's
         self.lent = False  # we began the open transaction, which the driver does not expect
+        self.is_read_by_loop = False  # an answer is on its way, as to a COPY
+        self.unheard: list[tuple[Any, ...]] = []  # notifications that a dying child took off the parent's socket
         self._prepared: Rows = []
         if self.is_open:
             self.wire, params = Wire(connection), connection._params
@@ -130,6 +132,17 @@ class AsyncpgSession(PostgresSession):
         ending: Exception = asyncpg.PostgresError.new({"C": sqlstate, "M": message, "S": "ERROR"})
         return ending
 
+    @property
+    def may_listen(self) -> bool:
+        return bool(self.connection()._listeners) and not (self.sending or self.awaiting or self.is_read_by_loop)
+
+    def hear(self) -> bool:
+        """The driver hands each to the loop, in the context that the loop's own reading has."""
+        key = self.connection()._loop._selector.get_map().get(self.socket)
+        if key and key.data[0] and self.may_listen:
+            key.data[0]._context.copy().run(self.run, ";SELECT")
+        return False
+
     def crash(self) -> None:
         self.stand_in = None
         super().crash()
@@ -147,26 +160,38 @@ class AsyncpgSession(PostgresSession):
         for name, sql in (self.run(_PREPARED) or []) if self.is_open and not self.lost else []:
             if [name, sql] not in self._prepared:  # the job may have chosen the name, and will again
                 self.try_out(f'DEALLOCATE "{name}"')
-        return super().keepsake()._replace(of_driver=(_DRIVER._uid, self._prepared))
+        return super().keepsake()._replace(of_driver=(_DRIVER._uid, self._prepared, self._for_the_tests_listeners()))
 
     def revive(self, keepsake: Keepsake) -> None:
         # The child prepared statements under the names that the parent would choose next.
-        last_name, self._prepared = keepsake.of_driver
+        last_name, self._prepared, unheard = keepsake.of_driver
         _DRIVER._uid = max(_DRIVER._uid, last_name)
         was_in_transaction = self.in_transaction
         super().revive(keepsake)
         if self.in_transaction and not was_in_transaction:
             self.lent = self.rollback_owed = True
+        for notification in unheard:
+            self.connection()._process_notification(*notification)
+
+    def _for_the_tests_listeners(self) -> list[tuple[Any, ...]]:
+        return [each for each in self.unheard if self.is_open and each[1] in self.connection()._listeners]
+
+    def reconnect(self) -> None:
+        self._prepared = self.run(_PREPARED) or []
+        super().reconnect()
 
     def resume(self, *, reconnect: bool) -> None:
         connection = self.connection()
         if reconnect:
+            was_reading = self.wire.transport.is_reading()
             self.wire.transport.pause_reading()
             line = self.open_line()
             line.wire.transport.pause_reading()
             self.wire.trade(line.wire)
             self.pid = _new_pids[connection] = line.connection.get_server_pid()
             line.close()
+            if was_reading:
+                self.wire.transport.resume_reading()
             for name, sql in self._prepared:
                 with suppress(asyncpg.PostgresError):  # its table was temporary, or has gone
                     self.wire.finish(connection._protocol.prepare(name, sql, None, record_class=asyncpg.Record))

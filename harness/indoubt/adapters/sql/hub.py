@@ -193,6 +193,7 @@ class Hub:
                 session.leftovers.before_jobs(statement, session.connection())
             session.before(statement)
         elif session.is_open:
+            self._real_rows.before_tests(statement)
             session.leftovers.before_tests(statement)
         session.sending = True
         try:

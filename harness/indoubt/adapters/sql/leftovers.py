@@ -88,7 +88,10 @@ class Leftovers(ABC):
         if self._is_changed or (ends_run and self._remembered):
             self._take_in_tests_changes()
             remembered = {} if ends_run else self._remembered
-            self._is_changed = self.first is not None and not self._become(self.first | remembered)
+            self._is_changed = self.first is not None and not self._go_back_to(self.first | remembered)
+
+    def _go_back_to(self, wanted: State) -> bool:
+        return self._become(wanted)
 
     def move_in(self, state: State) -> None:
         """For a connection that had to be opened again."""

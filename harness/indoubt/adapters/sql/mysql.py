@@ -4,6 +4,7 @@ A forked child talks over its parent's socket, as with PostgreSQL. Before each s
 world's time, which `NOW()`, defaults and triggers all read, and is told not to wait for locks: `mysql_locks` does that.
 """
 
+import math
 import re
 from abc import abstractmethod
 from collections import deque
@@ -15,7 +16,7 @@ from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.leftovers import State
 from indoubt.adapters.sql.mysql_leftovers import MysqlLeftovers
 from indoubt.adapters.sql.sessions import SAMPLED_ROWS, Nap, Session
-from indoubt.adapters.sql.statements import Rows, Statement
+from indoubt.adapters.sql.statements import STATEMENT_TIME, Rows, Statement
 from indoubt.adapters.sql.waiting import keeping_baton
 
 _COMMIT_IMPLICITLY = ("create", "alter", "drop", "rename", "lock", "grant", "revoke", "analyze", "optimize")
@@ -51,7 +52,7 @@ class MysqlSession(Session):
         self.holds_names = self.holds_tables = False
         self.wrote = False
         self._begun = self._implied = False  # by BEGIN; by a statement while autocommit is off
-        self.sleep_s = 0.0  # of the statement on its way
+        self.napping: Nap | None = None  # for the statement on its way
         self.results: deque[Any] = deque()  # of the last text, read but not yet asked for. The last may be an error
         self.leftovers = MysqlLeftovers(self)
         self._bodies: dict[str, str] = {}  # of procedures
@@ -131,10 +132,19 @@ class MysqlSession(Session):
         return rows or []
 
     def nap(self) -> Nap | None:
-        return Nap(self.sleep_s) if self.sleep_s else None
+        return self.napping
+
+    def time_limit_s(self, statement: Statement) -> float:
+        """`max_statement_time`. Asked only once a statement sleeps or waits, which is all the time that it can take."""
+        own = STATEMENT_TIME.match(statement.sql)
+        rows = [[own[1]]] if own else self.ask("SELECT @@max_statement_time")
+        return (float(rows[0][0]) if rows else 0) or math.inf
+
+    def interrupted(self) -> Exception:
+        return self.operational_error(1969, "Query execution was interrupted (max_statement_time exceeded)")
 
     def after(self, statement: Statement, attempt: object, *, ok: bool) -> None:
-        self.sleep_s = 0.0
+        self.napping = None
         if not statement.is_single and self.is_open:  # it may have begun or ended a transaction
             self.ask_state()
             self.wrote = self.wrote and self.in_transaction

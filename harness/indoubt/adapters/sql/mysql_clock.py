@@ -3,6 +3,7 @@
 import re
 
 from indoubt.adapters.sql.mysql import MysqlSession
+from indoubt.adapters.sql.sessions import Nap
 from indoubt.adapters.sql.statements import MYSQL_NOISE, Statement
 from indoubt.core import blind_spots
 
@@ -17,15 +18,24 @@ def on_worlds_time(session: MysqlSession, statement: Statement, sql: str) -> str
         return sql
     if "sysdate" in sql.lower():
         sql = _SYSDATE.sub(lambda found: found["noise"] or "NOW", sql)
+    sleep_s = 0.0
     for start, end in reversed(_sleeps(sql)):
         if rows := session.ask(f"SELECT GREATEST(COALESCE({sql[start:end]}, 0), 0) + 0e0"):
-            session.sleep_s += float(rows[0][0])
+            sleep_s += float(rows[0][0])
             sql = f"{sql[:start]}0{sql[end:]}"
         else:
             _record("a SLEEP that depends on a row")
+    if sleep_s:
+        session.napping = _nap(session, statement, sleep_s)
     if not statement.is_single and _sleeps(session.all_that_runs(statement).removeprefix(statement.sql)):
         _record("a procedure's SLEEP")
     return sql
+
+
+def _nap(session: MysqlSession, statement: Statement, sleep_s: float) -> Nap:
+    if sleep_s < (limit_s := session.time_limit_s(statement)):
+        return Nap(sleep_s)
+    return Nap(limit_s, None if statement.detail.lower().startswith("do") else session.interrupted())  # DO hides errors
 
 
 def _sleeps(sql: str) -> list[tuple[int, int]]:

@@ -19,7 +19,7 @@ from indoubt.runtime.scheduler import Stuck
 
 _LOCK = "a MySQL lock"
 _DEADLOCK = 1213
-_GET_LOCK = re.compile(r"\bget_lock\s*\((?P<name>.+?),\s*(?P<seconds>-?[\d.]+)(e0)?\s*\)", re.IGNORECASE | re.DOTALL)
+_GET_LOCK = re.compile(r"\bget_lock\s*\((?P<name>.+?),\s*(?P<seconds>-?[\d.]+(e0)?)\s*\)", re.IGNORECASE | re.DOTALL)
 _FOR_EVER_S = 36 * 3600.0
 
 
@@ -66,8 +66,10 @@ class Locks:
         try:
             if not attempt():
                 timeouts = session.timeouts or Timeouts(0, 0)
-                if not self._wait(session, statement, attempt, timeouts.rows_s if statement.is_point else _FOR_EVER_S):
-                    raise refusals.pop()
+                wait_s = timeouts.rows_s if statement.is_point else _FOR_EVER_S
+                limit_s = session.time_limit_s(statement)
+                if not self._wait(session, statement, attempt, min(wait_s, limit_s)):
+                    raise session.interrupted() if limit_s < wait_s else refusals.pop()
         finally:
             self._changes += 1
 
@@ -80,9 +82,13 @@ class Locks:
             return session.ask(f"SELECT IS_USED_LOCK({asked['name']}) <> CONNECTION_ID()") != [["1"]]
 
         seconds = float(asked["seconds"])
-        if not seconds or is_free() or self._wait(session, statement, is_free, _FOR_EVER_S if seconds < 0 else seconds):
+        if not seconds or is_free():
             return sql
-        return f"{sql[: asked.start('seconds')]}0{sql[asked.end('seconds') :]}"
+        wait_s, limit_s = _FOR_EVER_S if seconds < 0 else seconds, session.time_limit_s(statement)
+        if self._wait(session, statement, is_free, min(wait_s, limit_s)):
+            return sql
+        at_once = "NULL" if limit_s < wait_s else "0"  # which is also what it then returns
+        return f"{sql[: asked.start('seconds')]}{at_once}{sql[asked.end('seconds') :]}"
 
     def _wait(self, session: MysqlSession, statement: Statement, attempt: Callable[[], bool], timeout_s: float) -> bool:
         if not self._scheduler.in_round:

@@ -9,7 +9,7 @@ from typing import Any
 
 import asyncpg
 
-from indoubt.adapters.sql import hosts
+from indoubt.adapters.sql import hosts, postgres_notifications
 from indoubt.adapters.sql.asyncpg_session import AsyncpgSession
 from indoubt.adapters.sql.asyncpg_wire import Work, alone, unhooked
 from indoubt.adapters.sql.hooks import hook
@@ -38,6 +38,7 @@ class Readers:
         self._hub = hub
         self._paused: set[AsyncpgSession] = set()
         self._paused_for_fork: list[AsyncpgSession] = []
+        self.has_stopped = False  # the round is over
 
     def pause(self, session: AsyncpgSession) -> None:
         self._paused.add(session)
@@ -48,9 +49,16 @@ class Readers:
             session.wire.transport.resume_reading()
 
     def begin_round(self) -> None:
+        self.has_stopped = False
         for session in self._sessions_on([loops.running_loop(), loops.own_loop()]):
             if not session.connection()._listeners:
                 self.pause(session)
+
+    def watch_listeners(self, loop: Any) -> None:
+        for session in self._sessions_on([loop]):
+            if session.connection()._listeners:
+                self.pause(session)
+                self.resume(session)
 
     def before_fork(self) -> None:
         """Another thread's loop, such as a TestClient's, runs on in the parent and would take the child's answers."""
@@ -72,6 +80,7 @@ class Readers:
                     yield session
 
     def stop(self) -> None:
+        self.has_stopped = True
         for session in self._paused:
             if (connection := session.connection()) and connection._loop.is_closed():
                 session.hang_up()
@@ -183,9 +192,14 @@ async def _step_through(hub: Hub, session: AsyncpgSession, work: Work) -> Any:
 
 
 async def _wait_in_loop(hub: Hub, original: Any, protocol: Any, *args: Any, **kwargs: Any) -> Any:
-    if session := session_of(hub, _connection_of(protocol)):
-        hub.part(Readers).resume(session)
-    return await original(protocol, *args, **kwargs)
+    if (session := session_of(hub, _connection_of(protocol))) is None:
+        return await original(protocol, *args, **kwargs)
+    hub.part(Readers).resume(session)
+    session.is_read_by_loop = True
+    try:
+        return await original(protocol, *args, **kwargs)
+    finally:
+        session.is_read_by_loop = False
 
 
 async def _copy_in(hub: Hub, original: Any, protocol: Any, sql: str, *args: Any) -> Any:
@@ -201,6 +215,25 @@ async def _listen(hub: Hub, original: Any, connection: Any, channel: str, callba
         hub.part(Readers).resume(session)
         if hub.attempt() and not (session.is_jobs_own or is_housekeeping()):
             session.leftovers.jobs_listeners += [(channel, each) for each in connection._listeners[channel] - before]
+
+
+def _renew_loop(hub: Hub, original: Any, loop: Any) -> None:
+    """A child's loop gets a new selector, which knows of no listener."""
+    original(loop)
+    hub.part(Readers).watch_listeners(loop)
+
+
+def _announce(hub: Hub, original: Any, connection: Any, *notification: Any) -> None:
+    """It may come with the answer to a statement of ours, and the callback's own statements must be points."""
+    token = unhooked.set(False)
+    try:
+        session = session_of(hub, connection)
+        if session and session.inherited and hub.part(Readers).has_stopped:
+            session.unheard.append(notification)
+        else:
+            original(connection, *notification)
+    finally:
+        unhooked.reset(token)
 
 
 async def _await_cancellation(hub: Hub, original: Any, protocol: Any, *args: Any) -> Any:
@@ -335,6 +368,9 @@ def patches(library: Any) -> list[Patch]:
         hook(library.connect_utils, "_connect_addr", _connect),
         hook(connection, "close", _close),
         hook(connection, "add_listener", _listen),
+        hook(connection, "_process_notification", _announce),
+        hook(loops, "after_fork", _renew_loop),
+        postgres_notifications.in_selectors(),
         hook(connection, "_abort", _abort),
         hook(connection, "_cancel_current_command", _cancel),
         hook(protocol, "_wait_for_cancellation", _await_cancellation),

@@ -15,13 +15,13 @@ from indoubt.adapters.sql.postgres import PostgresSession, conninfo_of
 from indoubt.adapters.sql.postgres_clock import WorldsTime
 from indoubt.adapters.sql.postgres_leftovers import with_parameters
 from indoubt.adapters.sql.postgres_locks import Locks, scheduled
+from indoubt.adapters.sql.postgres_notifications import NOTIFICATION
 from indoubt.adapters.sql.statements import BEGIN, COMMIT, ROLLBACK, Rows, Statement, parse
 from indoubt.adapters.sql.waiting import keeping_baton, wait_async
 from indoubt.core.private_names import require
 from indoubt.runtime.patching import Patch
 from indoubt.runtime.scheduler import local
 
-_NOTIFICATION = "a PostgreSQL notification"
 _SAVEPOINT = Statement("savepoint")
 _RELEASE = Statement("release")
 
@@ -144,7 +144,7 @@ def _wait(hub: Hub, original: Any, connection: Any, steps: Any, *args: Any, **op
         return hub.part(Locks).wait(session, steps)
     if _is_listening(steps) and session.scheduled and session.is_open:
         listener = _Listener(session, options)
-        hub.scheduler.wait(listener.has_heard, listener.timeout_s, _NOTIFICATION, on_socket=listener.timeout_s is None)
+        hub.scheduler.wait(listener.has_heard, listener.timeout_s, NOTIFICATION, on_socket=listener.timeout_s is None)
         if heard := listener.hand_over():
             return heard
     return original(connection, steps, *args, **options)
@@ -181,7 +181,7 @@ async def _wait_async(hub: Hub, original: Any, connection: Any, steps: Any, *arg
     is_timed = _is_listening(steps) and options.get("timeout", options.get("interval")) is not None
     if is_timed and session.scheduled and session.is_open and hub.scheduler.in_round:
         listener = _Listener(session, options)
-        await wait_async(hub.scheduler, listener.has_heard, listener.timeout_s, _NOTIFICATION)
+        await wait_async(hub.scheduler, listener.has_heard, listener.timeout_s, NOTIFICATION)
         if heard := listener.hand_over():
             return heard
     return await original(connection, steps, *args, **options)

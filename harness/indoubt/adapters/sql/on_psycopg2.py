@@ -3,14 +3,14 @@
 import ctypes
 import select
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
 import psycopg2
 from psycopg2 import errors, extensions
 
-from indoubt.adapters.sql import hosts
+from indoubt.adapters.sql import hosts, postgres_notifications
 from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.postgres import IDLE, PostgresSession, conninfo_of
@@ -20,9 +20,10 @@ from indoubt.adapters.sql.postgres_locks import READ, WRITE, Locks, Steps, sched
 from indoubt.adapters.sql.statements import COMMIT, ROLLBACK, Rows, Statement, parse
 from indoubt.adapters.sql.waiting import keeping_baton
 from indoubt.runtime.patching import Patch, SetMethod
+from indoubt.runtime.scheduler import local
 
 _Connection, _Cursor = extensions.connection, extensions.cursor
-_rollback, _close, _execute = _Connection.rollback, _Connection.close, _Cursor.execute
+_rollback, _close, _poll, _execute = _Connection.rollback, _Connection.close, _Connection.poll, _Cursor.execute
 _CONNECTED = (extensions.STATUS_READY, extensions.STATUS_BEGIN, extensions.STATUS_PREPARED)
 _SUCCEEDED = (1, 2)  # libpq's result statuses for a command and for rows
 
@@ -84,6 +85,7 @@ class Psycopg2Session(PostgresSession):
     def __init__(self, connection: Any) -> None:
         super().__init__(connection)
         self.interruption: BaseException | None = None  # raised from the callback, it would close the connection
+        self.has_news = False  # we took a notification off the socket, and the user has not polled since
         if self.is_open:
             self._identify()
 
@@ -130,6 +132,20 @@ class Psycopg2Session(PostgresSession):
                 _execute(_Cursor(connection), "SELECT 1")
         return rows
 
+    @property
+    def may_listen(self) -> bool:
+        return self.is_open and not self.is_mid_exchange
+
+    def hear(self) -> bool:
+        if not (self.sending or self.is_mid_exchange):
+            connection = self.connection()
+            count = len(connection.notifies)
+            self.run("")
+            with suppress(psycopg2.Error):  # the user's own poll will raise it
+                _poll(connection)
+            self.has_news |= len(connection.notifies) != count or not self.is_open
+        return self.has_news
+
     def error(self, sqlstate: str, message: str) -> Exception:
         ending: Exception = errors.lookup(sqlstate)(message)
         ending.__setstate__({"pgcode": sqlstate, "pgerror": message})
@@ -150,7 +166,7 @@ def session_of(hub: Hub, connection: Any) -> Psycopg2Session | None:
 
 
 def _steps(connection: Any) -> Steps:
-    while (state := connection.poll()) != extensions.POLL_OK:
+    while (state := _poll(connection)) != extensions.POLL_OK:
         yield READ if state == extensions.POLL_READ else WRITE
 
 
@@ -251,6 +267,16 @@ def _closing(connection: Any) -> None:
     _close(connection)
 
 
+def _polling(connection: Any) -> Any:
+    hub = Hub.current
+    session = session_of(hub, connection) if hub and local.actor and connection.status in _CONNECTED else None
+    if hub and session and session.is_open and not session.is_mid_exchange:
+        hub.part(Locks).settle()
+        session.hear()
+        session.has_news = False
+    return _poll(connection)
+
+
 def _connect(hub: Hub, original: Any, dsn: str, *args: Any, **kwargs: Any) -> Any:
     hosts.check_libpq(hub, "psycopg2", extensions.parse_dsn(dsn))
     with keeping_baton():
@@ -274,6 +300,8 @@ class _Callback:
 def patches(library: Any) -> list[Patch]:
     return [
         _Callback(),
+        postgres_notifications.in_select(),
+        postgres_notifications.in_selectors(),
         hook(library, "_connect", _connect),
         SetMethod(
             _Cursor,
@@ -288,5 +316,6 @@ def patches(library: Any) -> list[Patch]:
             rollback=_ending(_rollback, ROLLBACK),
             lobject=_without_callback(_Connection.lobject),
             close=_closing,
+            poll=_polling,
         ),
     ]

@@ -4,17 +4,20 @@ A forked child talks over its parent's socket while the parent waits for it. So 
 left it, with its settings, temporary tables and open transaction. Before it dies, the child rolls back and unlocks.
 """
 
+import math
 import os
 from abc import abstractmethod
 from typing import Any, NamedTuple, Protocol
 
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.leftovers import State
+from indoubt.adapters.sql.postgres_idling import IdleLimit
 from indoubt.adapters.sql.postgres_leftovers import PostgresLeftovers
 from indoubt.adapters.sql.postgres_text import FIRST_USERS_OID
 from indoubt.adapters.sql.postgres_timers import Timeout, Timers, timeout_of
 from indoubt.adapters.sql.sessions import SAMPLED_ROWS, Nap, Session
 from indoubt.adapters.sql.statements import Rows, Statement
+from indoubt.core import blind_spots
 
 IDLE, ACTIVE, IN_TRANSACTION, IN_ERROR = range(4)  # libpq's transaction statuses
 _NEVER_WAIT = ("begin", "rollback", "savepoint", "release", "set", "reset", "show")
@@ -28,6 +31,7 @@ FROM pg_attribute JOIN pg_class ON oid = attrelid WHERE attnum > 0 AND NOT attis
         AND pid <> pg_backend_pid()) AND NOT pg_is_other_temp_schema(relnamespace)
     THEN pg_relation_size(oid) > 0 END))
 """
+_ADVISORY_LOCKS = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"
 
 
 class Line(Protocol):
@@ -41,6 +45,7 @@ class Line(Protocol):
 class Keepsake(NamedTuple):
     lost: bool  # the parent's copy cannot go on over the same socket
     state: State | None  # for the connection that replaces it
+    emptied: set[str]
     of_driver: Any = None
 
 
@@ -48,6 +53,7 @@ class PostgresSession(Session):
     pid: int
     socket: int
     conninfo: str
+    leftovers: PostgresLeftovers
 
     def __init__(self, connection: Any) -> None:
         super().__init__(connection)
@@ -58,7 +64,9 @@ class PostgresSession(Session):
         self.was_in_transaction = False  # when last seen: a closed connection cannot be asked
         self.lost = False
         self.has_slept = False  # the statement on its way counts its sleeps
-        self.leftovers = PostgresLeftovers(self.try_out)
+        self.leftovers = PostgresLeftovers(self.try_out, self.reopen)
+        self.idle_limit = IdleLimit(self.run)
+        self._was_cut_off = False  # its transaction idled too long, and the job has yet to learn that
         self._timers = Timers(self)
         self._inherited_state: State | None = None
 
@@ -88,6 +96,15 @@ class PostgresSession(Session):
     def in_place_of(self, error: BaseException | None, sqlstate: str, message: str) -> BaseException | None:
         """What to raise for a statement that we cancelled, where the server would have ended it later."""
         return self.error(sqlstate, message)
+
+    @property
+    def may_listen(self) -> bool:
+        """Whether a wait on its socket is a wait for notifications."""
+        return False
+
+    def hear(self) -> bool:
+        """Fetches every notification so far. True if whoever watches the socket has yet to be told of one."""
+        return False
 
     def store_error(self) -> Exception:
         return self.error("58030", "could not write to file: Input/output error")
@@ -124,9 +141,40 @@ class PostgresSession(Session):
         return self.status == ACTIVE
 
     def before(self, statement: Statement) -> None:
+        self.end_if_idle_too_long()
+        if self._was_cut_off:
+            self._report_cut(statement)
         super().before(statement)
         if not (statement.verb in _NEVER_WAIT and statement.is_single) and self._may_meet_a_lock():
             self._take_over_timeouts(statement)
+
+    @property
+    def idle_left_s(self) -> float:
+        if (left_s := self.idle_limit.left_s) == math.inf or self.sending or not self.is_open:
+            return math.inf
+        return left_s if self.in_transaction and not self.is_mid_exchange else math.inf
+
+    def end_if_idle_too_long(self) -> None:
+        """The server would hang up. We roll back, since the connection may be one that later runs need."""
+        if self.idle_left_s > 0 or Hub.current is None:
+            return
+        Hub.current.session_of(self.connection())  # in a child, this may be its first use
+        self.idle_limit.stop()
+        if self.owner is not None:
+            self.drop_leaked()
+            self.unlock()
+            self._was_cut_off = True
+        elif self.holder is not None:
+            what = "a job outlasted idle_in_transaction_session_timeout inside the test's transaction, which went on"
+            blind_spots.record("clock", what, "Commit what the test arranges before it runs a job.")
+
+    def _report_cut(self, statement: Statement) -> None:
+        self._was_cut_off = False
+        if not statement.ends:
+            self.fail_write()
+            super().after(statement, self.user, ok=False)
+        if not (statement.ends and statement.verb == "rollback"):
+            raise self.error("25P03", "terminating connection due to idle-in-transaction timeout")
 
     def _may_meet_a_lock(self) -> bool:
         others = [each for each in Hub.current.sessions() if each is not self] if Hub.current else []
@@ -155,6 +203,11 @@ class PostgresSession(Session):
         self.may_time_out |= statement.sets_timeout
         self.used_advisory |= statement.advisory > 0 and attempt is not None
         super().after(statement, attempt, ok=ok)
+        self.idle_limit.may_be_set |= statement.sets_timeout
+        if attempt and self.is_open and self.in_transaction:
+            self.idle_limit.start()
+        else:
+            self.idle_limit.stop()
 
     def fail_write(self) -> None:
         """The transaction refuses every statement until it is rolled back."""
@@ -169,7 +222,7 @@ class PostgresSession(Session):
     def unlock(self) -> None:
         if self.used_advisory:
             self.run("SELECT pg_advisory_unlock_all()")
-        self.used_advisory = False
+        self.used_advisory = self._was_cut_off = False
         self._timers.resume()
         super().unlock()
 
@@ -197,12 +250,30 @@ class PostgresSession(Session):
         os.close(nowhere)
 
     def keepsake(self) -> Keepsake:
-        return Keepsake(self.lost, (self.leftovers.first or self._inherited_state) if self.lost else None)
+        state = (self.leftovers.first or self._inherited_state) if self.lost else None
+        if state and self.is_open:
+            state = state | (self.leftovers.unlisted() or {})
+        return Keepsake(self.lost, state, self.leftovers.emptied)
 
     def revive(self, keepsake: Keepsake) -> None:
         self.resume(reconnect=keepsake.lost)
+        self.leftovers.emptied |= keepsake.emptied
         if keepsake.state:
             self.leftovers.move_in(keepsake.state)
+
+    def reopen(self, state: State) -> bool:
+        """False if that would lose a transaction or a lock of the test's."""
+        if self.status != IDLE or self.run(_ADVISORY_LOCKS) != []:
+            return False
+        if Hub.current and Hub.current.in_child:
+            self.lost = True  # the parent does it
+        else:
+            self.reconnect()
+            self.leftovers.move_in(state)
+        return True
+
+    def reconnect(self) -> None:
+        self.resume(reconnect=True)
 
 
 def conninfo_of(options: dict[str, str]) -> str:

@@ -2,14 +2,20 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
+from indoubt.adapters.sql import users_source
+from indoubt.adapters.sql.housekeeping import is_housekeeping
 from indoubt.adapters.sql.leftovers import Leftovers, State
 from indoubt.adapters.sql.postgres_text import FIRST_USERS_OID, literal
-from indoubt.adapters.sql.statements import Rows, Statement
+from indoubt.adapters.sql.statements import WRITES, Rows, Statement
+from indoubt.core import blind_spots
 
 # A setting of the application's own, such as app.tenant, is in no list. Python and PostgreSQL both read this.
-_OWN_SETTING = r"""(?:set\s+(?:session\s+)?"?|set_config\s*[(]\s*')(\w+[.][\w.]+)"""
+_OWN_SETTING = r"""(?:set\s+(?:(?:session|local)\s+)?"?|set_config\s*[(]\s*')(\w+[.][\w.]+)"""
+_MAY_NAME_ONE = re.compile(r"""(?:['"]|\b(?:set|session)\s+)([a-z_]\w*(?:[.][a-z_]\w*)+)""", re.ASCII)
+_REMEDY = "Leave no transaction, advisory lock or temporary table of the test's own on the job's connection."
 _LISTED = """
 SELECT 1, 'RESET SESSION AUTHORIZATION', format('SET SESSION AUTHORIZATION %I', session_user)
 UNION ALL SELECT 2, 'RESET ROLE', format('SET ROLE %I', current_user) WHERE current_user <> session_user
@@ -30,9 +36,10 @@ _SET_BY_FUNCTIONS = (
 
 
 class PostgresLeftovers(Leftovers):
-    def __init__(self, try_out: Callable[[str], Rows | None]) -> None:
+    def __init__(self, try_out: Callable[[str], Rows | None], reopen: Callable[[State], bool]) -> None:
         super().__init__()
-        self._try_out = try_out
+        self._try_out, self._reopen = try_out, reopen
+        self.emptied: set[str] = set()  # settings that a new connection would not have. RESET leaves them as ''
 
     def send(self, sql: str) -> Rows | None:
         return self._try_out(sql)
@@ -52,8 +59,49 @@ class PostgresLeftovers(Leftovers):
 
     def named(self, name: str) -> State:
         """Asked with SHOW, since a SELECT would fix the transaction's snapshot early."""
-        ((value,),) = self.send(f'SHOW "{name}"') or [[""]]
-        return {f'RESET "{name}"': f'SET "{name}" = {literal(value)}'} if value else {}
+        return {_reset(name): _set(name, value) for (value,) in self.send(f'SHOW "{name}"') or ()}
+
+    def unlisted(self) -> State | None:
+        """The own settings that no job has set. Any dotted name in the user's source may be one."""
+        names = set().union(*map(_dotted_names, users_source.texts())) - self._names
+        rows = self.send(
+            f"SELECT name, current_setting(name) FROM unnest('{{{','.join(sorted(names))}}}'::text[]) name "
+            "WHERE current_setting(name, true) IS NOT NULL"
+        )
+        return None if rows is None else {_reset(name): _set(name, value) for name, value in rows}
+
+    def before_jobs(self, statement: Statement, connection: object) -> None:
+        if self.emptied and not is_housekeeping():
+            self.emptied -= self.names_in(statement)
+            for name in sorted(self.emptied) if statement.verb in ("select", *WRITES) else ():
+                what = f"after a crash {name} is empty, where a new connection's is NULL"
+                blind_spots.record("store", what, _REMEDY)
+        super().before_jobs(statement, connection)
+
+    def _go_back_to(self, wanted: State) -> bool:
+        if not self._become(wanted):
+            return False
+        self.emptied -= self._names
+        if emptied := {name for name in self._names if _reset(name) not in wanted and self.named(name)}:
+            self.emptied = set() if self._renew(wanted) else self.emptied | emptied
+        return True
+
+    def _renew(self, wanted: State) -> bool:
+        """Only a new connection has no such setting. False if the test would lose something by that."""
+        return all(wanted.values()) and (unlisted := self.unlisted()) is not None and self._reopen(wanted | unlisted)
+
+
+def _reset(name: str) -> str:
+    return f'RESET "{name}"'
+
+
+def _set(name: str, value: str) -> str:
+    return f'SET "{name}" = {literal(value)}'
+
+
+@cache
+def _dotted_names(source: str) -> frozenset[str]:
+    return frozenset(_MAY_NAME_ONE.findall(source))
 
 
 def _alone(removal: str, making: str) -> str:

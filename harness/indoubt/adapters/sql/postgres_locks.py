@@ -6,6 +6,7 @@ statement that has been let through runs until it is answered or blocked again. 
 at once, and its speed cannot change a run.
 """
 
+import math
 import select
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -109,12 +110,22 @@ class Locks:
             if session.in_transaction and not session.was_in_transaction:
                 session.owner = self._hub.attempt()  # also for what is no point, such as COPY
             session.was_in_transaction = session.in_transaction
+            session.idle_limit.put_off()
         self._holding.add(session)
 
     def _waits(self, exchange: Exchange) -> Iterator[float]:
         """The virtual waits that a statement needs. It is answered after the last."""
         timeout = exchange.session.timeout
-        return self._waits_until(timeout, exchange) if timeout else self._endless_waits(exchange)
+        left_s = timeout.seconds if timeout else math.inf
+        while self._scheduler.in_round and not self._is_over(exchange):
+            if (wait_s := min((each.idle_left_s for each in exchange.blockers), default=math.inf)) >= left_s:
+                break
+            yield wait_s  # until the server would end a blocker's idle transaction
+            left_s -= wait_s
+        if timeout:
+            yield from self._waits_until(timeout._replace(seconds=left_s), exchange)
+        else:
+            yield from self._endless_waits(exchange)
 
     def _waits_until(self, timeout: Timeout, exchange: Exchange) -> Iterator[float]:
         if not self._is_over(exchange):
@@ -171,6 +182,8 @@ class Locks:
     def settle(self) -> None:
         """Returns when each statement is answered, or blocked for good."""
         with keeping_baton():
+            for session in self._holding:
+                session.end_if_idle_too_long()
             while True:
                 self._see_off_closed()
                 open_ = [each for each in self._waiting if not each.done]

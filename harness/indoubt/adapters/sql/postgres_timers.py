@@ -8,7 +8,7 @@ from indoubt.adapters.sql.statements import Rows
 
 _UNITS_S = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86_400}
 _SQLSTATES = {"lock_timeout": "55P03", "statement_timeout": "57014"}
-_PAUSED = "2147483647ms"  # not 0, which a job may choose too
+PAUSED = "2147483647ms"  # not 0, which a job may choose too
 
 
 class Timeout(NamedTuple):
@@ -41,7 +41,7 @@ class Timers:
             return None
         users = self._owed | self._paused
         return {
-            name: users.get(name, each) if each == _PAUSED else each
+            name: users.get(name, each) if each == PAUSED else each
             for name, each in shown.items()
             if each and each != "0"
         }
@@ -56,14 +56,14 @@ class Timers:
         if not self._session.in_transaction:
             self._owed |= limits
         for name in limits:
-            self._set(name, _PAUSED)
+            self._set(name, PAUSED)
 
     def resume(self) -> None:
         paused, self._paused = self._paused, {}
         if self._owed and not self._session.in_transaction and not self._session.is_mid_exchange:
             paused, self._owed = self._owed | paused, {}
         for name, value in paused.items():
-            if self._show(name) == _PAUSED:
+            if self._show(name) == PAUSED:
                 self._set(name, value)
 
     def _set(self, name: str, value: str) -> None:
@@ -81,6 +81,9 @@ class Timers:
 
 
 def timeout_of(name: str, shown: str) -> Timeout:
+    return Timeout(seconds_of(shown), _SQLSTATES[name], f"canceling statement due to {name.replace('_', ' ')}")
+
+
+def seconds_of(shown: str) -> float:
     unit = shown.lstrip("0123456789")
-    seconds = int(shown.removesuffix(unit)) * _UNITS_S[unit]
-    return Timeout(seconds, _SQLSTATES[name], f"canceling statement due to {name.replace('_', ' ')}")
+    return int(shown.removesuffix(unit)) * _UNITS_S[unit or "ms"]

@@ -8,6 +8,7 @@ from indoubt.runtime.points import LocalPoint
 
 _NOISE = re.compile(r"""--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|(\$\w*\$).*?\1""", re.DOTALL)
 MYSQL_NOISE = re.compile(r"""--\s[^\n]*|#[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`""", re.DOTALL)
+STATEMENT_TIME = re.compile(r"\s*set\s+statement\s+max_statement_time\s*=\s*([\d.]+)\s+for\b", re.IGNORECASE)
 _WORD = re.compile(r'"[^"]*"|\w+')
 _ROW_LOCK = re.compile(r"\bfor\s+(update|share|no\s+key|key\s+share)\b|advisory_xact_lock|\bin\s+share\s+mode")
 _TAKES_LOCK = re.compile(r"advisory_lock|\bget_lock\s*\(")
@@ -64,6 +65,7 @@ class Statement(NamedTuple):
 def parse(sql: str, *, mysql: bool = False) -> Statement:
     """Several statements sent as one text count as the weightiest of them."""
     text = (MYSQL_NOISE.sub(_name_or_space, sql) if mysql else _NOISE.sub(" ", sql)).lower()
+    text = text[limit.end() :] if mysql and (limit := STATEMENT_TIME.match(text)) else text
     parts = [words for part in text.split(";") if (words := _WORD.findall(part))] or [[""]]
     verbs = [_verb(parts[0])] if parts[0][0] == "create" else [_verb(words) for words in parts]
     verb = "commit" if "commit" in verbs else next((each for each in verbs if each in WRITES), verbs[0])

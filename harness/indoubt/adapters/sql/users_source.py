@@ -1,0 +1,19 @@
+"""The text of the user's modules, for what they did to a database before any world could see it."""
+
+from functools import cache
+from pathlib import Path
+
+from indoubt.process.memory import owners
+
+
+def texts() -> list[str]:
+    """In lower case."""
+    return [_text(each["__file__"]) for each in owners.module_namespaces() if owners.is_application_namespace(each)]
+
+
+@cache
+def _text(file: str) -> str:
+    try:
+        return Path(file).read_text(errors="replace").lower()
+    except OSError:
+        return ""
