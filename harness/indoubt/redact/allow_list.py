@@ -157,7 +157,7 @@ class AllowList:
         return path[-1] == "channel" and any(host.endswith("slack.com") for host in self._ledger.hosts)
 
     def _without_names(self, value: str) -> str:
-        new = _PART_OF_ID.sub(self._part_of_id, value)
+        new = value if value.isascii() and value.isdigit() else _PART_OF_ID.sub(self._part_of_id, value)
         self._wording.show(new)
         return new
 

@@ -147,7 +147,7 @@ def fits(role: Role, value: str, path: Path, siblings: Mapping[str, Any]) -> boo
 def means_more_than_an_id(value: str, path: Path) -> bool:
     """The id of what is no everyday thing may be a voter's or a student's. A bank calls an account's number its id,
     and WhatsApp packs the recipient's number into a message's."""
-    if (of := _ID_OF.search(subject_of(path)[-1])) and not is_known(of[1]) and not PREFIXED_ID.fullmatch(value):
+    if _is_of_an_uncommon_thing(path) and not PREFIXED_ID.fullmatch(value):
         return True
     if _ACCOUNT_NUMBER.fullmatch(value):
         return _ACCOUNT_ID.search("_".join(subject_of(path)[-4:])) is not None
@@ -203,8 +203,18 @@ def is_an_ending(name: str, value: str) -> bool:
 
 def is_part_of_an_address(value: str, path: Path) -> bool:
     """A flat's number is small, and many towns are named like everyday words."""
-    is_inside = "".join(subject_of(path)[-2:-1]).endswith("address") and role_of(path) is None
-    return is_inside and len(value) > 1 and (value.isdigit() or (value.isalpha() and value.istitle()))
+    return _is_in_an_address(path) and len(value) > 1 and (value.isdigit() or (value.isalpha() and value.istitle()))
+
+
+@lru_cache(maxsize=4096)
+def _is_in_an_address(path: Path) -> bool:
+    return "".join(subject_of(path)[-2:-1]).endswith("address") and role_of(path) is None
+
+
+@lru_cache(maxsize=4096)
+def _is_of_an_uncommon_thing(path: Path) -> bool:
+    thing = _ID_OF.search(subject_of(path)[-1])
+    return thing is not None and not is_known(thing[1])
 
 
 def is_a_colour(name: str, value: str) -> bool:
