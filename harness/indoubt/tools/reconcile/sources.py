@@ -128,7 +128,7 @@ def _delimited(path: Path, open_bytes: Open, side: Side, head: bytes, fit: Fit) 
         encoding = assumed = page
     lines = opening(page)
     is_padded = any(re.search(r'" +$', line) for line in lines)
-    is_wrapped = b"\x1b" in head or b"`" in head
+    is_wrapped = any(_WRAPPING.search(cell) for line in lines for cell in line.split(delimiter))
 
     def rows() -> Rows:
         with open_text(open_bytes(), encoding) as file:
