@@ -61,6 +61,18 @@ def test_a_tunnel_is_no_call():
     assert (recording.exchanges, "tunnel: 1" in recording.warnings[0]) == ([], True)
 
 
+@pytest.mark.parametrize(
+    ("size", "text", "gaps"), [(-1, {}, ("request-body",)), (0, {}, ()), (-1, {"text": ""}, ())], ids=str
+)
+def test_a_body_with_a_type_and_no_text_is_a_gap(size, text, gaps):
+    sent = {"method": "POST", "url": URL, "bodySize": size, "postData": {"mimeType": "application/json"} | text}
+    assert loaded({"log": {"entries": [{"request": sent, "response": {"status": 204}}]}}).exchanges[0].gaps == gaps
+
+
+def test_an_empty_graphql_document_is_a_gap():
+    assert loaded({"query": "", "variables": {}, "response": {"data": {}}}).exchanges[0].gaps == ("document",)
+
+
 def test_a_tool_call_with_no_name_is_told():
     recording = loaded([{"role": "assistant", "tool_calls": [{"type": "function", "function": {"arguments": "{}"}}]}])
     assert recording.warnings == ["tool calls that name no tool: 1"]

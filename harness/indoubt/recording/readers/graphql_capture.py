@@ -72,4 +72,4 @@ def _exchange(url: str, asked: dict[str, Any], answer: dict[str, Any]) -> Exchan
     request = fields.request_to("POST", url, {"content-type": "application/json"}, fields.json_bytes(body))
     status = fields.status_of(asked.get("status") or 200)
     reply = Reply(status, {"Content-Type": "application/json"}, fields.json_bytes(answer))
-    return Exchange(request, reply, gaps=() if "query" in body else ("document",))
+    return Exchange(request, reply, gaps=() if body.get("query") else ("document",))

@@ -62,7 +62,10 @@ def _exchange(entry: Any, unread: Unread) -> Exchange | None:
     elsewhere = unread.note(_without_notes(sent), _IN_A_REQUEST, "request") | unread.note(
         posted, _IN_A_BODY, "postData"
     )
-    lacks_body = not request.body and (elsewhere or _positive(sent.get("bodySize")))
+    # A body's type with nothing beside it: the tool did not keep the text, and -1 says that it knows no size.
+    is_typed_alone = bool(posted.get("mimeType")) and posted.get("text") is None and request.method != "GET"
+    is_withheld = is_typed_alone and fields.whole(sent.get("bodySize")) != 0
+    lacks_body = not request.body and (elsewhere or is_withheld or _positive(sent.get("bodySize")))
     gaps: tuple[Gap, ...] = ("request-body",) if lacks_body else ()
     status = fields.status_of(received.get("status")) if received else 0
     if not status:
