@@ -262,5 +262,7 @@ FORMS = {
     "tool call": reply(
         {"content": [{"type": "tool_use", "name": "find", "input": {"name": LAST, "by": "iokonkwo"}}]}, LAST, "iokonkwo"
     ),
+    "filter by an everyday word": sent({"where": {"first_name": {"_eq": "chase"}}}, "chase"),
+    "filter in GraphQL": sent({"query": '{ issues(by: {assignee: {displayName: {eq: "chase"}}}) { id } }'}, "chase"),
     "choice of people": sent({"properties": {"assignee": {"enum": [LAST, "Zielonka"]}}}, LAST),
 }

@@ -11,12 +11,13 @@ from indoubt.redact.values import Values
 
 GRAPHQL = re.compile(r"\s*(?:#.*\n\s*)*+(?:(?:query|mutation|subscription|fragment)\b[^{]*)?\{\s*[a-z_.#]")
 _LITERAL = re.compile(
-    r'(?:\b(\w+)(\s*:\s*\[?\s*))?("""[\s\S]*?"""|"(?:[^"\\\n]|\\.)*+"|(?<![\w.])\d{4,}(?![\w.]))|#[^\n]*'
+    r'(?:\b(\w+)(\s*:\s*\[?\s*))?("""[\s\S]*?"""|"(?:[^"\\\n]|\\.)*+"|(?<![\w.])\d{4,}(?![\w.])|[{}])|#[^\n]*'
 )
 _ALIAS = re.compile(r"(?<![\w$])[A-Za-z_]\w*+(?=\s*+:\s*+\w++\s*+\()")
 _BASE64 = re.compile(r"(data:[\w/+.;=-]{0,100};base64,)?([A-Za-z0-9+/_-]{16,}(?:\r?\n[A-Za-z0-9+/]+)*+={0,2})\s*")
 _FILE_MARKS = (b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"PK\x03\x04", b"\x1f\x8b\x08", b"RIFF")
 _EMPTIED_FILE = "REDACTED"  # itself valid base64
+_MOST_AROUND = 8
 _LONGEST_TOKEN_BYTES = 512
 
 
@@ -44,15 +45,22 @@ def redact_json(values: Values, text: str, path: Path) -> str | None:
 
 def redact_graphql(values: Values, document: str, path: Path) -> str:
     """The literals, the comments and the aliases."""
+    around: list[str] = []  # for each open brace, the argument or the input's field that it is the value of
 
     def literal(found: re.Match[str]) -> str:
         if not found[3]:
             return values.prose(found[0])
+        if found[3] == "{":
+            around.append(snake(found[1] or ""))
+            return found[0]
+        if found[3] == "}":
+            del around[-1:]
+            return found[0]
         try:
             value = json.loads(found[3])
         except ValueError:
             value = found[3].strip('"')
-        new = values.walk(value, (*path, snake(found[1] or "literal")))
+        new = values.walk(value, (*path, *filter(None, around[-_MOST_AROUND:]), snake(found[1] or "literal")))
         return found[0] if new == value else f"{found[1] or ''}{found[2] or ''}{json.dumps(new)}"
 
     return _ALIAS.sub(lambda found: values.policy.alias(found[0]), _LITERAL.sub(literal, document))

@@ -80,8 +80,11 @@ _HUMAN_NAME = re.compile(
     r"[^\W\d_a-z][^\W\d_]*\.?(?:[ '’-]{1,2}(?:[^\W\d_a-z][^\W\d_]*\.?|van|von|de[lr]?|da|bin)){1,4}"
 )
 _OBJECT_ID = re.compile(r"(?:[bc]?tok|iauth|pm|src|card|txi|adr)_\w+")
-# What a typed value is wrapped in, as in {"password": {"S": "..."}}.
-_TYPE_TAG = re.compile(r"[snblm]|ss|ns|values?|text|string|(?:string|number|integer|int|double|plain)_?value")
+# What a typed value is wrapped in, as in {"password": {"S": "..."}}, or one that a filter compares a field with.
+_TYPE_TAG = re.compile(
+    r"[snblm]|ss|ns|values?|text|string|(?:string|number|integer|int|double|plain)_?value"
+    r"|n?eq|ne|n?in|equals?|i?like|contains|(?:starts|ends)_with"
+)
 _LONGEST_LABEL = 80
 
 # The only fields whose kind depends on the fields beside them.
