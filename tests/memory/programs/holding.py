@@ -262,7 +262,7 @@ def test_registration_that_only_its_name_shows__clean(world, refund):
     assert heard == ["statement", "commit", "plugin"] * 2
 
 
-POOLED, OPENED = sqlalchemy.create_engine("sqlite:///pooled"), []
+POOLED = sqlalchemy.create_engine("sqlite:///pooled")
 POOLED.connect().close()
 
 
@@ -272,7 +272,7 @@ def test_connect_that_registers_nothing__clean(world, refund):
 
     def job():
         with POOLED.connect():
-            OPENED.append(refund())
+            Service.seen.append(refund())
 
     world.run(job)
     world.run(job)

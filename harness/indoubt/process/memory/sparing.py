@@ -173,6 +173,7 @@ def log_sinks() -> list[Any]:
     """What the handlers of logging and loguru, and structlog's processors, write to."""
     loggers = (logging.root, *logging.root.manager.loggerDict.values())
     handlers: list[Any] = [handler for logger in loggers for handler in getattr(logger, "handlers", ())]
+    handlers += [handler for listener in _queue_listeners() for handler in listener.handlers]
     core = getattr(getattr(sys.modules.get("loguru"), "logger", None), "_core", None)
     handlers += [getattr(each, "_sink", None) for each in getattr(core, "handlers", {}).values()]
     if get_config := getattr(sys.modules.get("structlog"), "get_config", None):
@@ -180,6 +181,13 @@ def log_sinks() -> list[Any]:
     held = [value for handler in handlers for value in owners.attributes_of(handler).values()]
     nested = [each for each in held if issubclass(type(each), logging.Handler)]
     return [*handlers, *held, *(value for handler in nested for value in vars(handler).values())]
+
+
+def _queue_listeners() -> list[Any]:
+    """Those that are running. No logger leads to them."""
+    kind = getattr(sys.modules.get("logging.handlers"), "QueueListener", ())
+    running = (getattr(vars(thread).get("_target"), "__self__", None) for thread in threading.enumerate())
+    return [each for each in running if issubclass(type(each), kind)]
 
 
 def _is_tests_own(value: Any) -> bool:

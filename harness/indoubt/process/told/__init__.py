@@ -12,7 +12,7 @@ from indoubt.process.memory.writing import containers_changed_by
 from indoubt.process.told import covered
 from indoubt.process.told.mock_calls import MockCalls
 from indoubt.process.told.parcels import Unpacker
-from indoubt.process.told.sinks import Sinks, behind_listeners
+from indoubt.process.told.sinks import Sinks
 from indoubt.process.told.writes import Writes
 
 
@@ -20,8 +20,7 @@ class Told:
     """Make it just before the fork. `restarts` are the functions given to `on_restart`."""
 
     def __init__(self, memory: Memory | None, restarts: list[Callable[[], Any]]) -> None:
-        loaders = memory.outside.sinks if memory else []
-        loaders += behind_listeners()  # in place, so that the restore after the crash spares them too
+        loaders = memory.outside.sinks if memory else ()
         streams = [getattr(stream, "buffer", stream) for stream in (sys.stdout, sys.stderr)]
         self._sinks, self._mocks = Sinks([*loaders, *log_sinks(), *streams]), MockCalls()
         rebuilt = {id(each) for restart in restarts for each in containers_changed_by(restart)}

@@ -2,8 +2,6 @@
 
 import io
 import queue
-import sys
-import threading
 from collections import deque
 from collections.abc import Iterable
 from typing import Any
@@ -48,14 +46,6 @@ class Sinks:
                     sink.put_nowait(item)
             else:
                 sink.extend(added)
-
-
-def behind_listeners() -> list[Any]:
-    """What the handlers of each running `QueueListener` write to. No logger leads to them."""
-    kind = getattr(sys.modules.get("logging.handlers"), "QueueListener", ())
-    running: Any = (getattr(vars(thread).get("_target"), "__self__", None) for thread in threading.enumerate())
-    handlers = [handler for each in running if issubclass(type(each), kind) for handler in each.handlers]
-    return [*handlers, *(value for handler in handlers for value in vars(handler).values())]
 
 
 def _is_sink(value: Any) -> bool:
