@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from indoubt.adapters.databases import Databases
-from indoubt.adapters.http import intercept
+from indoubt.adapters.http import hang_up, intercept
 from indoubt.adapters.http.native.on_subprocess import fenced
 from indoubt.adapters.on_demand import OnDemand, Surroundings
 from indoubt.adapters.unseen import Unseen
@@ -60,7 +60,7 @@ class Run:
             self.client = PointClient(state, self._agenda, self.channel, self._runner)
             surroundings = self._surroundings()
             databases = Databases(surroundings, plan, self.memory, lambda: bool(state.restarts))
-            state.before_restart.append(databases.restart)
+            state.before_restart.extend([databases.restart, hang_up])
             state.resources.extend([databases, Files(scheduler, self._life.is_killed), OnDemand(surroundings)])
             unseen = Unseen(scheduler, lambda: scheduler.in_round and not self.channel.serving)
             undo.enter_context(unseen.watching())

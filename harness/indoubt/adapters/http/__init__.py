@@ -3,5 +3,6 @@
 from indoubt.adapters.http.guard import is_loopback
 from indoubt.adapters.http.handler import Handler
 from indoubt.adapters.http.install import intercept
+from indoubt.adapters.http.on_http_client import hang_up
 
-__all__ = ["Handler", "intercept", "is_loopback"]
+__all__ = ["Handler", "hang_up", "intercept", "is_loopback"]

@@ -72,6 +72,7 @@ def _install() -> None:
 
 
 def _uninstall() -> None:
+    on_http_client.hang_up()
     while _applied:
         _applied.pop().undo()
     _watching.close()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any
+from weakref import WeakSet
 
 from indoubt.adapters.http import guard
 from indoubt.adapters.http.handler import current, handler_for, plain_host
@@ -15,6 +16,8 @@ from indoubt.adapters.http.shortcut import handed_down
 from indoubt.core.http import Outcome, Request
 from indoubt.core.private_names import UnsupportedVersion
 from indoubt.runtime.patching import Patch, Wrap
+
+_connections: WeakSet[Any] = WeakSet()  # that have had a stand-in
 
 
 class _ReplyFile(io.BufferedReader):
@@ -41,6 +44,8 @@ class StandInSocket:
         self._connection = connection
         self._reader = RequestReader(origin)
         self._outcome: Outcome | None = None
+        self._precedes_request = getattr(connection, "_HTTPConnection__state", None) == "Idle"
+        _connections.add(connection)
         timeout = connection.timeout
         self._timeout_s = timeout if timeout is None or isinstance(timeout, int | float) else socket.getdefaulttimeout()
 
@@ -74,6 +79,8 @@ class StandInSocket:
             handler = current()
             outcome = Outcome("reset") if handler is None else handed_down() or handler.send(request, self._timeout_s)
             if outcome.ending == "refused":
+                if self._precedes_request:  # a real refusal comes out of `connect`, with no request begun
+                    self._connection.close()
                 raise self._refusal()
         except BaseException:
             self._connection.sock = None
@@ -104,6 +111,12 @@ class StandInSocket:
 
     def close(self) -> None:
         pass
+
+
+def hang_up() -> None:
+    """As the end of a process does. A connection that a fault left in mid-exchange would refuse its next request."""
+    while _connections:
+        _connections.pop().close()
 
 
 @cache
