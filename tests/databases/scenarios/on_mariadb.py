@@ -1,4 +1,6 @@
 import os
+import queue
+import threading
 import time
 from contextlib import closing
 from datetime import UTC, datetime
@@ -8,6 +10,7 @@ import pytest
 
 from indoubt.core import blind_spots
 from indoubt.core.history import Local
+from indoubt.runtime import real
 
 driver = import_module(os.environ["DRIVER"])
 IS_PYMYSQL = driver.__name__ == "pymysql"
@@ -299,3 +302,51 @@ def test_max_statement_time_passes_in_the_worlds_time(world, sql, outcome):
     with connect() as holder:
         world.run(ask, holder, "SELECT GET_LOCK('held', 0)")
         assert world.race(lambda: bump(1, pause_s=30), job, attempts=1)[1] == outcome
+
+
+class SlowToEnd:
+    def __del__(self):
+        real.sleep(0.01)
+
+
+@pytest.mark.explore(max_faults=1, only=["switch"])
+@pytest.mark.parametrize(
+    "lock",
+    [
+        pytest.param("SELECT 1", marks=pytest.mark.fails_with("duplicate-effect", "switch")),
+        "SELECT 1 FROM claims WHERE id = 1 FOR UPDATE",
+        "SELECT GET_LOCK('mail', 10)",
+    ],
+)
+def test_a_threads_own_connection_ends_with_it(world, lock):
+    own = threading.local()
+
+    def job():
+        own.first, own.db = SlowToEnd(), connect().thing
+        assert ask(own.db, lock) == [1]
+        send_once(world, own.db)
+
+    world.race(job, job, job, attempts=1)
+
+
+def test_a_crash_spares_another_threads_connection(world):
+    own, orders, answers = threading.local(), queue.Queue(), queue.Queue()
+
+    def work():
+        own.db = connect(autocommit=True).thing
+        while sql := orders.get():
+            try:
+                answers.put(ask(own.db, sql))
+            except driver.Error as error:
+                answers.put(error)
+
+    def by_worker():
+        orders.put("SELECT 1")
+        return answers.get()
+
+    threading.Thread(target=work, daemon=True).start()
+    assert by_worker() == [1]
+    world.inject("mail.sent#1:crash_before")
+    world.run(world.emit, "mail.sent")
+    assert by_worker() == [1]
+    orders.put(None)

@@ -5,7 +5,7 @@ import ctypes
 import gc
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn, TypeVar, cast
 
@@ -13,6 +13,7 @@ from indoubt.adapters.sql.housekeeping import is_housekeeping
 from indoubt.adapters.sql.real_rows import RealRows
 from indoubt.adapters.sql.sessions import Nap, Session
 from indoubt.adapters.sql.statements import COMMIT, WRITES, Statement
+from indoubt.adapters.sql.thread_ends import ThreadEnds
 from indoubt.adapters.sql.waiting import note_wait_for_connection, wait_async
 from indoubt.core.errors import HarnessError
 from indoubt.runtime import loops
@@ -44,6 +45,7 @@ class Hub:
         self._refusal: str | None = None
         self._thread_of: dict[object, int] = {}
         self._collected_for: set[object] = set()
+        self._thread_ends = ThreadEnds()
 
     def part(self, make: Callable[["Hub"], _Part]) -> _Part:
         """A library's own state for this world, made on first use. It hears of the events that it has methods for."""
@@ -79,11 +81,16 @@ class Hub:
                 return session
         return None
 
-    def sessions(self) -> list[Session]:
+    def sessions(self) -> Iterator[Session]:
+        """The open ones. The collector or another thread could free a connection, so each is held during its turn."""
+        self._thread_ends.await_finished()
         for key, session in list(self._sessions.items()):
-            if not session.is_open:
+            held = session.connection()
+            if session.is_open:
+                yield session
+            elif self._sessions.get(key) is session:  # its address may have gone to a new connection
                 self._sessions.pop(key, None)
-        return list(self._sessions.values())
+            del held
 
     def in_transaction(self) -> bool:
         return any(session.in_transaction for session in self.sessions())
@@ -103,11 +110,11 @@ class Hub:
         self.scheduler.abort(stop := Abort(message))
         raise stop
 
-    def collect_after(self, session: Session) -> None:
+    def collect_after(self, sessions: Iterable[Session]) -> None:
         """A connection that a finished attempt dropped may sit in a reference cycle, with its locks."""
-        user = session.user
-        if user and not getattr(user, "running", False) and user not in self._collected_for:
-            self._collected_for.add(user)
+        finished = {each.user for each in sessions if each.user and not getattr(each.user, "running", False)}
+        if finished - self._collected_for:
+            self._collected_for |= finished
             gc.collect()
 
     # Statements.
@@ -183,6 +190,8 @@ class Hub:
     @contextmanager
     def _noted(self, session: Session, statement: Statement) -> Iterator[None]:
         attempt, ok = self.attempt(), False
+        self._thread_ends.await_finished()
+        self._thread_ends.note_sender()
         self.scheduler.clock.is_observed |= session.may_read_clock_unseen
         if session.is_open and not session.in_transaction:
             session.began_s = self.scheduler.clock.wall()

@@ -173,6 +173,11 @@ class MysqlSession(Session):
     def may_hold_locks(self) -> bool:
         return self.is_open and (self.in_transaction or self.holds_names or self.holds_tables)
 
+    @property
+    def has_taken_locks(self) -> bool:
+        """As far as is known without its connection, which may be gone."""
+        return self._begun or self._implied or self.holds_names or self.holds_tables
+
     def has_written(self) -> bool:
         return self.wrote
 

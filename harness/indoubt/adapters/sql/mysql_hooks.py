@@ -135,9 +135,12 @@ def _send(hub: Hub, session: MysqlSession, statement: Statement, sql: str, sendi
     if local.actor is None:  # a thread that we do not run waits in the server
         session.enter_world(clock.wall(), waits=True)
         return act()
+    is_about_the_last = _ABOUT_THE_LAST.match(sql)
+    if not is_about_the_last:
+        locks.see_off_dropped(session)
     if statement.advisory > 0:
         sql = locks.await_name(session, statement, sql)
-    if not _ABOUT_THE_LAST.match(sql):
+    if not is_about_the_last:
         clock.tick()  # so that rows keep their order by time
         session.enter_world(clock.wall(), waits=False)
     return locks.send(session, statement, act)

@@ -6,7 +6,7 @@ session sends. The server never has two things to do at once, and its speed cann
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,22 +36,32 @@ class Locks:
         self._waiters: dict[MysqlSession, _Waiter] = {}  # oldest first
         self._changes = 0
         self._parents: list[Any] = []
+        self._server_ids: dict[MysqlSession, int] = {}  # of those that have sent a statement
 
-    def _sessions(self) -> list[MysqlSession]:
-        return [each for each in self._hub.sessions() if isinstance(each, MysqlSession)]
+    def _sessions(self) -> Iterator[MysqlSession]:
+        return (each for each in self._hub.sessions() if isinstance(each, MysqlSession))
 
     def _holders(self, waiter: MysqlSession) -> list[MysqlSession]:
         """Those that might have the lock."""
-        for session in self._sessions():
-            if session is not waiter and session.may_hold_locks:
-                self._hub.collect_after(session)
+        self._hub.collect_after(each for each in self._sessions() if each is not waiter and each.may_hold_locks)
         return [each for each in self._sessions() if each is not waiter and each.may_hold_locks]
 
     def may_be_held(self, waiter: MysqlSession) -> bool:
         return any(each is not waiter and each.may_hold_locks for each in self._sessions())
 
+    def see_off_dropped(self, asker: MysqlSession) -> None:
+        """The server releases the locks of a connection that was freed, and never closed, in its own time."""
+        for session in self._server_ids.keys() - set(self._sessions()):
+            server_id, until = self._server_ids.pop(session), real.monotonic() + 2
+            if session.has_taken_locks:
+                is_there = f"SELECT 1 FROM information_schema.processlist WHERE id = {server_id}"
+                while asker.ask(is_there) and real.monotonic() < until:
+                    real.sleep(0.0005)
+                self.changed()
+
     def send(self, session: MysqlSession, statement: Statement, act: Callable[[], None]) -> None:
         refusals: list[Exception] = []
+        self._server_ids[session] = session.connection().thread_id()
 
         def attempt() -> bool:
             try:
@@ -98,6 +108,7 @@ class Locks:
         waiter = self._waiters[session] = _Waiter(statement, self._changes)
 
         def is_over() -> bool:
+            self.see_off_dropped(session)
             if waiter.tried != self._changes:
                 if attempt():
                     return True
@@ -174,9 +185,12 @@ class Locks:
     def attempt_failed(self) -> None:
         self.changed()
 
-    def after_fork(self) -> None:
-        # Freed in a child, a connection would say goodbye on the parent's socket.
+    def before_fork(self) -> None:
+        # Freed in a child, a connection would say goodbye on the parent's socket. The fork frees other threads' own.
         self._parents = [each.connection() for each in self._sessions()]
+
+    def end_round(self) -> None:
+        self._parents = []
 
     def close(self) -> None:
         for session in self._sessions():

@@ -17,6 +17,7 @@ from indoubt.runtime.patching import Patch
 
 PART = Locks
 _ABOUT_A_RESULT = ("affected_rows", "insert_id", "warning_count", "field_count", "info")
+_TAKE_A_RESULT = ("store_result", "use_result", "discard_result")
 _OPTION_FILES = ("/etc/my.cnf", "/etc/mysql/my.cnf", "~/.my.cnf")
 
 
@@ -71,11 +72,12 @@ def _connecting(hub: Hub, original: Any, connection: Any, *args: Any, **options:
 def _answering(name: str) -> Callable[..., Any]:
     def answer(hub: Hub, original: Any, connection: Any) -> Any:
         session = session_of(hub, connection)
-        return (
-            session.answers[name]
-            if isinstance(session, MysqlclientSession) and session.answers
-            else original(connection)
-        )
+        if not (isinstance(session, MysqlclientSession) and session.answers):
+            return original(connection)
+        found = session.answers[name]
+        if name in _TAKE_A_RESULT:  # it refers to its connection, which would never be freed
+            session.answers.update(dict.fromkeys(_TAKE_A_RESULT))
+        return found
 
     return answer
 
@@ -92,7 +94,7 @@ def patches(library: Any) -> list[Patch]:
     require(library, "_mysql.connection.query")
     results = [
         hook(library.Connection, name, _answering(name))
-        for name in (*_ABOUT_A_RESULT, "store_result", "use_result", "discard_result")
+        for name in (*_ABOUT_A_RESULT, *_TAKE_A_RESULT)
         if hasattr(library.Connection, name)
     ]
     return [

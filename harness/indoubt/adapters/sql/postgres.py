@@ -177,7 +177,7 @@ class PostgresSession(Session):
             raise self.error("25P03", "terminating connection due to idle-in-transaction timeout")
 
     def _may_meet_a_lock(self) -> bool:
-        others = [each for each in Hub.current.sessions() if each is not self] if Hub.current else []
+        others = (each for each in Hub.current.sessions() if each is not self) if Hub.current else ()
         return any(
             each.in_transaction
             or each.used_advisory

@@ -221,8 +221,7 @@ class Locks:
         if not pids:
             return []
         known = [each for each in self._hub.sessions() if isinstance(each, PostgresSession) and each.pid in pids]
-        for session in known:
-            self._hub.collect_after(session)
+        self._hub.collect_after(known)
         return [each for each in known if each.scheduled and each.is_open]
 
     def _break_deadlock(self, blocked: list[Exchange]) -> bool:

@@ -181,9 +181,7 @@ class SqliteSession(Session):
             except sqlite3.OperationalError as error:
                 if getattr(error, "sqlite_errorcode", None) not in _LOCKED:
                     raise
-                for other in hub.sessions():
-                    if other.owner:
-                        hub.collect_after(other)
+                hub.collect_after(other for other in hub.sessions() if other.owner)
             return bool(outcome)
 
         timeout_s = (self._busy_timeout_ms or 0) / 1000
@@ -332,8 +330,8 @@ def _is_alone(hub: Hub) -> bool:
     scheduler = hub.scheduler
     if len(scheduler.actors) > 1 or scheduler.paused:
         return False
-    sessions = hub.sessions()
-    return len(sessions) == 1 or not any(each.in_transaction for each in sessions) or bool(_strangers(hub))
+    in_transaction = [each.in_transaction for each in hub.sessions()]
+    return len(in_transaction) == 1 or not any(in_transaction) or bool(_strangers(hub))
 
 
 def _strangers(hub: Hub) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from collections.abc import Iterator
 
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.sqlite import SqliteSession
@@ -38,5 +39,5 @@ def _stands_alone(name: object, definition: object) -> bool:
     return isinstance(name, str) and name.isidentifier() and not _LEADS_TO_OTHERS.search(str(definition))
 
 
-def _sessions(hub: Hub) -> list[SqliteSession]:
-    return [each for each in hub.sessions() if isinstance(each, SqliteSession)]
+def _sessions(hub: Hub) -> Iterator[SqliteSession]:
+    return (each for each in hub.sessions() if isinstance(each, SqliteSession))
