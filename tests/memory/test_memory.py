@@ -1,3 +1,4 @@
+import random
 import shutil
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pytest
 import requests
 from sqlalchemy import orm
 
+from indoubt.process.memory import generators
 from indoubt.process.memory.insides import Mentions
 from indoubt.process.memory.snapshot import Snapshot
 from searching import results_of, wrong_verdicts
@@ -55,11 +57,23 @@ def test_a_failure_names_what_the_crash_took(results):
     assert "the restart reset shop.PENDING." in results["test_records_in_the_applications_dict__diverged"].text
 
 
-def test_only_a_key_drawn_at_import_is_a_blind_spot(results):
+def test_only_what_no_restore_reaches_is_a_blind_spot(results):
     spots = {name: result.data["blind_spots"] for name, result in results.items() if result.data.get("blind_spots")}
+    (remembered,) = spots.pop("test_library_that_remembers_between_jobs__clean")
+    assert "a library's memory" in remembered["what"]
     ((name, (spot,)),) = spots.items()
     assert (name, spot["kind"]) == ("test_key_from_import__clean[BOOT_ID]", "import")
     assert "shop.BOOT_ID" in spot["what"]
+
+
+@pytest.mark.parametrize("seed", [0, 42, -(2**200), "a seed in words " * 8, 1.5])
+def test_a_chosen_seed_is_told_from_the_systems(seed):
+    chosen, unseeded = random.Random(seed), random.Random()
+    before = unseeded.getstate()
+    for each in (chosen, unseeded):
+        generators.reseed(each, if_unsure=True)
+    assert chosen.getstate() == random.Random(seed).getstate()
+    assert unseeded.getstate() != before
 
 
 def test_what_an_orm_keeps_on_a_class_is_not_entered():

@@ -35,7 +35,7 @@ class WebApps:
     def __init__(self) -> None:
         self._served: list[_Served] = []
         self._clients: dict[Any, Any] = {}  # each with the loop of its portal
-        self._clients_down: list[Any] = []
+        self.clients_down: list[Any] = []
         self._has_looked = False
 
     def add(self, app: Any) -> Callable[[Request], Any]:
@@ -51,7 +51,7 @@ class WebApps:
         return serve_asgi(served.app, request, served.lifespan.state if served.lifespan else {})
 
     def _client_of(self, served: _Served) -> Any:
-        clients = () if served.lifespan else (*self._clients, *self._clients_down)
+        clients = () if served.lifespan else (*self._clients, *self.clients_down)
         return next((client for client in clients if client.app is served.app), None)
 
     def look(self) -> list[Callable[[], Any]]:
@@ -64,7 +64,7 @@ class WebApps:
         """Of the apps that are down."""
         down = [each for each in self._served if not (each.lifespan or self._client_of(each))]
         return [
-            *(Startup(name_of(client.app), partial(self._enter, client)) for client in self._clients_down),
+            *(Startup(name_of(client.app), partial(self._enter, client)) for client in self.clients_down),
             *(Startup(name_of(each.app), partial(self._start, each)) for each in down),
         ]
 
@@ -76,7 +76,7 @@ class WebApps:
         """An abort inside a request ends the portal of a client that the test has yet to close."""
         for client in [client for client, loop in self._clients.items() if client.portal and not loop.is_running()]:
             self._leave(client)
-        for client in list(self._clients_down):
+        for client in list(self.clients_down):
             with suppress(Exception):
                 self._enter(client)
 
@@ -100,13 +100,13 @@ class WebApps:
 
     def _leave(self, client: Any) -> None:
         del self._clients[client]
-        self._clients_down.append(client)
+        self.clients_down.append(client)
         with suppress(Exception, asyncio.CancelledError):
             client.__exit__(None, None, None)
 
     def _enter(self, client: Any) -> None:
         client.__enter__()
-        self._clients_down.remove(client)
+        self.clients_down.remove(client)
         _stale.discard(client)
 
 

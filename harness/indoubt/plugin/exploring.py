@@ -10,8 +10,9 @@ from functools import partial
 
 import pytest
 
-from indoubt.core.blind_spots import strict_error
+from indoubt.core.blind_spots import BlindSpot, strict_error
 from indoubt.core.errors import HarnessError, UsageError
+from indoubt.core.history import Attempt
 from indoubt.core.verdict import Plan, Verdict
 from indoubt.faults.catalog import read_schedule, select, select_points
 from indoubt.faults.jobs import LongDelay
@@ -31,6 +32,11 @@ from indoubt.search.explorer import Search, difference, does_not_repeat
 from indoubt.search.findings import Failure, Findings
 
 _RAISE_NOTE = 'crash="raise" approximates a crash: `finally` blocks ran and memory survived'
+_REMEMBERED = BlindSpot(
+    "store",
+    "a library's memory stops a job from making an effect again, and a restart here does not take it",
+    "A real restart does. Keep it in an object of your own, or clear it both in a fixture and in world.on_restart.",
+)
 
 
 def in_place_of_body(item: pytest.Item, message: str) -> None:
@@ -51,6 +57,7 @@ def _is_last_failure_allowed(session: pytest.Session) -> bool:
 
 def _until_it_repeats(searched: Callable[[], tuple[Search, Findings]], reruns: Reruns) -> tuple[Search, Findings]:
     search, findings = searched()
+    skips_effects = not findings.repeats_effects
     while does_not_repeat(findings) and findings.baseline and reruns.fall_back():
         try:
             other, again = searched()
@@ -61,6 +68,9 @@ def _until_it_repeats(searched: Callable[[], tuple[Search, Findings]], reruns: R
             search, findings = other, again
     if reruns.note and not findings.error:
         findings.notes.append(reruns.note)
+        # A crash in the first job is in a fork, and so does take a library's memory.
+        if skips_effects and findings.baseline and findings.baseline.history.of(Attempt)[1:]:
+            findings.blind_spots[_REMEMBERED] = None
     return search, findings
 
 

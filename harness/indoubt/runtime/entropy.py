@@ -14,6 +14,8 @@ from indoubt.runtime import real
 from indoubt.runtime.patching import Patch, Redirect, SetMethod, applied
 from indoubt.runtime.scheduler import local
 
+_SEED_BITS = 624 * 32  # as many as the system gives, which tells such a seed from one that the code chose
+
 
 class _Source:
     def __init__(self, seed: str) -> None:
@@ -25,7 +27,7 @@ class _Source:
     def seed_for(self, maker: str) -> int:
         """Counted by who asks, so that a generator which only a first run makes changes no other."""
         self._generators[maker] += 1
-        return random.Random(f"{self._seed}/{maker}/{self._generators[maker]}").getrandbits(128)
+        return random.Random(f"{self._seed}/{maker}/{self._generators[maker]}").getrandbits(_SEED_BITS)
 
 
 _sources: list[_Source] = []

@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import zip_longest
 
+from indoubt.core.effect import Effect
 from indoubt.core.errors import near_misses
 from indoubt.core.history import Attempt, History, all_steps
 from indoubt.core.schedule import Schedule
@@ -130,6 +131,7 @@ class Search(Trials):
             return first
         _, second = self.runner.attempt(plan)
         self._baselines = [first.history, second.history]
+        self.findings.repeats_effects = len(second.history.of(Effect)) >= len(first.history.of(Effect))
         if difference(first, second) and not self.runner.forward:
             self.runner.forward = not difference(first, self.runner.attempt(plan, forward=True)[1])
         if (found := difference(first, second)) and not (self.runner.forward and self._repeats(plan, first)):

@@ -71,6 +71,7 @@ class Findings:
     warnings: dict[str, None] = field(default_factory=dict)  # distinct, in order
     blind_spots: dict[BlindSpot, None] = field(default_factory=dict)  # likewise
     assumed: dict[Assumption, None] = field(default_factory=dict)  # likewise
+    repeats_effects: bool = True  # the second baseline made as many as the first
     deep_runs: int = 0
     runs_by_worker: dict[str, int] = field(default_factory=dict)  # under pytest-xdist
     stopped: Stop | None = None  # why it ended with schedules and budget left

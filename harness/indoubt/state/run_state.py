@@ -147,7 +147,7 @@ class RunState:
         for end in self.before_restart:
             end()
         if memory := self._mortal_memory():
-            memory.reset(is_rebuilt=bool(self.restarts), spares_tests=spares_tests)
+            memory.reset(is_rebuilt=bool(self.restarts), spares_tests=spares_tests, clients=self.web_apps.clients_down)
         for rebuild in self.restarts:
             try:
                 self.observer.call(rebuild)

@@ -169,6 +169,38 @@ def test_library_that_remembers__duplicate_effect(world, payment):
 
 
 @crashes
+def test_library_that_remembers_between_jobs__clean(world, payment):
+    def job():
+        if not hasattr(json, "shop_has_seen"):
+            json.shop_has_seen = shop.refund(payment, "o1").id
+
+    world.run(job)
+    world.run(job)
+
+
+@pytest.mark.explore(only=["restart"], max_faults=1)
+def test_singleton_in_a_container__duplicate_effect(world, payment):
+    def job():
+        if not (alerts := shop.container.desk().alerts):
+            alerts.append(shop.refund(payment).id)
+
+    world.run(job)
+    world.run(job)
+
+
+@crashes
+@pytest.mark.parametrize("kind", shop.UNSEEDED)
+def test_key_drawn_with_no_seed__duplicate_effect(world, payment, kind):
+    world.run(lambda: shop.refund(payment, str(shop.UNSEEDED[kind]())))
+
+
+@crashes
+@pytest.mark.parametrize("kind", shop.SEEDED)
+def test_key_drawn_with_a_seed__clean(world, payment, kind):
+    world.run(lambda: shop.refund(payment, str(shop.SEEDED[kind]())))
+
+
+@crashes
 def test_generator_between_runs__clean(world, payment):
     world.run(lambda: next(shop.NUMBERS) == 0 and shop.refund(payment, "o1"))
 

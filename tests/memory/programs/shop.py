@@ -6,14 +6,17 @@ import functools
 import itertools
 import logging
 import os
+import random
 import threading
 import uuid
 
 import cachetools
 import fastapi
+import numpy
 import pydantic
 import sqlalchemy
 import stripe
+from dependency_injector import containers, providers
 from sqlalchemy import orm
 
 log = logging.getLogger(__name__)
@@ -179,3 +182,12 @@ def dispatch(name, payment):
     import lazy  # noqa: F401  (it registers the handlers)
 
     HANDLERS[name](payment)
+
+
+class Container(containers.DeclarativeContainer):
+    desk = providers.Singleton(Desk)
+
+
+container = Container()
+UNSEEDED = {"random": random.Random().random, "numpy": numpy.random.default_rng().random}
+SEEDED = {"random": random.Random("shop").random, "numpy": numpy.random.default_rng(7).random}

@@ -15,6 +15,7 @@ import stripe
 from fastapi import BackgroundTasks, FastAPI, Request
 from fastapi.testclient import TestClient
 from flask import Flask
+from sqlalchemy import create_engine, event
 
 stripe.api_key = "sk_test_1"
 pytestmark = pytest.mark.explore(only=["crash_before", "crash_after"], max_faults=1)
@@ -255,3 +256,21 @@ def test_a_slow_mount__clean(world, make):
                 return await asyncio.wait_for(client.post("https://shop.example.com/orders"), 3)
 
     assert [world.run(took_s, 5), world.run(took_s, 30), world.run(gives_up), log] == [5, 20, None, ["up"]]
+
+
+HANDLERS, ENGINE = [], create_engine("sqlite://")
+
+
+def test_startup_that_registers_with_no_flag__clean(world):
+    @asynccontextmanager
+    async def lifespan(app):
+        HANDLERS.append(refund)
+        for name in ("begin", "commit"):
+            event.listen(ENGINE, name, lambda connection: None)
+        yield
+
+    app = FastAPI(lifespan=lifespan)
+    app.post("/")(lambda payment: [handle(payment) for handle in HANDLERS])
+    with TestClient(app) as client:
+        world.run(client.post, f"/?payment={refund_due(world)}")
+    assert len(HANDLERS) == len(ENGINE.dispatch.begin) == len(ENGINE.dispatch.commit) == 1

@@ -6,14 +6,14 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from types import ModuleType
 
-from indoubt.adapters.unseen import mocks, registries, stores
+from indoubt.adapters.unseen import mocks, registries, startups, stores
 from indoubt.adapters.unseen.watching import Watcher, watchers
 from indoubt.runtime.imports import after_import
 from indoubt.runtime.patching import Patch, applied
 from indoubt.runtime.scheduler import Scheduler
 
 _LIBRARIES: dict[str, Callable[[str, ModuleType], list[Patch]]] = {
-    name: kind.patches for kind in (mocks, registries, stores) for name in kind.LIBRARIES
+    name: kind.patches for kind in (mocks, registries, startups, stores) for name in kind.LIBRARIES
 }
 
 

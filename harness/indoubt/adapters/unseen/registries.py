@@ -3,12 +3,13 @@
 A call that registers is known by its name, in any library. Only the names in the application's source are hooked.
 """
 
+import asyncio
 import functools
 import inspect
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from importlib.machinery import SourceFileLoader
 from itertools import takewhile
 from pathlib import Path
@@ -19,7 +20,8 @@ from indoubt.adapters.unseen.watching import watchers
 from indoubt.core.places import is_users
 from indoubt.process.memory import owners, registering
 from indoubt.process.memory.journal import Journal
-from indoubt.runtime import stacks
+from indoubt.process.memory.registrations import noting_in_lifespan
+from indoubt.runtime import loops, stacks
 from indoubt.runtime.patching import Patch, Reroute, Wrap, applied
 
 # Those that the source does not show: they are reached through another call, or have a name that could be anything's.
@@ -33,13 +35,16 @@ LIBRARIES = {
     "sqlalchemy.sql.schema": "MetaData._add_table",
 }
 _KINDS = "handler|listener|processor|hook|callback|observer|subscriber|receiver|middleware|filter|job|plugin|route|rule"
+_BARE = "on|once|do|task|periodic_task|actor|scheduled_job"
 _REGISTERS = re.compile(
-    rf"[\s.@]((?:register|listen|subscribe)\w*|on|once|do|(?:add|attach|install)\w*?(?i:{_KINDS})s?)\(".encode()
+    rf"[\s.@]((?:register|listen|subscribe)\w*|{_BARE}|(?:add|attach|install)\w*?(?i:{_KINDS})s?)\(".encode()
 )
-_DECORATES = re.compile(rb"@[\w.]+\.((?:before|after|on|teardown)_\w+|connect|signal|errorhandler)\b")
+_DECORATES = re.compile(rb"@[\w.]+\.((?:before|after|on|teardown)_\w+|task|actor|connect|signal|errorhandler)\b")
 _PASSES_CALLBACK = re.compile(rb"\.(connect|add)\((?:[^\n]*\b(?:lambda|partial)\b|(?:self\.)?(\w+)[,)])")
-_ONLY_WITH_CALLBACK = frozenset({"on", "once", "do", "connect", "add"})  # an engine's `connect` must not be undone
-_INDENTED = re.compile(rb"^[ \t]+(?!def |#)(?:@|\S.*\().*", re.MULTILINE)  # an import's own registrations stay anyway
+_ONLY_WITH_CALLBACK = frozenset([*_BARE.split("|"), "connect", "add"])  # an engine's `connect` must not be undone
+# An import's own registrations stay anyway.
+_IN_A_FUNCTION = re.compile(rb"^(?:[ \t]*(?:async )?def .*?:(?=\s)|.*?lambda|[ \t](?![ \t]*#))(.*[(@].*)", re.MULTILINE)
+_RUN_LIFESPANS = (("starlette.testclient", "lifespan"), ("indoubt.service.lifespan", "_run"))
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -88,7 +93,7 @@ def _names_in(file: str) -> frozenset[str]:
     source = b""
     with suppress(OSError):
         source = Path(file).read_bytes()
-    calls = b"\n".join(_INDENTED.findall(source))
+    calls = b"\n ".join([b"", *_IN_A_FUNCTION.findall(source)])
     names = _REGISTERS.findall(calls) + _DECORATES.findall(calls)
     names += [name for name, given in _PASSES_CALLBACK.findall(calls) if not given or b"def %s(" % given in source]
     return frozenset(map(bytes.decode, names))
@@ -132,10 +137,10 @@ def _noted(function: Callable[..., Any], *, needs_callback: bool = False) -> Cal
         __tracebackhide__ = True
         given = (*args, *kwargs.values())
         clears_all = function.__name__ == "remove" and len(given) == 1  # which does no harm twice
-        if clears_all or not (callers := _callers_in_job(package)):
+        if clears_all or Journal.is_being_kept() or not (noting := _noting(package)):
             return function(*args, **kwargs)
         registers = not needs_callback or any(map(callable, given))
-        with registering(args[0] if args else None, callers) if registers else nullcontext():
+        with noting(args[0] if args else None) if registers else nullcontext():
             result = function(*args, **kwargs)
         is_decorator = _is_librarys_function(result) and not hasattr(result, "__wrapped__")
         return _noted(result) if is_decorator else result
@@ -143,11 +148,17 @@ def _noted(function: Callable[..., Any], *, needs_callback: bool = False) -> Cal
     return called
 
 
-def _callers_in_job(package: str) -> list[FrameType]:
-    """Empty if another library made the call. It keeps its own note of that, which no crash takes."""
-    if Journal.is_being_kept() or not (watchers and watchers[-1].is_in_job()):
-        return []
+def _noting(package: str) -> Callable[[Any], AbstractContextManager[None]] | None:
+    """None if another library made the call. It keeps its own note of that, which no crash takes."""
     frames = list(stacks.stack(sys._getframe()))
     between = takewhile(lambda each: not is_users(each.f_code.co_filename), frames)
-    is_direct = all(stacks.module_at(each).partition(".")[0] in (package, "indoubt") for each in between)
-    return stacks.users(frames) if is_direct else []
+    if not (watchers and all(stacks.module_at(each).partition(".")[0] in (package, "indoubt") for each in between)):
+        return None
+    callers = stacks.users(frames)
+    if any(map(_runs_a_lifespan, frames)) and loops.running_loop() and (task := asyncio.current_task()):
+        return functools.partial(noting_in_lifespan, callers=callers, task=task)
+    return functools.partial(registering, callers=callers) if watchers[-1].is_in_job() else None
+
+
+def _runs_a_lifespan(frame: FrameType) -> bool:
+    return (stacks.module_at(frame), frame.f_code.co_name) in _RUN_LIFESPANS

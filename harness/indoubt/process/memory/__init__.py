@@ -6,6 +6,6 @@ A `snapshot` holds all that the application's modules lead to. `sparing` takes o
 `ambient` the environment, the working directory and libraries' context variables.
 """
 
-from indoubt.process.memory.keeper import Memory, keep_as_memory, registering
+from indoubt.process.memory.keeper import Memory, keep_as_memory, registering, starting_up
 
-__all__ = ["Memory", "keep_as_memory", "registering"]
+__all__ = ["Memory", "keep_as_memory", "registering", "starting_up"]

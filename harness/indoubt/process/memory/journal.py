@@ -21,7 +21,7 @@ _DEEPEST = 2  # objects within objects, as in `self._core.handlers`. Containers 
 _MOST_OBJECTS = 50_000
 _STANDARD_HOLDERS = frozenset({"logging", "weakref", "_weakrefset", "collections"})
 _FOR_GOOD = frozenset({"<module>", "stop", "close", "shutdown"})  # what these do cannot be taken back
-_WORLD = ("indoubt.engine.", *(f"indoubt.adapters.{name}." for name in ("http", "sql", "redis", "smtp", "queues")))
+_WORLD = tuple(f"indoubt.adapters.{name}." for name in ("http", "sql", "redis", "mail", "queues"))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,9 +42,23 @@ class Change:
         shape, now = self.shape, self.shape.read(self.subject)
         if isinstance(shape, Namespace):
             others = shape.differing(old, now)
-            shape.write_names(self.subject, new, [name for name in shape.differing(old, new) if name not in others])
+            moved = shape.differing(old, new)
+            merged = {name: _merged(*(each.get(name) for each in (now, old, new))) for name in moved if name in others}
+            merged = {name: value for name, value in merged.items() if value is not None}
+            shape.write_names(
+                self.subject, new | merged, [name for name in moved if name in merged or name not in others]
+            )
         else:
             shape.write(self.subject, shape.merge(now, old, new))
+
+
+def _merged(now: Any, old: Any, new: Any) -> Any:
+    """For a container that each registration replaces with a changed copy. None for anything else."""
+    cls = type(now)
+    if cls not in (dict, list, tuple) or type(old) is not cls or type(new) is not cls:
+        return None
+    plain = dict if cls is dict else list
+    return cls(shapes.contents_of(plain)[0].merge(plain(now), plain(old), plain(new)))
 
 
 class Journal:

@@ -4,14 +4,14 @@ import gc
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.machinery import SourceFileLoader
 from types import CellType, FrameType, ModuleType
 from typing import Any
 
 from indoubt.core.errors import HarnessError
-from indoubt.process.memory import insides, owners, sparing
+from indoubt.process.memory import generators, insides, owners, sparing
 from indoubt.process.memory.ambient import Ambient
 from indoubt.process.memory.insides import Mentions
 from indoubt.process.memory.nodes import Node, changeable
@@ -80,6 +80,7 @@ class Memory:
         self._lost: _Lost = []
         self.ambient, self._lost_ambient = Ambient(lambda each: id(each) in self.start.nodes), list[str]()
         self.registrations = Registrations()
+        self._startups: dict[Any, tuple[Snapshot, Snapshot]] = {}  # by client: the memory before it, and after
         self._stores: list[Any] = []
         self._is_adopting = False
 
@@ -110,6 +111,12 @@ class Memory:
         self._arranged = self._arranged and self._arranged.amended(before, after)
         self._left_by_jobs = self._left_by_jobs and self._left_by_jobs.amended(before, after)
 
+    @contextmanager
+    def starting_up(self, client: Any) -> Iterator[None]:
+        before = (self._arranged or self.start).updated()
+        yield
+        self._startups[client] = before, before.updated()
+
     def adopt_store(self, store: Any) -> None:
         """Until the run ends. A job is about to write to it."""
         if self._arranged and not any(each is store for each in self._stores):
@@ -123,6 +130,7 @@ class Memory:
         if may_crash or self._arranged is None:
             self._locals = sparing.locals_of_test() or self._locals
         if self._arranged is None:
+            _reseed(self.start, if_unsure=False)  # or the run would not repeat in another process
             self._arranged = self.start.updated()
         elif left := self._left_by_jobs:
             self._arranged = self._arranged.amended(left, left.updated())
@@ -165,26 +173,35 @@ class Memory:
         changed = arranged.changed()
         return sparing.outside_tests(changed, arranged, [*_process.modules(), *self._stores]) if changed else []
 
-    def reset(self, *, is_rebuilt: bool, spares_tests: bool = False) -> None:
-        """After a crash or a restart. `is_rebuilt` says that an `on_restart` can replace what cannot be restored."""
-        if self._arranged is None:
+    def reset(self, *, is_rebuilt: bool, spares_tests: bool = False, clients: Sequence[Any] = ()) -> None:
+        """After a crash or a restart. `is_rebuilt` says that an `on_restart` can replace what cannot be restored.
+
+        The `clients` will start their apps again, so what their first startups wrote goes too.
+        """
+        if (arranged := self._arranged) is None:
             return
-        changed = self._changed_outside_tests(self._arranged) if spares_tests else self._arranged.changed()
+        for before, after in (pair for client, pair in reversed(self._startups.items()) if client in clients):
+            arranged = arranged.amended(after, before)
+        self._go_back_to(arranged, is_rebuilt, spares_tests)
+        _reseed(arranged, if_unsure=True)
+
+    def _go_back_to(self, arranged: Snapshot, is_rebuilt: bool, spares_tests: bool) -> None:
+        changed = self._changed_outside_tests(arranged) if spares_tests else arranged.changed()
         if not ((changed_ambient := self.ambient.changed()) or changed):
             return
-        spared = sparing.in_a_crash(self.outside, self._locals, _process.start, self._arranged)
+        spared = sparing.in_a_crash(self.outside, self._locals, _process.start, arranged)
         if not is_rebuilt:
-            sparing.add_remembered_set_up(spared, self._arranged)
+            sparing.add_remembered_set_up(spared, arranged)
         if not spared.has_environment:
             self._lost_ambient += changed_ambient
             self.ambient.undo()
         lost: _Lost = []
         failed = _restore(changed, spared, lost)
         self._lost += lost
-        self._unregister(lost, self._arranged, Spared if is_rebuilt else lambda: spared)
+        self._unregister(lost, arranged, Spared if is_rebuilt else lambda: spared)
         if failed and not is_rebuilt:
             raise HarnessError(
-                f"a crash loses the application's memory, and {self._arranged.name_of(failed[0])} cannot be put back "
+                f"a crash loses the application's memory, and {arranged.name_of(failed[0])} cannot be put back "
                 "as it was. Make it anew in a function given to world.on_restart, or keep it in a fixture."
             )
 
@@ -236,6 +253,18 @@ def registering(registry: Any, callers: list[FrameType]) -> AbstractContextManag
     """Around a job's call that adds to a library's registry. One that an import makes stays."""
     memory = _process.open
     return memory.registrations.noting(registry, callers) if memory and memory.ambient.counts else nullcontext()
+
+
+def starting_up(client: Any) -> AbstractContextManager[None]:
+    """Around a startup. One that the test does not run itself is a job's work already."""
+    memory = _process.open
+    return memory.starting_up(client) if memory and not memory.ambient.counts else nullcontext()
+
+
+def _reseed(snapshot: Snapshot, *, if_unsure: bool) -> None:
+    for generator in snapshot.generators:
+        if not Spared().covers(generator):
+            generators.reseed(generator, if_unsure=if_unsure)
 
 
 def _last_name_of(node: Node, snapshot: Snapshot) -> str:

@@ -28,6 +28,8 @@ _DATA = (
     *("queue.", "threading.Event.", "threading.Semaphore.", "threading.BoundedSemaphore."),
     *("asyncio.queues.", "asyncio.locks."),
     *("cachetools.", "async_lru.", "expiringdict.", "sortedcontainers.", "pybreaker.", "circuitbreaker."),
+    # Containers of dependencies, which keep the application's singletons.
+    *("dependency_injector.containers.", "injector.", "punq.", "dishka.", "svcs.", "kink.", "rodi.", "wireup."),
 )
 # These hold the application's handlers, whose closures nothing else may lead to after a `create_app()`.
 _ROUTERS = ("fastapi.", "starlette.applications.", "starlette.routing.", "flask.app.", "slack_bolt.")
@@ -114,6 +116,10 @@ def namespace_of(cls: type) -> dict[str, Any]:
 
 def is_data(cls: type) -> bool:
     return dotted_name(cls).startswith(_DATA)
+
+
+def is_provider(cls: type) -> bool:
+    return dotted_name(cls).startswith("dependency_injector.providers.")
 
 
 def holds_handlers(cls: type) -> bool:

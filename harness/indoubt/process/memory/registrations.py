@@ -1,11 +1,12 @@
-"""What jobs register with a library, such as a log handler, a metric or a signal's receiver.
+"""What jobs and lifespans register with a library, such as a log handler, a metric or a signal's receiver.
 
 The application does that once, and notes in its memory that it has. When the note goes, so must the registration, or
 the second one is refused or takes effect twice.
 """
 
+import asyncio
 from collections.abc import Callable, Iterator, MutableMapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from types import FrameType
@@ -29,17 +30,9 @@ class Registrations:
     def __init__(self) -> None:
         self.made: list[Registration] = []
 
-    @contextmanager
-    def noting(self, registry: Any, callers: list[FrameType]) -> Iterator[None]:
+    def noting(self, registry: Any, callers: list[FrameType]) -> AbstractContextManager[None]:
         """`callers` are the application's frames, from the innermost."""
-        journal = Journal()
-        with journal.kept():
-            yield
-        makers = [frame.f_locals.get("self") for frame in callers if frame.f_code.co_varnames[:1] == ("self",)]
-        codes = [frame.f_code for frame in callers]
-        names = {name for code in codes for name in (*code.co_names, *(CLOSURE for _ in code.co_freevars[:1]))}
-        if changes := journal.changes():
-            self.made.append(Registration(registry, changes, makers, names))
+        return _noting(registry, callers, self.made)
 
     def undo(self, is_remembered: Callable[[Registration], bool]) -> Callable[[], None]:
         """Returns what makes them again."""
@@ -47,6 +40,34 @@ class Registrations:
         self.made = [each for each in self.made if each not in undone]
         _move(undone[::-1], Change.undo)
         return partial(_move, undone, Change.redo)
+
+
+# By the calls that led to them, and then by the task of the lifespan. A search starts the same one in each run.
+_of_lifespans: dict[object, dict[asyncio.Task[Any], list[Registration]]] = {}
+
+
+def noting_in_lifespan(
+    registry: Any, callers: list[FrameType], task: asyncio.Task[Any]
+) -> AbstractContextManager[None]:
+    """It takes the place of what the same calls registered in a lifespan that has ended, which may have had no flag."""
+    made = _of_lifespans.setdefault(tuple((frame.f_code, frame.f_lasti) for frame in callers), {})
+    for ended in [each for each in made if each.done()]:
+        _move(made.pop(ended)[::-1], Change.undo)
+    return _noting(registry, callers, made.setdefault(task, []))
+
+
+@contextmanager
+def _noting(registry: Any, callers: list[FrameType], made: list[Registration]) -> Iterator[None]:
+    journal = Journal()
+    with journal.kept():
+        yield
+    makers = [frame.f_locals.get("self") for frame in callers if frame.f_code.co_varnames[:1] == ("self",)]
+    codes = [frame.f_code for frame in callers]
+    names = {
+        name for code in codes for name in (code.co_name, *code.co_names, *(CLOSURE for _ in code.co_freevars[:1]))
+    }
+    if changes := journal.changes():
+        made.append(Registration(registry, changes, makers, names))
 
 
 def _move(registrations: list[Registration], move: Callable[[Change], None]) -> None:

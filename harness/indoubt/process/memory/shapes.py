@@ -18,7 +18,7 @@ from functools import cache
 from types import CellType, GeneratorType, MemberDescriptorType, ModuleType
 from typing import Any
 
-from indoubt.process.memory import cpython, owners
+from indoubt.process.memory import cpython, generators, owners
 from indoubt.runtime import foreign_threads
 
 _ABSENT = object()
@@ -265,6 +265,17 @@ class _Variable(Shape):
             cpython.unset(subject)
 
 
+class _Provider(Shape):
+    """It keeps its parts in C. A singleton among them can only be dropped, to be made again."""
+
+    def read(self, subject: Any) -> list[Any]:
+        return gc.get_referents(subject)
+
+    def write(self, subject: Any, state: list[Any]) -> None:
+        if any(base.__name__ == "BaseSingleton" for base in type(subject).__mro__):
+            subject.reset()
+
+
 class _Value(Shape):
     """An object whose state is one plain value."""
 
@@ -389,6 +400,10 @@ def shapes_of(cls: type) -> list[Shape]:
     """For the instances of a class. Empty for a library's own objects, and for those that cannot change."""
     if id(cls) in _CONTENTS_BY_ID:
         return [_CONTENTS_BY_ID[id(cls)]]
+    if generators.is_numpys(cls):
+        return [_Value(generators.read_numpys, generators.write_numpys)]
+    if owners.is_provider(cls):
+        return [_Provider()]
     if _is_iterator(cls):
         return [_Generator() if cls is GeneratorType else _Iterator()]
     if not (owners.is_application_class(cls) or owners.is_data(cls) or cls is threading.local):

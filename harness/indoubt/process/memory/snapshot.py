@@ -6,11 +6,12 @@ fingerprint that a few calls into C compute. Only a batch whose fingerprint diff
 
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from types import FunctionType
 from typing import Any
 
-from indoubt.process.memory import cpython, insides, owners, shapes
+from indoubt.process.memory import cpython, generators, insides, owners, shapes
 from indoubt.process.memory.insides import Mentions
 from indoubt.process.memory.nodes import Node, is_globals
 
@@ -21,7 +22,7 @@ _SEPARATOR = (None,)  # so that an item cannot move unseen from the end of one l
 class _Batch:
     def __init__(self, nodes: list[Node]) -> None:
         self.nodes = nodes
-        self._polled = [node for node in nodes if any(shape.is_polled for shape, _ in node.states)]
+        self.polled = [node for node in nodes if any(shape.is_polled for shape, _ in node.states)]
         holders = [node.subject for node in nodes if not _changes_only_in_its_dict(node.subject)]
         self._holders = [each for holder in holders for each in (holder, _SEPARATOR)]
         self._dicts: list[dict[Any, Any]] = []
@@ -43,7 +44,7 @@ class _Batch:
     def changed(self) -> list[Node]:
         same_dicts = not cpython.DICTS_HAVE_VERSIONS or self._version == b"".join(self._versions)
         if same_dicts and self._referents is not None and shapes.identical(self._referents, self._referents_now()):
-            return [node for node in self._polled if node.has_changed()]
+            return [node for node in self.polled if node.has_changed()]
         changed = [node for node in self.nodes if node.has_changed()]
         if not changed:
             self.remember_fingerprint()
@@ -68,6 +69,13 @@ class Snapshot:
 
     def __init__(self, nodes: dict[int, Node], batches: list[_Batch]) -> None:
         self.nodes, self._batches = nodes, batches
+
+    @cached_property
+    def generators(self) -> list[Any]:
+        """The random ones."""
+        polled = (node.subject for batch in self._batches for node in batch.polled)
+        found = {id(each) for each in polled if generators.is_generator(type(each))}
+        return [node.subject for key, node in self.nodes.items() if key in found] if found else []
 
     def changed(self) -> list[Node]:
         """The nodes whose objects are no longer as they were."""
