@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import dataclasses
+import dbm.dumb
 import functools
 import logging
 import os
@@ -26,7 +27,7 @@ from sqlalchemy.event import listens_for
 pytestmark = pytest.mark.explore(only=["crash_after"], max_faults=1)
 SESSION, REQUEST = requests.Session(), contextvars.ContextVar("request")
 blinker.request = contextvars.ContextVar("request_id")  # as structlog keeps what is bound to it
-SHELF = shelve.open("shelf")  # noqa: SIM115
+SHELF = shelve.Shelf(dbm.dumb.open("shelf"))  # noqa: SIM115
 
 
 def draw():

@@ -1,4 +1,6 @@
+import dbm.dumb
 import shelve
+import sys
 from unittest import mock
 
 import pytest
@@ -18,7 +20,7 @@ class Notes:
         self.path = str(path)
 
     def save(self):
-        with shelve.open(self.path) as shelf:
+        with shelve.Shelf(dbm.dumb.open(self.path)) as shelf:
             shelf["o1"] = "done"
 
 
@@ -31,6 +33,17 @@ def test_store__store(world, tmp_path):
 def test_store_behind_a_point__none(world, tmp_path):
     world.point(Notes, "save")
     run(world, Notes(tmp_path / "notes").save)
+
+
+if sys.version_info >= (3, 13):
+
+    @explore
+    def test_shelf_on_sqlite__none(world, tmp_path):
+        def save():
+            with shelve.open(tmp_path / "notes") as shelf:
+                shelf["o1"] = "done"
+
+        run(world, save)
 
 
 @explore

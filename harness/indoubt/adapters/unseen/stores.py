@@ -56,7 +56,7 @@ def patches(name: str, library: ModuleType) -> list[Patch]:
     what = f"a job used {_CACHES.get(store, store)}, a store whose calls the world cannot see"
 
     def note(watcher: Watcher, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        if not watcher.is_in_job():
+        if not watcher.is_in_job() or (store == "shelve" and _is_on_sqlite(args[0])):
             return
         if store in _CACHES:
             keep_as_memory(args[0])
@@ -64,6 +64,11 @@ def patches(name: str, library: ModuleType) -> list[Patch]:
             blind_spots.record("store", what, remedy)
 
     return watch(library, LIBRARIES[name], note)
+
+
+def _is_on_sqlite(shelf: Any) -> bool:
+    """As it is by default from Python 3.13. Its statements are then points."""
+    return type(shelf.dict).__module__ == "dbm.sqlite3"
 
 
 def _is_inside_a_point(frame: FrameType | None) -> bool:
