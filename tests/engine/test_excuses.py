@@ -35,6 +35,8 @@ def test_a_pending_event_overlaps_handlers_jobs_and_sweeps(tmp_path):
         "test_a_sweep[checks]": "webhook.stripe.payment_intent.succeeded#1:webhook_overlap=sweep.3",
         "test_a_check_in_memory": "parcel.sent#1:webhook_overlap=stripe.payment_intent.succeeded",
     }
+    pairs = results["test_two_events_wait_for_a_sweep"].data["depths"][1]
+    assert pairs["tried"] == pairs["offered"] > 0
     # Unpruned, four times the refunds would take twenty times the runs.
     few, many = (results[f"test_unrelated_refunds[{size}]"].data["runs"] for size in (3, 12))
     assert many <= 6 * few

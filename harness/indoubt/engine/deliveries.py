@@ -105,7 +105,8 @@ class Deliveries(Source):
         for delivery in waiting:
             delivery.meets_sweep_at = (delivery.meets_sweep_at or 1) - 1
             if not delivery.meets_sweep_at:
-                self._queue.has_met_sweep = step.attempt.in_force = True
+                self._queue.met_a_sweep.add((delivery.point, delivery.n))
+                step.attempt.in_force = True
                 return delivery
         return None
 

@@ -77,7 +77,8 @@ class Overlap(SecondCopy):
     def variants(self, planned: Fault, strike: Strike, state: RunState) -> list[Fault]:
         """How many points a sweep has while the event is outstanding is found by trying one after another."""
         nth = _step_of_sweep(planned.arg)
-        return [replace(planned, arg=f"{_SWEEP}{nth + 1}")] if nth and state.webhooks.has_met_sweep else []
+        has_met_it = (strike.fault.point, strike.fault.n) in state.webhooks.met_a_sweep
+        return [replace(planned, arg=f"{_SWEEP}{nth + 1}")] if nth and has_met_it else []
 
     def moved(self, fault: Fault, point: str, n: int, *, is_after: bool, steps_later: int) -> Fault | None:
         if self.is_plain(fault.arg):

@@ -76,7 +76,7 @@ class WebhookQueue:
         self.in_hand: dict[Attempt, Delivery] = {}
         self.never_accepted: list[Attempt] = []
         self.loop: str | None = None  # why the events will never end
-        self.has_met_sweep = False  # one that was held back for a point of a sweep has come to it
+        self.met_a_sweep: set[tuple[str, int]] = set()  # of those held back for a sweep's point: each point and number
         self.is_holding = False  # every event is held back, while a forged one has the sweeps to itself
         self.foretold: Change | None = None  # a forged delivery announces it, as if it were yet to come
         self.news_for_sweeps = 0  # counts the deliveries after which sweeps that were at rest run again

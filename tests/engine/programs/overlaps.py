@@ -68,6 +68,13 @@ def test_a_sweep(world, warehouse):
     world.stripe.add_payment(900)
 
 
+@pytest.mark.explore(only=["webhook_overlap"], max_faults=2, max_runs=150, merge=False)
+def test_two_events_wait_for_a_sweep(world):
+    world.webhooks(world.stripe, lambda delivery: None)
+    world.recovery(stripe.PaymentIntent.list)
+    world.stripe.add_payment(900)
+
+
 def test_a_check_in_memory(world):
     shipped = set()
 
