@@ -11,12 +11,13 @@ import subprocess
 import sys
 from os import system
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import uvloop
 
 import indoubt
-from indoubt.adapters.http.native import fence
+from indoubt.adapters.http.native import fence, on_subprocess
 from indoubt.core import blind_spots
 from indoubt.process import seccomp
 from wire.outside import another_machine
@@ -193,3 +194,58 @@ def test_such_a_process_reaches_this_machine_even_after_the_world_has_closed():
             late = world.run(lambda: subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
         assert (early.stdout, early.returncode) == (b"", 0)
         assert (late.communicate(b"\n", timeout=60)[0], late.returncode) == (b"", 0)
+
+
+def traced(original):
+    library = {"__name__": "tracer.patch"}
+    source = "def wrap(original): return lambda *args, **options: original(*args, **options)"
+    exec(compile(source, "/site-packages/tracer/patch.py", "exec"), library)
+    return library["wrap"](original)
+
+
+WRAPPED = {
+    "__init__": (subprocess.Popen, STARTERS["run"]),
+    "_execute_child": (subprocess.Popen, STARTERS["run"]),
+    "posix_spawn": (os, STARTERS["posix_spawn"]),
+}
+
+
+@pytest.mark.parametrize("name", WRAPPED)
+def test_a_library_that_wraps_the_start_of_a_process_changes_nothing(name, outside):
+    owner, start = WRAPPED[name]
+    original = getattr(owner, name)
+    try:
+        with indoubt.World() as world:
+            world.run(lambda: setattr(owner, name, traced(getattr(owner, name))))
+        with indoubt.World() as world:
+            world.run(start, isolated("pass"))
+            assert blind_spots.recorded() == []
+        unseen = pytest.warns(UserWarning, match="its calls are not seen")
+        with socket.create_server(("127.0.0.1", 0)) as server, unseen, indoubt.World() as world:
+            world.run(start, isolated(f"socket.create_connection({server.getsockname()})"))
+        with pytest.raises(indoubt.HarnessError, match="went round"), indoubt.World() as world:
+            world.run(start, PROGRAMS["connect"](outside))
+    finally:
+        setattr(owner, name, original)
+    assert not outside.was_reached
+
+
+def test_a_wrapper_that_kept_popens_own_init_is_still_guarded(outside, monkeypatch):
+    wrapper = traced(subprocess.Popen.__init__)
+    with pytest.raises(indoubt.HarnessError, match="went round"), indoubt.World() as world:
+        monkeypatch.setattr(subprocess.Popen, "__init__", wrapper)
+        world.run(subprocess.run, PROGRAMS["connect"](outside))
+    assert not outside.was_reached
+
+
+def test_what_stands_in_at_the_first_world_does_not_take_the_guard_away(outside, monkeypatch):
+    monkeypatch.setattr(os, "system", mock.Mock(spec=system, wraps=system))  # it passes for a built-in, as proxies do
+    on_subprocess._patches.cache_clear()
+    with monkeypatch.context() as mocked:
+        mocked.setattr(subprocess, "Popen", lambda: None)
+        with indoubt.World():
+            pass
+    for start in (subprocess.run, lambda argv: os.system(shlex.join(argv))):
+        with pytest.raises(indoubt.HarnessError, match="went round"), indoubt.World() as world:
+            world.run(start, PROGRAMS["connect"](outside))
+    assert not outside.was_reached

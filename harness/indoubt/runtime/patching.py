@@ -52,14 +52,14 @@ def _slots(builtin: object) -> Any:
 
 def clone(builtin: _Function) -> _Function:
     """A copy of a built-in function that no redirect affects."""
-    if not isinstance(builtin, type(len)):
+    if type(builtin) is not type(len):
         return builtin
     return cast(_Function, _api.PyCFunction_NewEx(*_slots(builtin)))
 
 
 class Redirect:
     def __init__(self, builtin: Callable[..., Any], replacement: Callable[..., Any]) -> None:
-        if not isinstance(builtin, type(len)):
+        if type(builtin) is not type(len):
             raise TypeError(f"{builtin!r} was replaced before the first world opened, so it cannot be made virtual")
         self._slots = _slots(builtin)
         original = _MethodDef.from_address(self._slots[0])

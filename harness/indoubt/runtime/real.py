@@ -5,16 +5,18 @@ import gc
 import os
 import sys
 import time as _time
+from functools import cache
 from types import BuiltinFunctionType
 from typing import Any
 
 from indoubt.runtime.patching import clone
 
 
+@cache  # a later search could find a clone
 def builtin(module: Any, name: str) -> Any:
     """The built-in itself, even while freezegun or a mock stands in its place."""
     found = getattr(module, name)
-    if isinstance(found, BuiltinFunctionType):
+    if type(found) is BuiltinFunctionType:  # a tracer's proxy would pass `isinstance`
         return found
     homes = (module, sys.modules.get("posix"))
     return next(

@@ -12,21 +12,22 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cache, partial
+from types import FrameType
 from typing import Any, NamedTuple
 
 from indoubt.adapters.http.native.fence import Fence
 from indoubt.core import blind_spots
 from indoubt.core.places import is_users
 from indoubt.process import seccomp
-from indoubt.runtime import real
+from indoubt.runtime import real, stacks
 from indoubt.runtime.patching import Patch, Redirect, Wrap, applied, clone
 from indoubt.runtime.scheduler import Scheduler, unscheduled
 
 _REMEDY = "Run it with indoubt.command([...]), or give it indoubt.command.environment()."
 _NAME_SERVICES = (b"/nscd/", b"/systemd/userdb/", b"/sss/pipes/")
-_PREEXEC_FN = 6  # its place among Popen's arguments
+_ENV = 3  # its place among the arguments of `Popen._execute_child` that follow `preexec_fn`
 # These start a process on behalf of their caller.
-_GO_BETWEENS = ("subprocess", "asyncio", "anyio", "os", "pty", "multiprocessing", "concurrent", "sentry_sdk")
+_GO_BETWEENS = ("subprocess", "asyncio", "anyio", "os", "pty", "multiprocessing", "concurrent")
 
 
 class _Run(NamedTuple):
@@ -78,20 +79,27 @@ def _is_a_servers(sockaddr: bytes) -> bool:
     return family in (socket.AF_INET, socket.AF_INET6)
 
 
-def _launch(command: Any, env: Mapping[Any, Any] | None = None) -> _Launch | None:
-    """None if the process is the plugin's own, or no world is open."""
-    frame: Any = sys._getframe(1)
-    while frame.f_back and (frame.f_globals is globals() or _module(frame).partition(".")[0] in _GO_BETWEENS):
-        frame = frame.f_back
-    if not _open or _module(frame).startswith("indoubt.process."):
+def _launch(command: Any, means: object, env: Mapping[Any, Any] | None = None) -> _Launch | None:
+    """None if no world is open, or the process is the plugin's own or has its filter from a stand-in further out.
+
+    `means` is the `Popen` that is being made, or the function that was called.
+    """
+    callers = list(stacks.stack(sys._getframe(1).f_back))
+    if not _open or any(each.f_globals is globals() for each in callers):
         return None
-    package = _module(frame).partition(".")[0]
+    frame = next((each for each in callers if not _only_passes_on(each, means)), sys._getframe())
+    if stacks.module_at(frame).startswith("indoubt.process."):
+        return None
+    package = stacks.module_at(frame).partition(".")[0]
     library = None if package == "indoubt" or is_users(frame.f_code.co_filename) else package
     return _Launch(_program(command), library, "INDOUBT_URL" in (env or os.environ), _open[-1])
 
 
-def _module(frame: Any) -> str:
-    return str(frame.f_globals.get("__name__", ""))
+def _only_passes_on(frame: FrameType, means: object) -> bool:
+    """A wrapper, such as a tracer's, is known by holding what it wraps, perhaps first among its `*args`."""
+    if stacks.module_at(frame).partition(".")[0] in _GO_BETWEENS:
+        return True
+    return any((each[0] if type(each) is tuple and each else each) is means for each in list(frame.f_locals.values()))
 
 
 def _program(command: Any) -> str:
@@ -123,15 +131,11 @@ def _in_turn(first: Callable[[], object] | None, second: Callable[[], None] | No
 
 
 def _before_exec(original: Callable[..., None]) -> Callable[..., None]:
-    def start(self: Any, /, *args: Any, **options: Any) -> None:
-        if not (launch := _launch(args[0] if args else options.get("args"), options.get("env"))):
-            return original(self, *args, **options)
+    def start(popen: Any, command: Any, executable: Any, preexec_fn: Any, /, *rest: Any) -> None:
+        if not (launch := _launch(command, popen, rest[_ENV])):
+            return original(popen, command, executable, preexec_fn, *rest)
         with closing(seccomp.Filter()) as held, unscheduled():
-            if len(args) > _PREEXEC_FN:
-                args = (*args[:_PREEXEC_FN], _in_turn(args[_PREEXEC_FN], held.install), *args[_PREEXEC_FN + 1 :])
-            else:
-                options["preexec_fn"] = _in_turn(options.get("preexec_fn"), held.install)
-            original(self, *args, **options)
+            original(popen, command, executable, _in_turn(preexec_fn, held.install), *rest)
             return launch.guard(held.listener())
 
     return start
@@ -141,7 +145,7 @@ def awaited_before_exec(original: Callable[..., Any]) -> Callable[..., Any]:
     """For an event loop that starts processes without `Popen`."""
 
     async def start(loop: Any, protocol: Any, command: Any, /, *args: Any, **options: Any) -> Any:
-        if not (launch := _launch(command, options.get("env"))):
+        if not (launch := _launch(command, original, options.get("env"))):
             return await original(loop, protocol, command, *args, **options)
         with closing(seccomp.Filter()) as held:
             options["preexec_fn"] = _in_turn(options.get("preexec_fn"), held.install)
@@ -152,9 +156,11 @@ def awaited_before_exec(original: Callable[..., Any]) -> Callable[..., Any]:
     return start
 
 
-def _in_the_child(original: Callable[[], Any]) -> Callable[[], Any]:
+def _in_the_child(builtin: Callable[[], Any]) -> Callable[[], Any]:
+    original = clone(builtin)
+
     def fork() -> Any:
-        if not (launch := _launch("Python")):
+        if not (launch := _launch("Python", builtin)):
             return original()
         with closing(seccomp.Filter()) as held, unscheduled():
             forked = original()
@@ -167,11 +173,12 @@ def _in_the_child(original: Callable[[], Any]) -> Callable[[], Any]:
     return fork
 
 
-def _from_a_filtered_thread(original: Callable[..., Any]) -> Callable[..., Any]:
+def _from_a_filtered_thread(builtin: Callable[..., Any]) -> Callable[..., Any]:
     """For a call that runs no Python in the child. A child inherits the filter of the thread that makes it."""
+    original = clone(builtin)
 
     def start(*args: Any, **options: Any) -> Any:
-        if not (launch := _launch(args[0] if args else options.get("command"))):
+        if not (launch := _launch(args[0] if args else options.get("command"), builtin)):
             return original(*args, **options)
         with closing(seccomp.Filter()) as held, unscheduled():
             outcome = _on_a_thread(held.install, partial(original, *args, **options))
@@ -207,12 +214,14 @@ def _on_a_thread(prepare: Callable[[], None] | None, call: Callable[[], Any]) ->
 
 @cache
 def _patches() -> list[Patch]:
-    patches: list[Patch] = []
-    if isinstance(subprocess.Popen, type):
-        patches.append(Wrap(subprocess.Popen, "__init__", _before_exec))
+    # Found by descent, since a mock may have its name. Libraries wrap its `__init__`, so we go below that.
+    popens = (
+        cls for cls in object.__subclasses__() if cls.__name__ == "Popen" and cls.__module__ == subprocess.__name__
+    )
+    patches: list[Patch] = [Wrap(cls, "_execute_child", _before_exec) for cls in popens]
     if module := sys.modules.get("_posixsubprocess"):  # multiprocessing's way to a fresh interpreter
         patches.append(Wrap(module, "fork_exec", _from_a_filtered_thread))
     for names, wrap in ("fork forkpty", _in_the_child), ("system posix_spawn posix_spawnp", _from_a_filtered_thread):
         builtins = [real.builtin(os, name) for name in names.split() if hasattr(os, name)]
-        patches += [Redirect(builtin, wrap(clone(builtin))) for builtin in builtins]
+        patches += [Redirect(builtin, wrap(builtin)) for builtin in builtins]
     return patches
