@@ -10,11 +10,13 @@ import curl_cffi
 import grpc
 import pycurl
 import pytest
+import requests
 import uvloop
 
 import indoubt
 from indoubt.adapters.http import intercept
 from indoubt.adapters.http.native.on_grpc import addresses_of
+from indoubt.core import blind_spots
 from indoubt.core.http import Outcome, Reply
 from wire.outside import another_machine
 from wire.server import serving
@@ -165,6 +167,29 @@ def test_servers_on_this_machine_are_reached_in_a_world_and_after_it():
             handle_for(server.url, OPENSOCKETFUNCTION=own_opener).perform()
         assert handle.perform_rb() == OK.reply.body
     assert [each.close() for each in opened] == [None]
+
+
+POSTS = {
+    "requests": lambda url: requests.post(url),
+    "pycurl": lambda url: handle_for(url, POSTFIELDS="").perform(),
+    "curl_cffi": lambda url: curl_cffi.post(url),
+}
+
+
+@pytest.mark.parametrize("client", POSTS)
+def test_a_server_on_this_machine_is_no_blind_spot_for_any_client(client, world):
+    with serving(OK) as server:
+        world.run(POSTS[client], server.url)
+    assert (server.seen, blind_spots.recorded()) == (["/"], [])
+
+
+@pytest.mark.parametrize("client", ["pycurl", "curl_cffi"])
+def test_libcurl_does_not_go_round_a_mount_on_this_machine(client):
+    stopped = pytest.raises(indoubt.HarnessError, match=f"(?s){client} tried.*only intercepted")
+    with serving(OK) as server, stopped, indoubt.World() as world:
+        world.mount(server.url)
+        world.run(POSTS[client], server.url)
+    assert server.seen == []
 
 
 def test_a_grpc_server_on_this_machine_is_reached():

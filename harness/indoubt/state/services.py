@@ -211,7 +211,8 @@ class Services:
 
     def stopped(self, host: str, port: int | None, library: str) -> str:
         driver = self.at(host, port or 443)
-        return unknown_hosts.stopped(host, port, library, driver.service.name if driver else None)
+        fake = driver.service.name if driver and port in (None, 80, 443, driver.service.port) else None
+        return unknown_hosts.stopped(host, port, library, fake)
 
 
 def no_route(driver: Driver, request: Request, unknown: UnknownRoute) -> HarnessError:

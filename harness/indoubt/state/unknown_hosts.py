@@ -28,7 +28,7 @@ def no_fake(host: str, what: str, known: Iterable[str]) -> str:
 def stopped(host: str, port: int | None, library: str, fake: str | None) -> str:
     """For a connection that no fake or mount could answer, whatever its host."""
     what = f"{library} tried to connect to {host}:{port}" if port else f"{library} tried to look up {host}"
-    if fake and port in (None, 80, 443):
+    if fake:
         return (
             f"{what}, and {_NOTHING_LEAVES}.\n"
             f"The {fake} fake answers only intercepted clients: in tests, send the request with {_CLIENTS}."

@@ -72,6 +72,13 @@ def check_connection(host: str | bytes, port: int | None, library: str | None = 
         raise BlockedConnection(errno.ECONNREFUSED, f"indoubt stopped a connection to {name}:{port}")
 
 
+def check_not_mounted(host: str, port: int, library: str) -> None:
+    """For HTTP that is not intercepted. Other clients' requests to this loopback port go to a fake, not its server."""
+    if is_loopback(host) and (handler := handler_for(host, port)):
+        handler.blocked(host, port, library)
+        raise BlockedConnection(errno.ECONNREFUSED, f"indoubt stopped a connection to {host}:{port}")
+
+
 def before_lookup(host: Any, port: Any, flags: int = 0, library: str | None = None) -> Any:
     """The host to look up, if that may be done."""
     if flags & socket.AI_NUMERICHOST and _address(plain_host(host)) is None:

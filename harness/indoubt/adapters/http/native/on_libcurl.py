@@ -38,6 +38,8 @@ def _check_url(handle: Any, library: str, curl_error: type[Exception]) -> None:
     except ValueError:
         return  # if libcurl can read it after all, its socket is still checked
     guard.check_connection(host, port, library)
+    if parts.scheme in DEFAULT_PORTS:
+        guard.check_not_mounted(host, port or 0, library)
     guard.learn_addresses(host, port)
 
 
