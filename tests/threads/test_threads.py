@@ -64,3 +64,10 @@ def test_what_cannot_be_judged_says_why(results):
     }
     for name, cause in causes.items():
         assert cause in results("unjudgeable")[name].text, name
+
+
+def test_a_librarys_thread_lasts_as_long_as_what_it_serves(tmp_path):
+    found = results_of(PROGRAMS / "set_up_lazily.py", tmp_path, "--indoubt-strict")
+    assert "duplicate-effect" in found.pop("test_unkeyed__duplicate_effect").found
+    assert found["test_keyed__clean"].data["runs"] > 1
+    assert {name: each.text for name, each in found.items() if each.outcome != "passed"} == {}

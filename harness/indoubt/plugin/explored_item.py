@@ -9,7 +9,7 @@ from indoubt.core.errors import HarnessError, UsageError
 from indoubt.plugin.exploring import Exploration, in_place_of_body
 from indoubt.plugin.names import IN_USE
 from indoubt.plugin.one_run import ASSIGNMENT
-from indoubt.runtime import real
+from indoubt.runtime import orphans, real
 
 
 @contextmanager
@@ -34,6 +34,7 @@ def explored(item: pytest.Item, kind: type[Exploration] = Exploration) -> Iterat
             del item.stash[ASSIGNMENT]
         if IN_USE in item.stash:
             del item.stash[IN_USE]
+        orphans.end(is_last_chance=True)
 
 
 def _exploration(item: pytest.Function, kind: type[Exploration]) -> Exploration:

@@ -25,7 +25,7 @@ from indoubt.process.memory import Memory
 from indoubt.process.memory.owners import is_library
 from indoubt.process.spare import Spare, import_all
 from indoubt.process.told import covered
-from indoubt.runtime import collector
+from indoubt.runtime import collector, orphans
 
 _Outcome = tuple[Verdict, bool, Path | None]  # with `Reruns.raised`, and the run's `tmp_path`
 _FORKED_NOTE = "{}, so each run was forked from a process in which none had been made"
@@ -71,6 +71,7 @@ class Reruns:
         if self._spare:
             self._spare.close()
         self._spare, self._wants_spare = None, False
+        self._undo_first_rewind = lambda: None  # it holds what the first run made, threads and all
 
     @contextmanager
     def memory(self) -> Iterator[Memory]:
@@ -104,6 +105,7 @@ class Reruns:
             if self._spare and self._spare.is_copy:
                 spare, self._spare, self._restores = self._spare, None, False
                 spare.serve(self._answer)
+        orphans.end()
         verdict, self.raised, tmp_path = outcome
         # Each run's folder goes once the next exists: pytest would reuse the name of the newest.
         if self._last_tmp_path and tmp_path:

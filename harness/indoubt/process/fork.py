@@ -70,6 +70,7 @@ def in_child(work: Callable[[Parent], Any], answer: Callable[[Any], Any]) -> Any
         finally:
             os._exit(1)
     try:
+        _idle_at_fork.clear()
         os.close(from_parent)
         os.close(to_parent)
         with open(from_child, "rb") as reader, open(to_child, "wb") as writer:

@@ -51,8 +51,12 @@ class Idler:
 
 
 def survey(threads: Collection[threading.Thread]) -> list[Idler]:
+    """Those of the threads that a job could hand work to."""
+    return idlers_among(list(filter(thread_kinds.can_be_borrowed, threads)))
+
+
+def idlers_among(threads: Collection[threading.Thread]) -> list[Idler]:
     """Those of the threads that wait for work. One that is busy gets real time to finish first."""
-    threads = list(filter(thread_kinds.can_be_borrowed, threads))
     give_up_at = real.monotonic() + _MOST_BUSY_S
     while threads:
         frames = stacks.current_frames()

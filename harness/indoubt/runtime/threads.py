@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
-from indoubt.runtime import inboxes, thread_kinds
+from indoubt.runtime import inboxes, orphans, thread_kinds
 from indoubt.runtime.patching import Patch, Wrap
 from indoubt.runtime.scheduler import Abort, Actor, Released, Scheduler, lane, local, unscheduled
 
@@ -91,6 +91,8 @@ def _end(actor: Actor) -> None:
 def _starting(original: Callable[..., None]) -> Callable[..., None]:
     def start(thread: threading.Thread, *args: Any, **kwargs: Any) -> None:
         actor, really_start = local.actor, partial(original, thread, *args, **kwargs)
+        if actor:
+            orphans.watch(thread)
         # asyncio's child watcher blocks in waitpid, and belongs with the process that it watches.
         if not actor or thread.ident is not None or "waitpid-" in thread.name or thread_kinds.is_telemetry(thread):
             really_start()
