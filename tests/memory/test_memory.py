@@ -6,6 +6,7 @@ import pytest
 import requests
 from sqlalchemy import orm
 
+from indoubt.adapters.unseen.registering_calls import names_in
 from indoubt.process.memory import generators
 from indoubt.process.memory.insides import Mentions
 from indoubt.process.memory.snapshot import Snapshot
@@ -74,6 +75,22 @@ def test_a_chosen_seed_is_told_from_the_systems(seed):
         generators.reseed(each, if_unsure=True)
     assert chosen.getstate() == random.Random(seed).getstate()
     assert unseeded.getstate() != before
+
+
+def test_registering_calls_are_found_in_functions_alone(tmp_path):
+    (file := tmp_path / "app.py").write_text(
+        "bus.subscribe_at_import(print)\n"
+        "def boot(): jobs.add_job(print)\n"
+        "later = lambda: bus.once('paid', print)\n"
+        "def register_all(engine, row):\n"
+        "    # bus.listen_in_a_comment()\n"
+        "    add_event_processor(lambda event: event)\n"
+        "    saved.connect(boot)\n"
+        "    session.add(row)\n"
+        "    @app.before_request\n"
+        "    def check(): ...\n"
+    )
+    assert names_in(str(file)) == {"add_job", "once", "add_event_processor", "connect", "before_request"}
 
 
 def test_what_an_orm_keeps_on_a_class_is_not_entered():

@@ -1,7 +1,6 @@
 """The text of the user's modules, for what they did to a database before any world could see it."""
 
 from functools import cache
-from pathlib import Path
 
 from indoubt.process.memory import owners
 
@@ -13,7 +12,4 @@ def texts() -> list[str]:
 
 @cache
 def _text(file: str) -> str:
-    try:
-        return Path(file).read_text(errors="replace").lower()
-    except OSError:
-        return ""
+    return owners.source_in(file).decode(errors="replace").lower()

@@ -6,16 +6,15 @@ A call that registers is known by its name, in any library. Only the names in th
 import asyncio
 import functools
 import inspect
-import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from importlib.machinery import SourceFileLoader
 from itertools import takewhile
-from pathlib import Path
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
+from indoubt.adapters.unseen.registering_calls import ONLY_WITH_CALLBACK, names_in
 from indoubt.adapters.unseen.watching import watchers
 from indoubt.core.places import is_users
 from indoubt.process.memory import owners, registering
@@ -34,16 +33,6 @@ LIBRARIES = {
     "celery.utils.dispatch.signal": "Signal._connect_signal",
     "sqlalchemy.sql.schema": "MetaData._add_table",
 }
-_KINDS = "handler|listener|processor|hook|callback|observer|subscriber|receiver|middleware|filter|job|plugin|route|rule"
-_BARE = "on|once|do|task|periodic_task|actor|scheduled_job"
-_REGISTERS = re.compile(
-    rf"[\s.@]((?:register|listen|subscribe)\w*|{_BARE}|(?:add|attach|install)\w*?(?i:{_KINDS})s?)\(".encode()
-)
-_DECORATES = re.compile(rb"@[\w.]+\.((?:before|after|on|teardown)_\w+|task|actor|connect|signal|errorhandler)\b")
-_PASSES_CALLBACK = re.compile(rb"\.(connect|add)\((?:[^\n]*\b(?:lambda|partial)\b|(?:self\.)?(\w+)[,)])")
-_ONLY_WITH_CALLBACK = frozenset([*_BARE.split("|"), "connect", "add"])  # an engine's `connect` must not be undone
-# An import's own registrations stay anyway.
-_IN_A_FUNCTION = re.compile(rb"^(?:[ \t]*(?:async )?def .*?:(?=\s)|.*?lambda|[ \t](?![ \t]*#))(.*[(@].*)", re.MULTILINE)
 _RUN_LIFESPANS = (("starlette.testclient", "lifespan"), ("indoubt.service.lifespan", "_run"))
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -84,19 +73,8 @@ def watching_those_named() -> Iterator[None]:
 def _named_patches(module_count: int, last_module: int) -> list[Patch]:
     modules = [each for each in list(sys.modules.values()) if issubclass(type(each), ModuleType)]
     files = (owners.attributes_of(each)["__file__"] for each in modules if not owners.is_library(each))
-    names = frozenset[str]().union(*map(_names_in, files))
+    names = frozenset[str]().union(*map(names_in, files))
     return [patch for each in modules for patch in _patches_in(each, names)] if names else []
-
-
-@functools.cache
-def _names_in(file: str) -> frozenset[str]:
-    source = b""
-    with suppress(OSError):
-        source = Path(file).read_bytes()
-    calls = b"\n ".join([b"", *_IN_A_FUNCTION.findall(source)])
-    names = _REGISTERS.findall(calls) + _DECORATES.findall(calls)
-    names += [name for name, given in _PASSES_CALLBACK.findall(calls) if not given or b"def %s(" % given in source]
-    return frozenset(map(bytes.decode, names))
 
 
 @functools.lru_cache(maxsize=50_000)
@@ -126,7 +104,7 @@ def _is_librarys_function(value: object) -> bool:
 
 
 def _noted_by_name(function: Callable[..., Any]) -> Callable[..., Any]:
-    return _noted(function, needs_callback=function.__name__ in _ONLY_WITH_CALLBACK)
+    return _noted(function, needs_callback=function.__name__ in ONLY_WITH_CALLBACK)
 
 
 def _noted(function: Callable[..., Any], *, needs_callback: bool = False) -> Callable[..., Any]:

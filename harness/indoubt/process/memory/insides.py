@@ -15,7 +15,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -50,10 +49,7 @@ class Mentions:
 
 @cache
 def _mentions_in(file: str) -> Mentions:
-    try:
-        source = Path(file).read_bytes()
-    except OSError:
-        return Mentions()
+    source = owners.source_in(file)
     found = set(_ATTRIBUTE.findall(source))
     assigned = [*(name for name, sign in found if sign and name[:1] != b"_"), *_SETATTR.findall(source)]
     return Mentions(frozenset(name.decode() for name, _ in found), frozenset(map(bytes.decode, assigned)))

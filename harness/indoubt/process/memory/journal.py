@@ -40,16 +40,15 @@ class Change:
     def _move(self, old: Any, new: Any) -> None:
         """What others have done since stays, as do the log handlers that pytest has added."""
         shape, now = self.shape, self.shape.read(self.subject)
-        if isinstance(shape, Namespace):
-            others = shape.differing(old, now)
-            moved = shape.differing(old, new)
-            merged = {name: _merged(*(each.get(name) for each in (now, old, new))) for name in moved if name in others}
-            merged = {name: value for name, value in merged.items() if value is not None}
-            shape.write_names(
-                self.subject, new | merged, [name for name in moved if name in merged or name not in others]
-            )
-        else:
+        if not isinstance(shape, Namespace):
             shape.write(self.subject, shape.merge(now, old, new))
+            return
+        others = shape.differing(old, now)
+        for name in shape.differing(old, new):
+            if name not in others:
+                shape.write_names(self.subject, new, [name])
+            elif (merged := _merged(now.get(name), old.get(name), new.get(name))) is not None:
+                shape.put(self.subject, name, merged)
 
 
 def _merged(now: Any, old: Any, new: Any) -> Any:

@@ -5,8 +5,8 @@ Nothing here runs the object's own code. A lazy proxy would evaluate itself if i
 
 import sys
 from collections.abc import Callable, Iterator
-from functools import lru_cache, wraps
-from pathlib import PurePath
+from functools import cache, lru_cache, wraps
+from pathlib import Path, PurePath
 from types import CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any, TypeVar
 
@@ -85,6 +85,14 @@ def is_application_function(function: FunctionType) -> bool:
 
 def module_namespaces() -> Iterator[dict[str, Any]]:
     return (attributes_of(each) for each in list(sys.modules.values()) if issubclass(type(each), ModuleType))
+
+
+@cache
+def source_in(file: str) -> bytes:
+    try:
+        return Path(file).read_bytes()
+    except OSError:
+        return b""
 
 
 def module_name_of(cls: type) -> str:
