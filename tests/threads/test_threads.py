@@ -1,8 +1,10 @@
+import threading
 from functools import cache
 from pathlib import Path
 
 import pytest
 
+from indoubt.runtime import orphans
 from searching import results_of
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -71,3 +73,10 @@ def test_a_librarys_thread_lasts_as_long_as_what_it_serves(tmp_path):
     assert "duplicate-effect" in found.pop("test_unkeyed__duplicate_effect").found
     assert found["test_keyed__clean"].data["runs"] > 1
     assert {name: each.text for name, each in found.items() if each.outcome != "passed"} == {}
+
+
+def test_waking_a_thread_that_died_with_its_lock_does_not_hang():
+    condition = threading.Condition(lock := threading.Lock())
+    lock.acquire()
+    orphans._wake(condition)
+    assert lock.locked()

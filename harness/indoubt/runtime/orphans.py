@@ -84,10 +84,12 @@ def _end_those_unreached() -> None:
     threads = [each.thread for each in sleepers]
     alive = set(map(id, _registers_of_threads()))
     alive |= _reached(_roots(but=threads), avoiding=alive)
-    orphans = [each for each in sleepers if alive.isdisjoint(map(id, each.serves))]
+    # One may have woken during the walk.
+    orphans = _sleepers(each.thread for each in sleepers if alive.isdisjoint(map(id, each.serves)))
     for orphan in orphans:
         orphan.thread._invoke_excepthook = lambda thread: None
         aborts.interrupt(orphan.thread)
+    for orphan in orphans:
         orphan.wake()
     give_up_at = real.monotonic() + _MOST_ENDING_S
     for orphan in orphans:
@@ -140,8 +142,9 @@ def _piped_queue_at(top: FrameType | None) -> Any:
 
 def _wake(inbox: Any) -> None:
     if isinstance(inbox, threading.Condition):
-        with inbox:
+        if inbox.acquire(timeout=_MOST_ENDING_S):  # a thread that woke by itself may have ended with the lock in hand
             inbox.notify_all()
+            inbox.release()
     elif hasattr(inbox, "put"):
         inbox.put(None)
     else:
