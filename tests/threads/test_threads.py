@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from indoubt.runtime import orphans
-from searching import results_of
+from searching import results_of, run_pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
 CLEAN = None
@@ -80,3 +80,17 @@ def test_waking_a_thread_that_died_with_its_lock_does_not_hang():
     lock.acquire()
     orphans._wake(condition)
     assert lock.locked()
+
+
+def test_threads_are_ended_under_a_tracer(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import logging.handlers, pytest, queue, sys, threading\n"
+        "@pytest.mark.explore(only=['crash_before'], max_faults=1)\n"
+        "def test_it(world):\n"
+        "    world.run(lambda: [logging.handlers.QueueListener(queue.Queue()).start() for _ in 'ab'] and None)\n"
+        "    world.run(world.emit, 'sent')\n"
+        "    sys.settrace(lambda *event: None)\n"
+        "def test_none_is_left():\n"
+        "    assert not [each for each in threading.enumerate() if '_monitor' in each.name]\n"
+    )
+    assert "2 passed" in run_pytest(tmp_path).stdout

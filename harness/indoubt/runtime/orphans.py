@@ -86,17 +86,27 @@ def _end_those_unreached() -> None:
     alive |= _reached(_roots(but=threads), avoiding=alive)
     # One may have woken during the walk.
     orphans = _sleepers(each.thread for each in sleepers if alive.isdisjoint(map(id, each.serves)))
-    for orphan in orphans:
-        orphan.thread._invoke_excepthook = lambda thread: None
-        aborts.interrupt(orphan.thread)
-    for orphan in orphans:
-        orphan.wake()
+    # On Python 3.11 a thread that is traced, as under coverage, spins until another has taken its exception.
+    real.acquire(done := _thread.allocate_lock())
+    _thread.start_new_thread(_interrupt, (orphans, done))
+    real.acquire(done)
     give_up_at = real.monotonic() + _MOST_ENDING_S
     for orphan in orphans:
         orphan.thread.join(max(0, give_up_at - real.monotonic()))
         del _bells[orphan.thread]
     if orphans:
         atexit.unregister(_LeadsTo({id(each) for orphan in orphans for each in orphan.serves}, alive))
+
+
+def _interrupt(orphans: list[_Sleeper], done: _thread.LockType) -> None:
+    try:
+        for orphan in orphans:
+            orphan.thread._invoke_excepthook = lambda thread: None
+            aborts.interrupt(orphan.thread)
+        for orphan in orphans:
+            orphan.wake()
+    finally:
+        done.release()
 
 
 def _sleepers(watched: Iterable[threading.Thread]) -> list[_Sleeper]:
