@@ -1,13 +1,14 @@
 """The application's ASGI apps that are up: the targets of webhooks, and those under a `with TestClient(app)`."""
 
 import asyncio
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from indoubt.core.http import Request
 from indoubt.core.places import name_of
@@ -16,8 +17,9 @@ from indoubt.runtime import stacks
 from indoubt.service.apps import serve_asgi
 from indoubt.service.lifespan import Lifespan
 
-# The memory that their lifespans were using has been put back since, so they must start again.
-_stale: WeakSet[Any] = WeakSet()
+# Clients whose lifespans must start again, each with the process in which it is running.
+_stale: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
+_of_the_parent: list[Any] = []  # if one were collected, it would wait for a thread that a fork does not have
 
 
 class Startup(NamedTuple):
@@ -58,7 +60,7 @@ class WebApps:
         """Finds the open clients. Returns the shutdowns of those that an earlier run left."""
         self._clients = _open_clients()
         is_first, self._has_looked = not self._has_looked, True
-        return [partial(self._leave, client) for client in self._clients if is_first and client in _stale]
+        return [partial(self._leave, client) for client in list(_stale) if is_first and client.portal]
 
     def startups(self) -> list[Startup]:
         """Of the apps that are down."""
@@ -74,15 +76,13 @@ class WebApps:
 
     def mend_clients(self) -> None:
         """An abort inside a request ends the portal of a client that the test has yet to close."""
-        for client in [client for client, loop in self._clients.items() if client.portal and not loop.is_running()]:
+        for client in [
+            client for client, loop in self._clients.items() if client.portal and _is_stopping(client.portal, loop)
+        ]:
             self._leave(client)
         for client in list(self.clients_down):
             with suppress(Exception):
                 self._enter(client)
-
-    def expect_rewind(self) -> None:
-        """A client of a wider fixture stays open while the memory goes back to what it was before the run."""
-        _stale.update(self._clients)
 
     def after_fork(self) -> None:
         """A portal refuses calls from its own thread, whose id a thread of the child may now have."""
@@ -99,15 +99,30 @@ class WebApps:
             await lifespan.stop()
 
     def _leave(self, client: Any) -> None:
-        del self._clients[client]
+        self._clients.pop(client, None)
         self.clients_down.append(client)
+        if _stale.get(client, os.getpid()) != os.getpid():
+            _of_the_parent.append(client.exit_stack)
+            return
         with suppress(Exception, asyncio.CancelledError):
             client.__exit__(None, None, None)
 
     def _enter(self, client: Any) -> None:
         client.__enter__()
         self.clients_down.remove(client)
-        _stale.discard(client)
+        _stale.pop(client, None)
+
+
+def expect_rewind() -> None:
+    """Before and after each run of a search. A client of a wider fixture stays open while the memory goes back.
+
+    It starts again in the first run too, so that all runs are alike.
+    """
+    _stale.update(dict.fromkeys(_open_clients(), os.getpid()))
+
+
+def _is_stopping(portal: Any, loop: asyncio.AbstractEventLoop) -> bool:
+    return portal._event_loop_thread_id is None or not loop.is_running()
 
 
 def _open_clients() -> dict[Any, Any]:

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Collection
 
 from indoubt.adapters.on_demand import after_crash
-from indoubt.adapters.web_apps import Startup
+from indoubt.adapters.web_apps import Startup, expect_rewind
 from indoubt.core.errors import HarnessError
 from indoubt.core.history import Attempt
 from indoubt.core.places import describe, raised_at
@@ -41,7 +41,10 @@ class Lifecycle:
 
     def start(self) -> None:
         """Before any work. A first startup is like the test's own arranging: its calls are no points."""
-        self._shut_down_unheard(self._apps.look())
+        if shutdowns := self._apps.look():
+            self._shut_down_unheard(shutdowns)
+            if memory := self._state.memory:
+                memory.undo_startups(self._apps.clients_down)
         for startup in self._apps.startups():
             if error := self._play_startup(startup, None):
                 raise _failed(startup, error)
@@ -73,7 +76,7 @@ class Lifecycle:
         leaked = []
         if self._state.plan.exploring:
             leaked = self._workers_of_this_run()
-            self._apps.expect_rewind()
+            expect_rewind()
         self._kill(leaked)
         borrowing.restart_fallen(but=leaked)
         if scheduler.rounds and (left := asyncio.all_tasks(loops.own_loop())):

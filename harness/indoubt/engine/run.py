@@ -9,7 +9,8 @@ from indoubt.adapters.databases import Databases
 from indoubt.adapters.http import hang_up, intercept
 from indoubt.adapters.http.native.on_subprocess import fenced
 from indoubt.adapters.on_demand import OnDemand, Surroundings
-from indoubt.adapters.unseen import Unseen
+from indoubt.adapters.unseen import noticing
+from indoubt.adapters.unseen.watching import Watcher
 from indoubt.checks.overdue import Moment
 from indoubt.core import blind_spots, places
 from indoubt.core.errors import GaveUp, HarnessError, UsageError
@@ -62,8 +63,8 @@ class Run:
             databases = Databases(surroundings, plan, self.memory, lambda: bool(state.restarts))
             state.before_restart.extend([databases.restart, hang_up])
             state.resources.extend([databases, Files(scheduler, self._life.is_killed), OnDemand(surroundings)])
-            unseen = Unseen(scheduler, lambda: scheduler.in_round and not self.channel.serving)
-            undo.enter_context(unseen.watching())
+            watcher = Watcher(lambda: scheduler.in_round and not self.channel.serving, lambda: scheduler.beat)
+            undo.enter_context(noticing(watcher))
             undo.enter_context(muted())
             undo.enter_context(intercept(self.client))
             undo.enter_context(fenced(plan.settings.allow_hosts, self.client.refuse))

@@ -178,6 +178,18 @@ def pytest_adopt_wider_fixture(request: pytest.FixtureRequest) -> Generator[None
         return (yield)
 
 
+@pytest.hookimpl(wrapper=True, specname="pytest_fixture_setup")
+def pytest_note_wider_startup(request: pytest.FixtureRequest) -> Generator[None, object, object]:
+    """It may start a web app, which a crash will start again."""
+    may_start_app = request.scope != "function" and "starlette.testclient" in sys.modules
+    if not (may_start_app and any(map(_uses_world, request.session.items))):
+        return (yield)
+    from indoubt.adapters.unseen import noticing_startups
+
+    with noticing_startups():
+        return (yield)
+
+
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True

@@ -15,6 +15,7 @@ from typing import Any, cast
 
 import pytest
 
+from indoubt.adapters.web_apps import expect_rewind
 from indoubt.core.history import History
 from indoubt.core.places import describe, raised_at
 from indoubt.core.verdict import Plan, Verdict
@@ -77,6 +78,7 @@ class Reruns:
     def memory(self) -> Iterator[Memory]:
         """Lasts for one run. It begins once the wider fixtures are set up, and before any other is."""
         memory = Memory(series=self)
+        expect_rewind()
         if self._wants_spare:
             self._put_spare_aside()
         try:

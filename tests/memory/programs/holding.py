@@ -263,6 +263,20 @@ def test_registration_that_only_its_name_shows__clean(world, refund):
     assert heard == ["statement", "commit", "plugin"] * 2
 
 
+@functools.cache
+def make_plugins():
+    plugins = pluggy.PluginManager("shop")
+    plugins.register(Plugin())
+    vars(pluggy).setdefault("the_first", plugins)  # as OpenTelemetry keeps its first provider
+
+
+@pytest.mark.explore(only=["restart"], max_faults=1)
+def test_registry_that_a_library_keeps__clean(world, refund):
+    for _ in range(2):
+        world.run(lambda: (make_plugins(), Service.seen.append(refund())))
+    assert pluggy.the_first.hook.refunded() == ["plugin"]
+
+
 POOLED = sqlalchemy.create_engine("sqlite:///pooled")
 POOLED.connect().close()
 

@@ -261,16 +261,44 @@ def test_a_slow_mount__clean(world, make):
 HANDLERS, ENGINE = [], create_engine("sqlite://")
 
 
-def test_startup_that_registers_with_no_flag__clean(world):
-    @asynccontextmanager
-    async def lifespan(app):
-        HANDLERS.append(refund)
-        for name in ("begin", "commit"):
-            event.listen(ENGINE, name, lambda connection: None)
-        yield
+@asynccontextmanager
+async def registering(app):
+    HANDLERS.append(refund)
+    for name in ("begin", "commit"):
+        event.listen(ENGINE, name, lambda connection: None)
+    app.state.http = httpx.AsyncClient(base_url="https://api.stripe.com", auth=("sk_test_1", ""))
+    yield
+    await app.state.http.aclose()
 
-    app = FastAPI(lifespan=lifespan)
-    app.post("/")(lambda payment: [handle(payment) for handle in HANDLERS])
-    with TestClient(app) as client:
-        world.run(client.post, f"/?payment={refund_due(world)}")
+
+REGISTERING = FastAPI(lifespan=registering)
+
+
+@REGISTERING.post("/{payment}")
+def hand_on(payment: str):
+    assert not REGISTERING.state.http.is_closed
     assert len(HANDLERS) == len(ENGINE.dispatch.begin) == len(ENGINE.dispatch.commit) == 1
+    HANDLERS[0](payment)
+
+
+def test_startup_that_registers_with_no_flag__clean(world, monkeypatch):
+    monkeypatch.setitem(globals(), "HANDLERS", [])
+    with TestClient(REGISTERING) as client:
+        world.run(client.post, f"/{refund_due(world)}")
+
+
+@pytest.fixture(scope="module")
+def wider_client():
+    with TestClient(REGISTERING) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        pytest.param(each, marks=pytest.mark.explore(only=["crash_*"], max_faults=1, isolate=each == "forked"))
+        for each in ("in place", "forked", "again")
+    ],
+)
+def test_a_client_of_a_wider_fixture__clean(world, wider_client, how):
+    world.run(wider_client.post, f"/{refund_due(world)}")

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.machinery import SourceFileLoader
 from types import CellType, FrameType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from indoubt.core.errors import HarnessError
 from indoubt.process.memory import generators, insides, owners, sparing
@@ -33,6 +34,7 @@ class _Process:
         self.start = Snapshot({}, [])
         self.rewound_for: object = None  # the series whose next run can begin with no look at the memory
         self.open: Memory | None = None
+        self.startups = WeakKeyDictionary[Any, tuple[Snapshot, Snapshot]]()  # by client: the memory before and after
         self._modules: list[dict[str, Any]] = []
         self._modules_seen: tuple[int, Any] = 0, None
         self._mentions: tuple[int, Mentions] = 0, Mentions()
@@ -80,7 +82,6 @@ class Memory:
         self._lost: _Lost = []
         self.ambient, self._lost_ambient = Ambient(lambda each: id(each) in self.start.nodes), list[str]()
         self.registrations = Registrations()
-        self._startups: dict[Any, tuple[Snapshot, Snapshot]] = {}  # by client: the memory before it, and after
         self._stores: list[Any] = []
         self._is_adopting = False
 
@@ -111,11 +112,9 @@ class Memory:
         self._arranged = self._arranged and self._arranged.amended(before, after)
         self._left_by_jobs = self._left_by_jobs and self._left_by_jobs.amended(before, after)
 
-    @contextmanager
-    def starting_up(self, client: Any) -> Iterator[None]:
-        before = (self._arranged or self.start).updated()
-        yield
-        self._startups[client] = before, before.updated()
+    def undo_startups(self, clients: Sequence[Any]) -> None:
+        """Of apps that are older than the run, and are about to start again."""
+        _restore(_without_startups(self.now_with([]), clients).changed(), Spared(), [])
 
     def adopt_store(self, store: Any) -> None:
         """Until the run ends. A job is about to write to it."""
@@ -178,12 +177,9 @@ class Memory:
 
         The `clients` will start their apps again, so what their first startups wrote goes too.
         """
-        if (arranged := self._arranged) is None:
-            return
-        for before, after in (pair for client, pair in reversed(self._startups.items()) if client in clients):
-            arranged = arranged.amended(after, before)
-        self._go_back_to(arranged, is_rebuilt, spares_tests)
-        _reseed(arranged, if_unsure=True)
+        if self._arranged is not None:
+            self._go_back_to(arranged := _without_startups(self._arranged, clients), is_rebuilt, spares_tests)
+            _reseed(arranged, if_unsure=True)
 
     def _go_back_to(self, arranged: Snapshot, is_rebuilt: bool, spares_tests: bool) -> None:
         changed = self._changed_outside_tests(arranged) if spares_tests else arranged.changed()
@@ -255,10 +251,23 @@ def registering(registry: Any, callers: list[FrameType]) -> AbstractContextManag
     return memory.registrations.noting(registry, callers) if memory and memory.ambient.counts else nullcontext()
 
 
-def starting_up(client: Any) -> AbstractContextManager[None]:
-    """Around a startup. One that the test does not run itself is a job's work already."""
-    memory = _process.open
-    return memory.starting_up(client) if memory and not memory.ambient.counts else nullcontext()
+@contextmanager
+def starting_up(client: Any) -> Iterator[None]:
+    """Around a startup, in a run or in a wider fixture. One that the test does not run itself is a job's work."""
+    if (memory := _process.open) is None:
+        _process.refresh()
+    elif memory.ambient.counts:
+        yield
+        return
+    before = memory.now_with([]) if memory else _process.start
+    yield
+    _process.startups[client] = before, before.updated()
+
+
+def _without_startups(snapshot: Snapshot, clients: Sequence[Any]) -> Snapshot:
+    for client, (before, after) in reversed(list(_process.startups.items())):
+        snapshot = snapshot.amended(after, before) if client in clients else snapshot
+    return snapshot
 
 
 def _reseed(snapshot: Snapshot, *, if_unsure: bool) -> None:

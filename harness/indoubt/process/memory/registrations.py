@@ -5,6 +5,7 @@ the second one is refused or takes effect twice.
 """
 
 import asyncio
+import os
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -42,8 +43,8 @@ class Registrations:
         return partial(_move, undone, Change.redo)
 
 
-# By the calls that led to them, and then by the task of the lifespan. A search starts the same one in each run.
-_of_lifespans: dict[object, dict[asyncio.Task[Any], list[Registration]]] = {}
+# By the calls that led to them, and then by the lifespan's task and its process. A search starts the same one anew.
+_of_lifespans: dict[object, dict[tuple[asyncio.Task[Any], int], list[Registration]]] = {}
 
 
 def noting_in_lifespan(
@@ -51,9 +52,9 @@ def noting_in_lifespan(
 ) -> AbstractContextManager[None]:
     """It takes the place of what the same calls registered in a lifespan that has ended, which may have had no flag."""
     made = _of_lifespans.setdefault(tuple((frame.f_code, frame.f_lasti) for frame in callers), {})
-    for ended in [each for each in made if each.done()]:
+    for ended in [(each, pid) for each, pid in made if each.done() or pid != os.getpid()]:
         _move(made.pop(ended)[::-1], Change.undo)
-    return _noting(registry, callers, made.setdefault(task, []))
+    return _noting(registry, callers, made.setdefault((task, os.getpid()), []))
 
 
 @contextmanager
@@ -61,6 +62,8 @@ def _noting(registry: Any, callers: list[FrameType], made: list[Registration]) -
     journal = Journal()
     with journal.kept():
         yield
+    if callers and type(registry).__name__ in callers[0].f_code.co_names:
+        return  # it was made here, so the next set-up makes another. A library may keep this one, as OpenTelemetry does
     makers = [frame.f_locals.get("self") for frame in callers if frame.f_code.co_varnames[:1] == ("self",)]
     codes = [frame.f_code for frame in callers]
     names = {
