@@ -14,7 +14,7 @@ from itertools import takewhile
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from indoubt.adapters.unseen.registering_calls import ONLY_WITH_CALLBACK, names_in
+from indoubt.adapters.unseen.registering_calls import ONLY_WITH_CALLBACK, may_register, names_in
 from indoubt.adapters.unseen.watching import watchers
 from indoubt.core.places import is_users
 from indoubt.process.memory import owners, registering
@@ -34,6 +34,7 @@ LIBRARIES = {
     "sqlalchemy.sql.schema": "MetaData._add_table",
 }
 _RUN_LIFESPANS = (("starlette.testclient", "lifespan"), ("indoubt.service.lifespan", "_run"))
+_Patches = dict[tuple[int, str], Patch]  # by the id of a class or a module, and a name in it
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -48,9 +49,12 @@ def watching_those_named() -> Iterator[None]:
     """Also in what is imported meanwhile, since set-up code often imports what it needs."""
     with ExitStack() as undo:
         importing: list[ModuleType] = []
+        in_place: set[tuple[int, str]] = set()  # a second patch on top of an adapter's could not be undone in turn
 
         def hook() -> None:
-            undo.enter_context(applied(_named_patches(len(sys.modules), id(next(reversed(sys.modules.values()))))))
+            found = _named_patches(len(sys.modules), id(next(reversed(sys.modules.values()))))
+            undo.enter_context(applied([patch for place, patch in found.items() if place not in in_place]))
+            in_place.update(found)
 
         def then_hooking(original: Callable[..., None]) -> Callable[..., None]:
             def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
@@ -70,26 +74,28 @@ def watching_those_named() -> Iterator[None]:
 
 
 @functools.lru_cache(maxsize=1)
-def _named_patches(module_count: int, last_module: int) -> list[Patch]:
+def _named_patches(module_count: int, last_module: int) -> _Patches:
     modules = [each for each in list(sys.modules.values()) if issubclass(type(each), ModuleType)]
     files = (owners.attributes_of(each)["__file__"] for each in modules if not owners.is_library(each))
     names = frozenset[str]().union(*map(names_in, files))
-    return [patch for each in modules for patch in _patches_in(each, names)] if names else []
+    return {place: patch for each in modules for place, patch in _patches_in(each, names).items()} if names else {}
 
 
 @functools.lru_cache(maxsize=50_000)
-def _patches_in(module: ModuleType, names: frozenset[str]) -> list[Patch]:
+def _patches_in(module: ModuleType, names: frozenset[str]) -> _Patches:
     namespace = owners.attributes_of(module)
     if not owners.is_installed(namespace):
-        return []
+        return {}
     classes = (each for each in list(namespace.values()) if issubclass(type(each), type))
     holders = [module, *(each for each in classes if owners.module_name_of(each) == namespace["__name__"])]
     found = ((each, name, vars(each)[name]) for each in holders for name in names.intersection(vars(each)))
-    return [
-        _rerouted(value) if holder is module and not value.__closure__ else Wrap(holder, name, _noted_by_name)
+    return {
+        (id(holder), name): (
+            _rerouted(value) if holder is module and not value.__closure__ else Wrap(holder, name, _noted_by_name)
+        )
         for holder, name, value in found
-        if _is_librarys_function(value)
-    ]
+        if _is_librarys_function(value) and may_register(name, inspect.unwrap(value))
+    }
 
 
 @functools.cache
