@@ -264,5 +264,6 @@ FORMS = {
     ),
     "filter by an everyday word": sent({"where": {"first_name": {"_eq": "chase"}}}, "chase"),
     "filter in GraphQL": sent({"query": '{ issues(by: {assignee: {displayName: {eq: "chase"}}}) { id } }'}, "chase"),
+    "id that opens a link": reply({"id": TOKEN, "webViewLink": f"https://docs.vendor.test/d/{TOKEN}/edit"}, TOKEN),
     "choice of people": sent({"properties": {"assignee": {"enum": [LAST, "Zielonka"]}}}, LAST),
 }

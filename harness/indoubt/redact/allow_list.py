@@ -63,6 +63,8 @@ _POSTAL = re.compile(r"(?:^|_)(?:zip|zip_?code|post_?code|postal_?code|postal)$"
 _VERSION = re.compile(r"v?\d{1,2}(?:\.\d{1,2}){0,2}(?:(?:alpha|beta)\d?)?|20\d\d-\d\d(?:-\d\d)?")
 _LONGEST_VALUE_IN_A_ROUTE = 64
 _JOINED_NUMBER = re.compile(r"[.,:/-]\d{1,4}(?![^\W_])|(?<![^\W_])\d{1,4}[.,:/-]\w")
+# With no vendor's prefix, as a shared document's id is.
+_MAY_OPEN_A_LINK = re.compile(r"(?![a-z]{2,12}[_-])(?=.*[a-z])(?=(?:[^A-Z]*[A-Z]){4})(?=.*\d)[\w-]{25,}")
 _MOST_ROUNDS = 4
 
 
@@ -73,7 +75,7 @@ class AllowList:
         self._routes = RouteWords(ledger, self._dialects)
         self._strange_enums: set[tuple[str, Path, str]] = set()  # with their hosts, until the first pass has ended
         self._choices: set[str] = set()  # likewise
-        self._digests: set[str] = set()  # ids that give an address away, also where it is not beside them
+        self._telling_ids: set[str] = set()  # they give an address away or open a link, wherever else they stand
         self._aliases: set[str] = set()  # those that are data, and so are the reply's keys
         self._own_choices: dict[str, bool] = {}  # as judged where each first stood
         self._first_as_link: dict[str, bool] = {}  # by route
@@ -96,8 +98,8 @@ class AllowList:
         if is_a_colour(name, value):
             return self._shown(value)
         role = role_of(path)
-        if role == "id" and (value in self._digests or is_digest_of_an_address(value, siblings)):
-            self._digests.add(value)
+        if role == "id" and (value in self._telling_ids or is_digest_of_an_address(value, siblings)):
+            self._telling_ids.add(value)
             return self._ledger.swap("credential", value)
         if is_slack_id(name, value) or (
             role == "id" and _is_id(value, name) and not means_more_than_an_id(value, path)
@@ -318,6 +320,9 @@ class AllowList:
     def segment(self, segment: str, before: str, *, in_link: bool) -> str:
         if kind := self._ledger.kind_seen(segment):
             return self._ledger.swap(kind, segment)
+        if in_link and _MAY_OPEN_A_LINK.fullmatch(segment):
+            self._telling_ids.add(segment)
+            return self._ledger.swap("credential", segment)
         if not in_link:
             self._routes.learn(segment, before)
         is_filtered = "<" in segment and not any(map(str.isalpha, shapes.FILTERED.sub("", segment)))

@@ -108,5 +108,5 @@ def _segment(values: Values, raw: str, before: str, in_link: bool) -> str:
     new = redact_base64(values, plain, (field,)) or values.policy.segment(plain, before, in_link=in_link)
     if new == plain:
         return raw
-    safe = "".join(set(raw) & set("@+:=,;()'<>$!*"))
+    safe = "".join(set(raw) & set("@+:=,;()'<>$!*|"))
     return quote(new, safe=safe, errors="replace") + whole[len(plain) :]
