@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from indoubt.adapters.on_demand import Surroundings
+from indoubt.adapters.sql import lent_sessions
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.real_rows import RealRows
 from indoubt.core.verdict import Plan
@@ -42,6 +43,7 @@ class Databases(Hub):
         for session in self.sessions():
             session.leftovers.end_round(self._memory, is_rebuilt=self._is_rebuilt())
         super().end_round(crashed=crashed)
+        lent_sessions.mend(self._memory)
 
     @contextmanager
     def installed(self) -> Iterator[None]:

@@ -72,6 +72,8 @@ def opened_world(item: pytest.Item) -> Iterator[World]:
         memory.outside.fixtures = partial(internals.fixture_values, item)
         memory.outside.teardowns = partial(internals.fixtures_with_teardowns, item)
         memory.outside.plugins = item.config.pluginmanager.get_plugins
+        if assignment.plan.exploring:
+            memory.adopt_wider_fixtures()
         run = assignment.run = Run(assignment.plan, memory)
         try:
             contracts.attach(item.config, run)

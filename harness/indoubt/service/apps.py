@@ -5,7 +5,8 @@ import inspect
 import io
 import logging
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 from urllib.parse import unquote
 
@@ -28,6 +29,18 @@ def protocol_of(app: Any) -> Literal["wsgi", "asgi"] | None:
 def _headers(request: Request) -> dict[str, str]:
     host = f"{request.host}:{request.port}" if request.port else request.host
     return {"host": host, **request.headers, "content-length": str(len(request.body))}
+
+
+@contextmanager
+def _outside_flasks_context() -> Iterator[None]:
+    """Flask would reuse an app context that the test has pushed, and so run no teardown after the request."""
+    variable = getattr(sys.modules.get("flask.globals"), "_cv_app", None)
+    token = variable.set(None) if variable and variable.get(None) else None
+    try:
+        yield
+    finally:
+        if variable and token:
+            variable.reset(token)
 
 
 def call_wsgi(app: Any, request: Request) -> Reply:
@@ -59,7 +72,8 @@ def call_wsgi(app: Any, request: Request) -> Reply:
             add_header(reply.headers, name, value)
         return chunks.append
 
-    body = app(environ, start_response)
+    with _outside_flasks_context():
+        body = app(environ, start_response)
     try:
         chunks.extend(body)
     finally:

@@ -200,6 +200,26 @@ def test_key_drawn_with_a_seed__clean(world, payment, kind):
     world.run(lambda: shop.refund(payment, str(shop.SEEDED[kind]())))
 
 
+@pytest.fixture(scope="module")
+def built():
+    return shop.Refunds()
+
+
+@pytest.fixture(scope="module")
+def built_app():
+    return shop.create_app()
+
+
+@crashes
+def test_object_of_a_wider_fixture__duplicate_effect(world, payment, built):
+    world.run(built.make, payment)
+
+
+@crashes
+def test_app_of_a_wider_fixture__duplicate_effect(world, payment, built_app):
+    world.run(lambda: shop.refund(payment, built_app.routes[-1].endpoint()))
+
+
 @crashes
 def test_generator_between_runs__clean(world, payment):
     world.run(lambda: next(shop.NUMBERS) == 0 and shop.refund(payment, "o1"))

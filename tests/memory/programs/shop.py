@@ -191,3 +191,11 @@ class Container(containers.DeclarativeContainer):
 container = Container()
 UNSEEDED = {"random": random.Random().random, "numpy": numpy.random.default_rng().random}
 SEEDED = {"random": random.Random("shop").random, "numpy": numpy.random.default_rng(7).random}
+
+
+class Refunds:
+    def __init__(self):
+        self.keys = {}
+
+    def make(self, payment):
+        refund(payment, self.keys.setdefault(payment, uuid.uuid4().hex))

@@ -12,10 +12,10 @@ import httpx
 import pytest
 import requests
 import stripe
-from fastapi import BackgroundTasks, FastAPI, Request
+from fastapi import BackgroundTasks, Depends, FastAPI, Request
 from fastapi.testclient import TestClient
 from flask import Flask
-from sqlalchemy import create_engine, event
+from sqlalchemy import StaticPool, create_engine, event, orm
 
 stripe.api_key = "sk_test_1"
 pytestmark = pytest.mark.explore(only=["crash_before", "crash_after"], max_faults=1)
@@ -256,6 +256,46 @@ def test_a_slow_mount__clean(world, make):
                 return await asyncio.wait_for(client.post("https://shop.example.com/orders"), 3)
 
     assert [world.run(took_s, 5), world.run(took_s, 30), world.run(gives_up), log] == [5, 20, None, ["up"]]
+
+
+def test_a_request_is_torn_down_in_the_tests_context__clean(world):
+    app, ended = Flask(__name__), []
+    app.teardown_appcontext(ended.append)
+    app.post("/hooks")(lambda: refund(payment) or "")
+    world.webhooks(world.stripe, app, path="/hooks", events=["payment_intent.succeeded"])
+    with app.app_context():
+        payment = refund_due(world)
+        world.settle()
+        assert ended
+
+
+class Base(orm.DeclarativeBase):
+    pass
+
+
+class Refunded(Base):
+    __tablename__ = "refunded"
+    payment: orm.Mapped[str] = orm.mapped_column(primary_key=True)
+
+
+@pytest.mark.explore(only=["store_error"], max_faults=1)
+def test_a_session_in_place_of_a_dependency__clean(world):
+    engine, app = create_engine("sqlite://", poolclass=StaticPool, connect_args={"check_same_thread": False}), FastAPI()
+    Base.metadata.create_all(engine)
+
+    def own_session():
+        with orm.Session(engine) as session:
+            yield session
+
+    @app.post("/{payment}")
+    def post(payment: str, session=Depends(own_session)):  # noqa: B008
+        refund(payment)
+        session.merge(Refunded(payment=payment))
+        session.commit()
+
+    with orm.Session(engine) as lent:
+        app.dependency_overrides[own_session] = lambda: lent
+        world.run(TestClient(app).post, f"/{refund_due(world)}")
 
 
 HANDLERS, ENGINE = [], create_engine("sqlite://")

@@ -4,8 +4,10 @@ import gc
 import os
 import sys
 import warnings
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from importlib.machinery import SourceFileLoader
 from types import CellType, FrameType, ModuleType
 from typing import Any
@@ -82,6 +84,7 @@ class Memory:
         self._lost: _Lost = []
         self.ambient, self._lost_ambient = Ambient(lambda each: id(each) in self.start.nodes), list[str]()
         self.registrations = Registrations()
+        self._of_fixtures = Snapshot({}, [])  # goes back between runs, though not in a crash
         self._stores: list[Any] = []
         self._is_adopting = False
 
@@ -111,6 +114,13 @@ class Memory:
         _process.start = _process.start.amended(before, after) if self._stores else self.start
         self._arranged = self._arranged and self._arranged.amended(before, after)
         self._left_by_jobs = self._left_by_jobs and self._left_by_jobs.amended(before, after)
+
+    def adopt_wider_fixtures(self) -> None:
+        """An application that one has built lasts from run to run, and would pass on what jobs left in it."""
+        if roots := sparing.applications_in_wider_fixtures(self.outside):
+            known = self.start.nodes.keys() | sparing.stores_of_test(self.outside).objects.keys()
+            nodes = self.start.updated(roots).nodes
+            self._of_fixtures = Snapshot({}, []).including({key: nodes[key] for key in nodes.keys() - known})
 
     def undo_startups(self, clients: Sequence[Any]) -> None:
         """Of apps that are older than the run, and are about to start again."""
@@ -223,12 +233,14 @@ class Memory:
         if changed := self.start.changed():
             self.start.set_apart(changed)
             changed = [node for node in changed if node.may_be_restored()]
+        changed += self._of_fixtures.changed()
         left, redo = [node.again() for node in changed], [self.ambient.undo()]
         if changed:
             lost: _Lost = []
             if failed := _restore(changed, sparing.between_runs(self.outside), lost):
                 self.unrestored = self.start.name_of(failed[0])
-            redo.append(self._unregister(lost, self.start, lambda: sparing.wider_fixtures(self.outside, self.start)))
+            restored = ChainMap(self.start.nodes, self._of_fixtures.nodes)
+            redo.append(self._unregister(lost, self.start, partial(sparing.wider_fixtures, self.outside, restored)))
             with _quiet_finalizers():
                 _process.close_stray_files()
         _process.rewound_for = self._series

@@ -72,11 +72,19 @@ def between_runs(outside: Outside) -> Spared:
     return spared
 
 
-def wider_fixtures(outside: Outside, start: Snapshot) -> Spared:
-    """What they hold and no module does, so that it lasts from one run to the next."""
+def wider_fixtures(outside: Outside, restored: Container[int]) -> Spared:
+    """What they hold that lasts from one run to the next."""
     spared = Spared()
-    spared.add_data((value for scope, value in outside.fixtures() if scope != "function"), but=start.nodes)
+    spared.add_data((value for scope, value in outside.fixtures() if scope != "function"), but=restored)
     return spared
+
+
+def applications_in_wider_fixtures(outside: Outside) -> list[Any]:
+    """The objects of the application's classes among them, and what their web apps and clients' apps lead to."""
+    values = [value for scope, value in outside.fixtures() if scope != "function"]
+    held = (each for value in values for each in (value, *owners.attributes_of(value).values()))
+    own = [each for each in values if owners.is_application_class(type(each)) and not _is_tests_own(each)]
+    return changeable([*own, *(each for each in held if owners.holds_handlers(type(each)))])
 
 
 def stores_of_test(outside: Outside) -> Spared:

@@ -13,7 +13,7 @@ from types import CellType, FunctionType, SimpleNamespace
 from typing import Any
 
 from indoubt.process.memory import Memory, owners
-from indoubt.process.memory.nodes import Node, changeable, is_code
+from indoubt.process.memory.nodes import Node, changeable, fixed_parts, is_code
 from indoubt.process.told.queues import QUEUES, node_of, simple_queues
 
 _MOST_OBJECTS = 50_000
@@ -100,8 +100,19 @@ class _Walk:
 
 
 def _opened(values: list[Any]) -> list[Any]:
-    """A tuple or a bound method gives way to what it holds."""
-    return [*changeable(value for value in values if not is_code(value)), *simple_queues(values)]
+    """A tuple or a bound method gives way to what it holds, and a web app to the test's own handlers."""
+    apps = [value for value in values if owners.holds_handlers(type(value))]
+    others = (value for value in values if not (is_code(value) or owners.holds_handlers(type(value))))
+    return [*changeable(others), *_closures(_parts_of(apps)), *simple_queues(values)]
+
+
+def _parts_of(apps: list[Any]) -> list[Any]:
+    parts = {id(each): each for each in apps}
+    for app in apps:
+        new = [each for each in fixed_parts(app) if id(each) not in parts]
+        parts |= {id(each): each for each in new}
+        apps += [each for each in new if owners.holds_handlers(type(each))]
+    return list(parts.values())
 
 
 def _is_made_by_a_test(function: FunctionType) -> bool:
