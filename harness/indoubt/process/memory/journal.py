@@ -21,6 +21,7 @@ _DEEPEST = 2  # objects within objects, as in `self._core.handlers`. Containers 
 _MOST_OBJECTS = 50_000
 _STANDARD_HOLDERS = frozenset({"logging", "weakref", "_weakrefset", "collections"})
 _FOR_GOOD = frozenset({"<module>", "stop", "close", "shutdown"})  # what these do cannot be taken back
+_STARTS_A_PROCESS = "indoubt.adapters.http.native.on_subprocess"  # as the first multiprocessing queue does
 _WORLD = tuple(f"indoubt.adapters.{name}." for name in ("http", "sql", "redis", "mail", "queues"))
 
 
@@ -98,13 +99,13 @@ class Journal:
                 yield Change(value, shapes.contents_of(type(value))[0], inherited, list(value))
 
     def _enter(self, frame: FrameType, event: str, value: object) -> Any:
-        code, module = frame.f_code, stacks.module_at(frame)
-        self._can_be_undone &= not f"{module}.".startswith(_WORLD) and len(self._depths) < _MOST_OBJECTS
         if self._passed_over or not self._can_be_undone:
             return None
-        if code.co_name in _FOR_GOOD:
+        code, module = frame.f_code, stacks.module_at(frame)
+        if code.co_name in _FOR_GOOD or module == _STARTS_A_PROCESS:
             self._passed_over, frame.f_trace_lines = frame, False
             return self._leave
+        self._can_be_undone = not f"{module}.".startswith(_WORLD) and len(self._depths) < _MOST_OBJECTS
         if _may_hold_registries(frame.f_globals):
             arguments = list(frame.f_locals.values())
             if code.co_name == "__init__" and arguments:  # it has no earlier state
