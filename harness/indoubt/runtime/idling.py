@@ -52,10 +52,13 @@ class Idling:
             self.beat += 1
             real.sleep(_POLL_S)
             return None
+        if not (aborting or self.patience.is_extended) and self._resume_or_start(nearest):
+            self.patience.note_started()
+            return None
+        if self.patience.extend():
+            return None
         waited_s = self.patience.waited_s()
         self.patience.reset()
-        if not aborting and self._resume_or_start(nearest):
-            return None
         if nearest is None:
             return Stuck(_describe_deadlock(seats), slow=waited_s > 1)
         self.jump_to(nearest.deadline_ns or 0)

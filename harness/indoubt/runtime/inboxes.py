@@ -98,6 +98,17 @@ def idler_at(thread: threading.Thread, top: FrameType | None) -> Idler | None:
     return None if simple is None else Idler(thread, simple, simple)
 
 
+def only_waits(thread: threading.Thread, top: FrameType | None) -> bool:
+    """Whether it does nothing until it is given work, as by a queue or by a request."""
+    if top and top.f_back and top.f_back.f_code.co_name == "serve_forever":
+        return top.f_code.co_name == "select"
+    if (idler := idler_at(thread, top)) is None:
+        return False
+    if idler.runs_a_loop:
+        return not (idler.inbox._scheduled or asyncio.all_tasks(idler.inbox))
+    return all(frame.f_locals["timeout"] is None for frame in stacks.stack(top) if frame.f_code is _WAIT)
+
+
 def _simple_queue_at(frame: FrameType) -> Any:
     """`SimpleQueue.get` has no frame of its own, so the queue is looked for among what its caller can name."""
     names = frame.f_code.co_names

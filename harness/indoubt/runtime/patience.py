@@ -5,9 +5,13 @@ Without it, the clock would jump while a real server was still answering, and th
 
 import math
 import threading
+from collections.abc import Hashable
 from typing import NamedTuple
 
-from indoubt.runtime import foreign_threads, real
+from indoubt.runtime import foreign_threads, inboxes, real, stacks, thread_kinds
+
+_FOR_A_THREAD_S = 2.0
+_ended_by_the_engine: set[Hashable] = set()  # places at which jobs have waited for a stranger in vain
 
 
 class Standstill(NamedTuple):
@@ -28,10 +32,16 @@ class Standstill(NamedTuple):
 
 
 class Patience:
+    """A job is likelier to be waiting for its webhook than for a stranger. So the engine gets its turn early, and the
+    strangers get the rest of their time only if it has nothing to start.
+    """
+
     def __init__(self, most_s: float) -> None:
+        self.is_extended = False  # the engine has had its turn
         self._most_s = most_s
         self._since: float | None = None
         self._quiet_looks = 0
+        self._cut_short_at: Hashable = None
 
     def reset(self) -> None:
         self._since = None
@@ -39,9 +49,19 @@ class Patience:
     def waited_s(self) -> float:
         return 0.0 if self._since is None else real.monotonic() - self._since
 
+    def extend(self) -> bool:
+        """For when the engine has nothing to start. False if the strangers have had all their time."""
+        self.is_extended, self._cut_short_at = self._cut_short_at is not None, None
+        return self.is_extended
+
+    def note_started(self) -> None:
+        if self._cut_short_at is not None:
+            _ended_by_the_engine.add(self._cut_short_at)
+        self.reset()
+
     def others_need_time(self, world: Standstill) -> bool:
         if self._since is None:
-            self._since, self._quiet_looks = real.monotonic(), 0
+            self._since, self._quiet_looks, self.is_extended, self._cut_short_at = real.monotonic(), 0, False, None
         if not (world.has_deadline or world.has_paused_job or world.in_round):
             return True  # outside a job, a wait with no end is the test's own business
         threads, processes = foreign_threads.strangers(world.threads), foreign_threads.children()
@@ -56,12 +76,27 @@ class Patience:
         if waited_s >= min(self._most_s, math.inf if world.has_paused_job else world.next_deadline_s):
             return False  # never longer than really waiting would take
         tasks = [thread.native_id for thread in threads] + processes
-        if waited_s < _for_unseen_work_s(world, bool(threads)) or any(map(foreign_threads.is_running, tasks)):
+        if self._awaits_unseen_work(world, threads, waited_s) or any(map(foreign_threads.is_running, tasks)):
             self._quiet_looks = 0
             return True
         # One quiet look is not enough: a thread may have finished between our last attempts and the look.
         self._quiet_looks += 1
         return bool(threads) and self._quiet_looks < (2 if foreign_threads.can_see_work() else 30)
+
+    def _awaits_unseen_work(self, world: Standstill, threads: list[threading.Thread], waited_s: float) -> bool:
+        if waited_s >= _for_unseen_work_s(world, bool(threads)):
+            return False
+        if self.is_extended or world.on_socket or world.aborting or not world.in_round:
+            return True
+        self._cut_short_at = self._cut_short_at or stacks.places_of(world.threads)
+        is_known = self._cut_short_at in _ended_by_the_engine
+        return not is_known and waited_s < _FOR_A_THREAD_S and _may_wake_unasked(threads)
+
+
+def _may_wake_unasked(strangers: list[threading.Thread]) -> bool:
+    tops = stacks.current_frames()
+    workers = (each for each in strangers if not thread_kinds.is_telemetry(each))
+    return not all(inboxes.only_waits(each, tops.get(each.ident)) for each in workers)
 
 
 def _for_unseen_work_s(world: Standstill, has_strangers: bool) -> float:
@@ -81,4 +116,4 @@ def _before_a_timeout_s(world: Standstill, has_strangers: bool) -> float:
     if world.on_socket:
         return 5
     awaits_thread = has_strangers and (not world.in_round or world.awaits_napping_thread)
-    return 2 if awaits_thread else 0
+    return _FOR_A_THREAD_S if awaits_thread else 0

@@ -3,7 +3,8 @@
 import asyncio
 import gc
 import sys
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Hashable, Iterable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -48,6 +49,15 @@ def users(frames: Iterable[FrameType]) -> list[FrameType]:
 def place(frames: Iterable[FrameType]) -> str | None:
     """The innermost line of the user's."""
     return next((f"{frame.f_code.co_filename}:{frame.f_lineno}" for frame in users(frames)), None)
+
+
+def places_of(threads: Iterable[threading.Thread]) -> Hashable:
+    """Where in the user's code these threads are, and the tasks of the loops that they turn."""
+    tops = current_frames()
+    frames = [frame for thread in threads for frame in stack(tops.get(thread.ident))]
+    loops = [frame.f_locals["self"] for frame in frames if frame.f_code.co_name == "_run_once"]
+    frames += [frame for loop in loops for task in asyncio.all_tasks(loop) for frame in task_stack(task)]
+    return frozenset((frame.f_code, frame.f_lasti) for frame in users(frames))
 
 
 def module_at(frame: FrameType) -> str:

@@ -12,6 +12,8 @@ from loguru import logger
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
 
+from indoubt.runtime.scheduler import Scheduler
+
 stripe.api_key = "sk_test_1"
 pytestmark = pytest.mark.explore(only=["reply_lost", "crash_before", "crash_after"], max_faults=1)
 
@@ -91,3 +93,25 @@ def test_logurus_queue__clean(world, tmp_path):
     finally:
         logger.remove(sink)
     assert "charging" in (tmp_path / "log").read_text()
+
+
+@pytest.fixture(scope="module", params=[None, 0.05], ids=["idle", "polling"])
+def bystander(request):
+    def wait():
+        while not stop.wait(request.param):
+            pass
+
+    stop = threading.Event()
+    (thread := threading.Thread(target=wait)).start()
+    yield
+    stop.set()
+    thread.join()
+
+
+@pytest.mark.explore(only=["reply_lost"], max_faults=1)
+def test_a_job_that_waits_for_its_webhook__clean(bystander, world, monkeypatch):
+    """With no end to the world's patience, it would hang if the bystander were waited for."""
+    monkeypatch.setattr(Scheduler.current, "stuck_after_s", 3600)
+    heard = threading.Event()
+    world.webhooks(world.stripe, lambda delivery: heard.set())
+    world.run(lambda: charge() or heard.wait())
