@@ -1,10 +1,11 @@
+import shutil
 import threading
 from functools import cache
 from pathlib import Path
 
 import pytest
 
-from indoubt.runtime import orphans
+from indoubt.runtime import sleepers
 from searching import results_of, run_pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -75,10 +76,21 @@ def test_a_librarys_thread_lasts_as_long_as_what_it_serves(tmp_path):
     assert {name: each.text for name, each in found.items() if each.outcome != "passed"} == {}
 
 
+def test_no_thread_works_for_an_object_that_is_gone(tmp_path):
+    (installed := tmp_path / "site-packages").mkdir()
+    shutil.copy(PROGRAMS / "background_library.py", installed)
+    found = results_of(PROGRAMS / "left_over.py", tmp_path, "-o", "pythonpath=site-packages")
+    assert "'library', which each run starts, cannot be" in found.pop("test_a_thread_that_refuses_to_end__error").text
+    assert {name: each.text for name, each in found.items() if each.outcome != "passed"} == {}
+    assert [name for name, each in found.items() if each.data.get("notes")] == [
+        "test_the_first_runs_memory_comes_back_with_its_thread__clean"
+    ]
+
+
 def test_waking_a_thread_that_died_with_its_lock_does_not_hang():
     condition = threading.Condition(lock := threading.Lock())
     lock.acquire()
-    orphans._wake(condition)
+    sleepers._wake(condition)
     assert lock.locked()
 
 

@@ -15,7 +15,7 @@ from indoubt.core.history import Attempt
 from indoubt.core.places import describe, raised_at
 from indoubt.engine.agenda import Agenda, Source, Worker
 from indoubt.engine.attempt_runner import AttemptRunner, endless_thread
-from indoubt.runtime import borrowing, loops, thread_kinds
+from indoubt.runtime import borrowing, loops, orphans, thread_kinds
 from indoubt.runtime.aborts import Crash
 from indoubt.runtime.scheduler import Scheduler
 from indoubt.state.run_state import RunState
@@ -114,6 +114,8 @@ class Lifecycle:
             self._runner.play_unheard(shutdown)
 
     def _start_again(self) -> None:
+        if lost := orphans.of_a_crash(self._scheduler):
+            self._kill(lost)
         for startup in (*self._apps.startups(), *after_crash()):
             for number, wait_s in enumerate((0, *_RESTART_WAITS_S), 1):
                 self._state.clock.advance(wait_s)

@@ -34,7 +34,7 @@ def explored(item: pytest.Item, kind: type[Exploration] = Exploration) -> Iterat
             del item.stash[ASSIGNMENT]
         if IN_USE in item.stash:
             del item.stash[IN_USE]
-        orphans.end(is_last_chance=True)
+        orphans.after_search()
 
 
 def _exploration(item: pytest.Function, kind: type[Exploration]) -> Exploration:

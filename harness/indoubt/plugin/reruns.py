@@ -66,6 +66,7 @@ class Reruns:
         # Later tests find this process's libraries as the first run left them, and its memory must match.
         if self._undo_first_rewind:
             self._undo_first_rewind()
+        orphans.bring_back()
         return True
 
     def close(self) -> None:
@@ -107,7 +108,7 @@ class Reruns:
             if self._spare and self._spare.is_copy:
                 spare, self._spare, self._restores = self._spare, None, False
                 spare.serve(self._answer)
-        orphans.end()
+        orphans.after_run(self._undo_first_rewind)
         verdict, self.raised, tmp_path = outcome
         # Each run's folder goes once the next exists: pytest would reuse the name of the newest.
         if self._last_tmp_path and tmp_path:

@@ -29,9 +29,9 @@ class Released(Exception):
     """The world closed while this thread was waiting in it."""
 
 
-def interrupt(thread: threading.Thread) -> None:
+def interrupt(thread: threading.Thread, kind: type[Abort] = Abort) -> None:
     """Raises the abort in a thread that is not going to ask."""
     if thread is threading.main_thread() and INTERRUPT:
         signal.pthread_kill(thread.ident or 0, INTERRUPT)
     else:
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Abort))
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(kind))

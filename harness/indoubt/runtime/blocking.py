@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from indoubt.runtime import orphans, own_time, real
+from indoubt.runtime import own_time, real, sleepers
 from indoubt.runtime.patching import Patch, Redirect, SetAttribute, SetMethod
 from indoubt.runtime.scheduler import Released, Scheduler, local
 
@@ -29,11 +29,11 @@ def _sleep(seconds: float, /) -> None:
             if not own_time.skips(actor, seconds):
                 actor.scheduler.wait(bool, seconds, "", sleeping=True)
         except Released:
-            orphans.sleep(min(seconds, 1))
+            sleepers.sleep(min(seconds, 1))
     elif (scheduler := local.guest) and scheduler.in_round:
         scheduler.clock.advance(seconds)
     else:
-        nap(orphans.sleep, seconds)
+        nap(sleepers.sleep, seconds)
 
 
 def nap(really_wait: Callable[..., Any], *args: Any) -> Any:
@@ -80,6 +80,7 @@ def _acquiring(original: Callable[..., bool]) -> Callable[..., bool]:
 def _on_waking(result: _Result) -> _Result:
     """A job may have invited this thread while it really waited."""
     local.actor  # noqa: B018
+    sleepers.await_verdict()
     return result
 
 

@@ -2,12 +2,14 @@
 
 import os
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from weakref import WeakSet
 
 from indoubt.runtime import real
 
 WATCHDOG_NAME = "indoubt-watchdog"
 _HAS_PROC = os.path.isdir("/proc/self/task")
+_written_off: WeakSet[threading.Thread] = WeakSet()  # they are to end, if they ever wake
 
 
 def strangers(known: Collection[threading.Thread]) -> list[threading.Thread]:
@@ -15,7 +17,20 @@ def strangers(known: Collection[threading.Thread]) -> list[threading.Thread]:
         thread
         for thread in threading.enumerate()
         if thread not in known and thread.name != WATCHDOG_NAME and not isinstance(thread, threading._DummyThread)
+        if thread not in _written_off
     ]
+
+
+def write_off(threads: Iterable[threading.Thread]) -> None:
+    _written_off.update(threads)
+
+
+def reinstate(thread: threading.Thread) -> None:
+    _written_off.discard(thread)
+
+
+def written_off() -> list[threading.Thread]:
+    return [thread for thread in threading.enumerate() if thread in _written_off]
 
 
 def children() -> list[int]:

@@ -1,199 +1,181 @@
-"""Ends the threads that a library started in a run for an object that is gone, such as an exporter or a scheduler.
+"""Ends the threads that a run started for an object that is gone, such as an exporter or a scheduler.
 
 Set-up code runs again once memory is restored, so each run would leave another. But a library may keep the object in
 its globals, or a fixture may, and then the thread must go on. Only a walk over all that is alive tells the two apart.
+That is slow, so within a search its answer also goes for later threads that the same calls start: their site.
 """
 
-import _thread
-import asyncio
-import atexit
-import contextvars
 import gc
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
-from functools import partial
-from types import FrameType, FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from itertools import takewhile
 
-from indoubt.runtime import aborts, inboxes, real, stacks, thread_kinds
-from indoubt.runtime.scheduler import local
+from indoubt.core.errors import HarnessError
+from indoubt.runtime import foreign_threads, heap, inboxes, sleepers, stacks, thread_kinds
+from indoubt.runtime.scheduler import Scheduler, unscheduled
+from indoubt.runtime.sleepers import Sleeper
 
-_MOST_HARMLESS = 32  # threads that share the cost of one walk
-_LONG_WAIT_S = 60.0
-_MOST_ENDING_S = 0.2
-_WAIT = threading.Condition.wait.__code__
-# Not weak containers: a change to one of those is undone with the registration that made it, such as `logger.add`.
-_bells: dict[threading.Thread, _thread.LockType] = {}  # each cuts a sleep short
-_new: set[threading.Thread] = set()  # since the last walk
+_CALLERS_OF_USERS = ("indoubt.engine", "indoubt.process", "_pytest")
+_MOST_UNENDED = 100
 
 
-class _Sleeper(NamedTuple):
-    thread: Any
-    serves: list[Any]  # whoever holds one of these may count on the thread
-    wake: Callable[[], object]
-    wakes_soon: bool  # by itself
+@dataclass(eq=False)
+class _Record:
+    site: Hashable
+    run: int
+    is_judged: bool = False
+    is_doubtful: bool = False  # it is ownerless, and nothing holds it
+    is_lasting: bool = False  # it was still needed when its site had started another
 
 
-def watch(thread: threading.Thread) -> None:
+@dataclass
+class _Search:
+    run: int = 0
+    first_run: int = 0
+    keeps_latest: dict[Hashable, bool] = field(default_factory=dict)  # by site: whether a thread lasts until the next
+    outlasts_a_crash: dict[Hashable, bool] = field(default_factory=dict)
+    set_aside: list[tuple[Sleeper, inboxes.Idler]] = field(default_factory=list)  # of the first run
+
+
+_records: dict[threading.Thread, _Record] = {}
+_search = _Search()
+
+
+def watch(thread: threading.Thread, *, by_a_job: bool) -> None:
     """For a thread that a run is about to start. A pool of the usual kinds ends its own."""
-    if thread_kinds.is_a_librarys(thread) and not (thread_kinds.is_pooled(thread) or thread_kinds.is_importing()):
-        _forget_ended()
-        _bells[thread] = _thread.allocate_lock()
-        real.acquire(_bells[thread])
-        _new.add(thread)
-
-
-def _forget_ended() -> None:
-    for thread in [each for each in _bells if each.ident and not each.is_alive()]:
-        _new.discard(thread)
-        del _bells[thread]
-
-
-def sleep(seconds: float) -> None:
-    """In real time."""
-    if bell := next((bell for thread, bell in list(_bells.items()) if thread.ident == _thread.get_ident()), None):
-        real.acquire(bell, True, min(seconds, threading.TIMEOUT_MAX))
-    else:
-        real.sleep(seconds)
-
-
-def end(*, is_last_chance: bool = False) -> None:
-    """Between runs. A thread that is spared is looked at again, since the next set-up may replace what it serves."""
-    _forget_ended()
-    new = [thread for thread in _new if thread.is_alive()]
-    if new and (is_last_chance or len(new) >= _MOST_HARMLESS or _may_act_soon(new)):
-        _new.clear()
-        _end_those_unreached()
-        gc.collect()  # or a fork handler, which holds the object weakly, would start its thread in each fork
-
-
-def _ends_when_collected(thread: threading.Thread) -> bool:
-    return thread_kinds.module_of(thread) == "multiprocessing.pool"
-
-
-def _may_act_soon(threads: list[threading.Thread]) -> bool:
-    """Whether one could call a vendor in the next run, as a scheduler would. Telemetry is no part of a run."""
-    return any(each.wakes_soon for each in _sleepers(each for each in threads if not thread_kinds.is_telemetry(each)))
-
-
-def _end_those_unreached() -> None:
-    if not (sleepers := _sleepers(_bells)):
+    if thread_kinds.is_pooled(thread) or thread_kinds.module_of(thread) == "multiprocessing.pool":
         return
-    threads = [each.thread for each in sleepers]
-    alive = set(map(id, _registers_of_threads()))
-    alive |= _reached(_roots(but=threads), avoiding=alive)
-    # One may have woken during the walk.
-    orphans = _sleepers(each.thread for each in sleepers if alive.isdisjoint(map(id, each.serves)))
-    # On Python 3.11 a thread that is traced, as under coverage, spins until another has taken its exception.
-    real.acquire(done := _thread.allocate_lock())
-    _thread.start_new_thread(_interrupt, (orphans, done))
-    real.acquire(done)
-    give_up_at = real.monotonic() + _MOST_ENDING_S
-    for orphan in orphans:
-        orphan.thread.join(max(0, give_up_at - real.monotonic()))
-        del _bells[orphan.thread]
-    if orphans:
-        atexit.unregister(_LeadsTo({id(each) for orphan in orphans for each in orphan.serves}, alive))
+    if not (by_a_job or thread_kinds.is_a_librarys(thread)) or thread_kinds.is_importing():
+        return
+    stack = stacks.stack(sys._getframe(1))
+    frames = takewhile(lambda each: not stacks.module_at(each).startswith(_CALLERS_OF_USERS), stack)
+    site = tuple((frame.f_code, frame.f_lasti) for frame in frames)
+    # No global remembers those, or this one would not be started.
+    if replaced := [each for each, its in _living().items() if its.is_doubtful and its.site == site]:
+        _search.keeps_latest[site] = False
+        with unscheduled():
+            sleepers.await_ends(_condemn(sleepers.among(replaced)))
+    _records[thread] = _Record(site, _search.run)
 
 
-def _interrupt(orphans: list[_Sleeper], done: _thread.LockType) -> None:
-    try:
-        for orphan in orphans:
-            orphan.thread._invoke_excepthook = lambda thread: None
-            aborts.interrupt(orphan.thread)
-        for orphan in orphans:
-            orphan.wake()
-    finally:
-        done.release()
+def forget(thread: threading.Thread) -> None:
+    """For one that is about to end by itself."""
+    _records.pop(thread, None)
 
 
-def _sleepers(watched: Iterable[threading.Thread]) -> list[_Sleeper]:
-    """Those that have no work in hand, and that can be woken."""
-    threads = [thread for thread in watched if thread.is_alive() and not _ends_when_collected(thread)]
-    inbox_of = {idler.thread: idler.inbox for idler in inboxes.idlers_among(threads)}
-    tops, found = stacks.current_frames(), []
-    for thread in threads:
-        given, top = _given_to(thread), tops.get(thread.ident)
-        if (inbox := inbox_of.get(thread) or _piped_queue_at(top)) is not None:
-            found.append(_Sleeper(thread, [thread, inbox, *given], partial(_wake, inbox), _wakes_soon(inbox, top)))
-        # A poller that nothing ever held may be serving its module's globals.
-        elif top and top.f_code is sleep.__code__ and id(thread) in _reached_in_two_steps(given):
-            found.append(_Sleeper(thread, [thread, *given], _bells[thread].release, wakes_soon=True))
-    return found
+def _living() -> dict[threading.Thread, _Record]:
+    for thread in [each for each in _records.copy() if each.ident and not each.is_alive()]:
+        forget(thread)
+    return {thread: record for thread, record in _records.copy().items() if thread.ident}
 
 
-def _wakes_soon(inbox: object, top: FrameType | None) -> bool:
-    timeouts = [each.f_locals["timeout"] for each in stacks.stack(top) if each.f_code is _WAIT]
-    return isinstance(inbox, asyncio.AbstractEventLoop) or any(each and each < _LONG_WAIT_S for each in timeouts)
+def after_run(undo: object = None, *, is_last: bool = False) -> None:
+    """`undo` could bring back the memory that the search's first run left, and so holds its objects."""
+    if living := _living():
+        with sleepers.cut_off():
+            with sleepers.held_back(living):
+                ending = _condemn(_orphans_among(sleepers.among(living), undo, is_last))
+            sleepers.await_ends(ending)
+        ending.clear()
+        gc.collect(1)  # or a fork handler, which holds the object weakly, would start its thread in each fork
+        if not is_last:
+            _check_that_they_end()
+    _search.run += 1
 
 
-def _given_to(thread: threading.Thread) -> list[Any]:
-    """The objects that its function is bound to, closes over or takes."""
-    target, args = vars(thread).get("_target"), vars(thread).get("_args", ())
-    cells = gc.get_referents(*target.__closure__ or ()) if type(target) is FunctionType else []
-    given = [target.__self__ if type(target) is MethodType else None, *cells, *args]
-    return [
-        each for each in given if gc.is_tracked(each) and not issubclass(type(each), type | ModuleType | FunctionType)
-    ]
+def _orphans_among(found: list[Sleeper], undo: object, is_last: bool) -> list[Sleeper]:
+    sites = defaultdict[Hashable, list[Sleeper]](list)
+    for each in found:
+        sites[_records[each.thread].site].append(each)
+    unknown = (each for site, each in sites.items() if site not in _search.keeps_latest)
+    if not any(_is_worth_a_walk(each, is_last) for each in unknown):
+        return [each for site in sites.keys() & _search.keeps_latest for each in _as_before(site, sites[site])]
+    alive = heap.alive(without=_records, avoiding=[undo])
+    return [each for site in sites for each in _learn(site, sites[site], alive)]
 
 
-def _reached_in_two_steps(holders: list[Any]) -> set[int]:
-    """An object's attributes may be in a dict of their own."""
-    held = gc.get_referents(*holders)
-    return set(map(id, held + gc.get_referents(*held)))
+def _is_worth_a_walk(of_site: list[Sleeper], is_last: bool) -> bool:
+    """Where a library keeps every one, the walks grow rarer."""
+    new = [each for each in of_site if not _records[each.thread].is_judged]
+    is_urgent = len(of_site) > 1 or not all(each.is_inert for each in new)
+    return bool(new) and (is_last or (is_urgent and 2 * len(new) + 1 >= len(of_site)))
 
 
-def _piped_queue_at(top: FrameType | None) -> Any:
-    reads = (each for each in stacks.stack(top) if stacks.module_at(each) == "multiprocessing.queues")
-    return next((each.f_locals["self"] for each in reads if each.f_code.co_name == "get"), None)
+def _latest(of_site: list[Sleeper]) -> list[Sleeper]:
+    run = max(_records[each.thread].run for each in of_site)
+    return [each for each in of_site if _records[each.thread].run == run]
 
 
-def _wake(inbox: Any) -> None:
-    if isinstance(inbox, threading.Condition):
-        if inbox.acquire(timeout=_MOST_ENDING_S):  # a thread that woke by itself may have ended with the lock in hand
-            inbox.notify_all()
-            inbox.release()
-    elif hasattr(inbox, "put"):
-        inbox.put(None)
-    else:
-        with suppress(RuntimeError):  # the loop has closed meanwhile
-            inbox.call_soon_threadsafe(bool)
+def _as_before(site: Hashable, of_site: list[Sleeper]) -> list[Sleeper]:
+    spared = [each.thread for each in _latest(of_site) if _search.keeps_latest[site]]
+    return [each for each in of_site if not (each.thread in spared or _records[each.thread].is_lasting)]
 
 
-def _registers_of_threads() -> list[Any]:
-    """These know of a thread whether or not it is needed, so the walk must not enter them."""
-    ours = [vars(module) for name, module in list(sys.modules.items()) if name.startswith(f"{__package__}.")]
-    private = [value for each in ours for name, value in each.items() if name[:1] == "_" and name[:2] != "__"]
-    return [vars(threading)["_active"], local, *private]
+def _learn(site: Hashable, of_site: list[Sleeper], alive: set[int]) -> list[Sleeper]:
+    latest, orphans = {each.thread for each in _latest(of_site)}, []
+    for each in of_site:
+        record, is_held = _records[each.thread], not alive.isdisjoint(map(id, each.serves))
+        record.is_judged, record.is_lasting = True, is_held and each.thread not in latest
+        record.is_doubtful = each.is_ownerless and not is_held and site not in _search.keeps_latest
+        orphans += [] if is_held or record.is_doubtful else [each]
+    gone = {each.thread for each in orphans}
+    if latest <= gone or gone - latest:
+        _search.keeps_latest[site] = not latest <= gone
+    return orphans
 
 
-def _roots(*, but: Collection[threading.Thread]) -> list[Any]:
-    """Not the exit handlers, which a process that is killed never runs."""
-    others, tops = [each for each in threading.enumerate() if each not in but], stacks.current_frames()
-    frames = [each for thread in others for each in stacks.stack(tops.get(thread.ident))]
-    held = [list(each.f_locals.values()) for each in frames if each.f_globals.get("__package__") != __package__]
-    return [sys.modules, contextvars.copy_context(), others, held]
+def _condemn(orphans: list[Sleeper]) -> list[Sleeper]:
+    """Returns those that are now ending. The first run's may be wanted again, so one that is inert can wait."""
+    firsts = {each.thread: each for each in orphans if _records.pop(each.thread).run == _search.first_run}
+    _search.set_aside += [(each, inboxes.Idler(each.thread, None)) for each in firsts.values()]
+    sleepers.condemn(ending := [each for each in orphans if not (each.thread in firsts and each.is_inert)])
+    heap.drop_exit_handlers([each for orphan in orphans if orphan.thread not in firsts for each in orphan.serves])
+    return ending
 
 
-def _reached(roots: Iterable[Any], *, avoiding: set[int]) -> set[int]:
-    """The ids of all that the roots lead to."""
-    seen, level = set[int](), list(roots)
-    while level:
-        fresh = {key: each for each in level if (key := id(each)) not in seen and key not in avoiding}
-        seen.update(fresh)
-        level = list(filter(gc.is_tracked, gc.get_referents(*fresh.values())))
-    return seen
+def _check_that_they_end() -> None:
+    if len(unended := foreign_threads.written_off()) > _MOST_UNENDED or (unended := sleepers.defiant(unended)):
+        raise HarnessError(
+            f"the thread {unended[-1].name!r}, which each run starts, cannot be ended, and they would pile up. Start "
+            "it once, at import or in a fixture of a wider scope, or use explore(isolate=True)."
+        )
 
 
-class _LeadsTo:
-    """Equal to each exit handler that holds one of these objects. `atexit` has no other way to show its handlers."""
+def bring_back() -> None:
+    """For when the memory that the first run left is put back. Its threads start again from the top."""
+    for sleeper, start in _search.set_aside:
+        if not sleeper.thread.is_alive():
+            foreign_threads.reinstate(sleeper.thread)
+            start.renewed().start()
+    _begin_anew()
 
-    def __init__(self, gone: set[int], alive: set[int]) -> None:
-        self._gone, self._alive = gone, alive
 
-    def __call__(self) -> None: ...
+def after_search() -> None:
+    after_run(is_last=True)
+    if orphans := [sleeper for sleeper, _ in _search.set_aside]:
+        with sleepers.cut_off():
+            sleepers.condemn(inert := [each for each in orphans if each.is_inert and each.thread.is_alive()])
+            sleepers.await_ends(inert)
+        heap.drop_exit_handlers([each for orphan in orphans for each in orphan.serves])
+    _begin_anew()
+    _search.first_run = _search.run
 
-    def __eq__(self, handler: object) -> bool:
-        return not self._gone.isdisjoint(_reached([handler], avoiding=self._alive))
+
+def _begin_anew() -> None:
+    for known in (_search.keeps_latest, _search.outlasts_a_crash, _search.set_aside):
+        known.clear()
+
+
+def of_a_crash(scheduler: Scheduler) -> list[threading.Thread]:
+    """The threads of this run's jobs that would go on working for what a crash has taken from the memory."""
+    living, known = _living(), _search.outlasts_a_crash
+    started = [each.thread for each in scheduler.actors if each.thread in living and each.inbox is None]
+    found = [each for each in sleepers.among(started) if not (each.is_inert or each.is_ownerless)]
+    if any(living[each.thread].site not in known for each in found):
+        alive = heap.alive(without=started, avoiding=scheduler.actors)
+        known |= {living[each.thread].site: False for each in found}
+        known |= {living[each.thread].site: True for each in found if not alive.isdisjoint(map(id, each.serves))}
+    return [each.thread for each in found if not known[living[each.thread].site]]

@@ -231,7 +231,9 @@ class Scheduler:
         self.aborting = self.aborting or reason
         self.baton.epoch += 1
         for actor in self.actors:
-            if actor.away and not actor.is_at_rest(stacks.current_frames().get(actor.thread.ident)):
+            if actor.away and (
+                actor.is_doomed or not actor.is_at_rest(stacks.current_frames().get(actor.thread.ident))
+            ):
                 interrupt(actor.thread)
 
     def _idle(self) -> bool:

@@ -82,6 +82,8 @@ def watch_end(actor: Actor) -> None:
 
 def _end(actor: Actor) -> None:
     _leaving.add(actor.thread)
+    if not actor.scheduler.closed:
+        orphans.forget(actor.thread)
     with suppress(Abort, Released):
         actor.scheduler.leave()
     actor.done = True
@@ -92,7 +94,7 @@ def _starting(original: Callable[..., None]) -> Callable[..., None]:
     def start(thread: threading.Thread, *args: Any, **kwargs: Any) -> None:
         actor, really_start = local.actor, partial(original, thread, *args, **kwargs)
         if actor:
-            orphans.watch(thread)
+            orphans.watch(thread, by_a_job=actor.scheduler.in_round)
         # asyncio's child watcher blocks in waitpid, and belongs with the process that it watches.
         if not actor or thread.ident is not None or "waitpid-" in thread.name or thread_kinds.is_telemetry(thread):
             really_start()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from indoubt.runtime import foreign_threads, real, stacks
+from indoubt.runtime import foreign_threads, real, stacks, thread_kinds
 from indoubt.runtime.aborts import INTERRUPT, Stuck, interrupt
 from indoubt.runtime.scheduler import Actor, Scheduler, local, unscheduled
 
@@ -17,6 +17,7 @@ _JOB_AWAY_S = 1.5
 _LOOKS_BEFORE_RETIRING = 4
 _EXCUSED_MODULES = ("importlib._bootstrap", "bdb", "pydevd", "_pydevd")
 _watching_pid: list[int] = []
+_resting_places: set[object] = set()
 
 
 @contextmanager
@@ -89,8 +90,19 @@ class _Watch:
                 stuck.thread = holder.thread.name
             scheduler.abort(stuck)
             interrupt(holder.thread)
-        elif self._blocked_s >= (_HELPER_AWAY_S if holder.helper else _JOB_AWAY_S) and len(scheduler.actors) > 1:
+        elif self._blocked_s and len(scheduler.actors) > 1 and _is_away(holder, self._blocked_s):
             scheduler.baton.hand_on(holder, stealing=True)
+
+
+def _is_away(holder: Actor, blocked_s: float) -> bool:
+    """Set-up that each run repeats starts the same listener again, which need not be waited for as long."""
+    frames = list(stacks.stack(stacks.current_frames().get(holder.thread.ident)))
+    place = tuple((frame.f_code, frame.f_lasti) for frame in frames)
+    if blocked_s < (_HELPER_AWAY_S if holder.helper else _JOB_AWAY_S):
+        return place in _resting_places
+    if holder.is_a_librarys and not stacks.users(frames) and not thread_kinds.is_pooled(holder.thread):
+        _resting_places.add(place)
+    return True
 
 
 def _excused(actor: Actor) -> bool:
