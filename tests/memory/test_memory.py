@@ -6,7 +6,7 @@ import pytest
 import requests
 from sqlalchemy import orm
 
-from indoubt.adapters.unseen.registering_calls import names_in
+from indoubt.adapters.unseen.registering_calls import Calls
 from indoubt.process.memory import generators
 from indoubt.process.memory.insides import Mentions
 from indoubt.process.memory.snapshot import Snapshot
@@ -77,20 +77,33 @@ def test_a_chosen_seed_is_told_from_the_systems(seed):
     assert unseeded.getstate() != before
 
 
-def test_registering_calls_are_found_in_functions_alone(tmp_path):
+def test_calls_that_may_register_are_found_in_functions_alone(tmp_path):
     (file := tmp_path / "app.py").write_text(
         "bus.subscribe_at_import(print)\n"
         "def boot(): jobs.add_job(print)\n"
-        "later = lambda: bus.once('paid', print)\n"
-        "def register_all(engine, row):\n"
+        "def start(engine, row):\n"
         "    # bus.listen_in_a_comment()\n"
-        "    add_event_processor(lambda event: event)\n"
-        "    saved.connect(boot)\n"
+        "    bus.once('paid', lambda: None)\n"
+        "    saved.connect(\n"
+        "        boot,\n"
+        "    )\n"
         "    session.add(row)\n"
+        "    app.event('message')(print)\n"
         "    @app.before_request\n"
         "    def check(): ...\n"
     )
-    assert names_in(str(file)) == {"add_job", "once", "add_event_processor", "connect", "before_request"}
+    decorators = {"event", "before_request"}
+    assert Calls.in_files([str(file)]) == ({"add_job", "once", "connect", *decorators}, decorators)
+
+
+def test_set_up_is_made_once_in_each_life_of_the_application(tmp_path):
+    shutil.copy(PROGRAMS / "setting_up.py", tmp_path)
+    (library := tmp_path / "site-packages").mkdir()
+    shutil.copy(PROGRAMS / "odd_bus.py", library)
+    results = results_of(PROGRAMS / "registering.py", tmp_path, "-o", f"pythonpath=. {library}")
+    assert len(results) > 20
+    assert {name: each.text for name, each in results.items() if each.outcome != "passed"} == {}
+    assert not any(each.data.get("notes") or each.data["blind_spots"] for each in results.values())
 
 
 def test_what_an_orm_keeps_on_a_class_is_not_entered():

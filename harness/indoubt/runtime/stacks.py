@@ -64,6 +64,11 @@ def module_at(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
 
 
+def self_at(frame: FrameType) -> Any:
+    """None unless it is a method's."""
+    return frame.f_locals.get("self") if frame.f_code.co_varnames[:1] == ("self",) else None
+
+
 def loop_at(top: FrameType | None) -> Any:
     """The asyncio loop that a thread is running, if any."""
     return next((frame.f_locals["self"] for frame in stack(top) if frame.f_code is _RUN_FOREVER), None)

@@ -1,25 +1,24 @@
 """Libraries' registries, which are part of the application's memory though no global of its own need lead to them.
 
-A call that registers is known by its name, in any library. Only the names in the application's source are hooked.
+In any library, the functions that `registering_calls` points to are hooked, and a journal is kept of each call.
 """
 
 import asyncio
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from importlib.machinery import SourceFileLoader
-from itertools import takewhile
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from indoubt.adapters.unseen.registering_calls import ONLY_WITH_CALLBACK, may_register, names_in
+from indoubt.adapters.unseen.registering_calls import Calls, is_named_so
 from indoubt.adapters.unseen.watching import watchers
 from indoubt.core.places import is_users
-from indoubt.process.memory import owners, registering
+from indoubt.process.memory import owners, registrations_of_jobs
 from indoubt.process.memory.journal import Journal
-from indoubt.process.memory.registrations import noting_in_lifespan
+from indoubt.process.memory.registrations import Registrations, of_lifespan
 from indoubt.runtime import loops, stacks
 from indoubt.runtime.patching import Patch, Reroute, Wrap, applied
 
@@ -35,7 +34,8 @@ LIBRARIES = {
 }
 _RUN_LIFESPANS = (("starlette.testclient", "lifespan"), ("indoubt.service.lifespan", "_run"))
 _Patches = dict[tuple[int, str], Patch]  # by the id of a class or a module, and a name in it
-_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+_YIELDS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+_TESTING = ("_pytest", "pytest", "hypothesis", "coverage")
 
 
 def patches(name: str, library: ModuleType) -> list[Patch]:
@@ -76,72 +76,119 @@ def watching_those_named() -> Iterator[None]:
 @functools.lru_cache(maxsize=1)
 def _named_patches(module_count: int, last_module: int) -> _Patches:
     modules = [each for each in list(sys.modules.values()) if issubclass(type(each), ModuleType)]
-    files = (owners.attributes_of(each)["__file__"] for each in modules if not owners.is_library(each))
-    names = frozenset[str]().union(*map(names_in, files))
-    return {place: patch for each in modules for place, patch in _patches_in(each, names).items()} if names else {}
+    calls = _calls_in(tuple(owners.attributes_of(each)["__file__"] for each in modules if not owners.is_library(each)))
+    return {place: patch for each in modules for place, patch in _patches_in(each, calls).items()}
+
+
+_calls_in = functools.lru_cache(maxsize=1)(Calls.in_files)
 
 
 @functools.lru_cache(maxsize=50_000)
-def _patches_in(module: ModuleType, names: frozenset[str]) -> _Patches:
+def _patches_in(module: ModuleType, calls: Calls) -> _Patches:
     namespace = owners.attributes_of(module)
-    if not owners.is_installed(namespace):
+    if not _may_be_hooked(namespace):
         return {}
     classes = (each for each in list(namespace.values()) if issubclass(type(each), type))
     holders = [module, *(each for each in classes if owners.module_name_of(each) == namespace["__name__"])]
-    found = ((each, name, vars(each)[name]) for each in holders for name in names.intersection(vars(each)))
+    found = ((each, name, vars(each)[name]) for each in holders for name in vars(each).keys() & calls.names)
     return {
-        (id(holder), name): (
-            _rerouted(value) if holder is module and not value.__closure__ else Wrap(holder, name, _noted_by_name)
-        )
+        (id(holder), name): _rerouted(value) if _can_be_rerouted(holder, value) else Wrap(holder, name, _noted_if_kept)
         for holder, name, value in found
-        if _is_librarys_function(value) and may_register(name, inspect.unwrap(value))
+        if _is_librarys_function(value) and calls.may_register(name, inspect.unwrap(value))
     }
+
+
+def _may_be_hooked(namespace: dict[str, Any]) -> bool:
+    name = str(namespace.get("__name__"))
+    return name == "logging" or (owners.is_installed(namespace) and not name.startswith(_TESTING))
+
+
+def _can_be_rerouted(holder: Any, function: FunctionType) -> bool:
+    return type(holder) is ModuleType and not (function.__closure__ or inspect.iscoroutinefunction(function))
 
 
 @functools.cache
 def _rerouted(function: FunctionType) -> Patch:
-    return Reroute(function, _noted_by_name)
+    return Reroute(function, _noted_if_kept)
 
 
 def _is_librarys_function(value: object) -> bool:
-    if type(value) is not FunctionType:
-        return False
-    return not value.__code__.co_flags & _SUSPENDS and owners.is_installed(value.__globals__)
+    return type(value) is FunctionType and not value.__code__.co_flags & _YIELDS and _may_be_hooked(value.__globals__)
 
 
-def _noted_by_name(function: Callable[..., Any]) -> Callable[..., Any]:
-    return _noted(function, needs_callback=function.__name__ in ONLY_WITH_CALLBACK)
+def _noted_if_kept(function: Callable[..., Any]) -> Callable[..., Any]:
+    return _noted(function, is_sure=is_named_so(function.__name__))
 
 
-def _noted(function: Callable[..., Any], *, needs_callback: bool = False) -> Callable[..., Any]:
+def _noted(function: Callable[..., Any], *, is_sure: bool = True, of: Any = None) -> Callable[..., Any]:
+    """A decorator is `of` the registry that gave it."""
     package = str(function.__module__).partition(".")[0]
+    is_method = getattr(getattr(function, "__code__", None), "co_varnames", ())[:1] == ("self",)
+
+    def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call | None:
+        given = (*args[is_method:], *kwargs.values())
+        clears_all = function.__name__ == "remove" and not given  # which does no harm twice
+        if clears_all or Journal.is_being_kept() or not (callers := _callers(package)):
+            return None
+        registry = args[0] if of is None and args else of
+        # The next set-up makes another. A library may keep this one, as OpenTelemetry does.
+        if type(registry).__name__ in callers[0].f_code.co_names or not (made := _registrations(callers)):
+            return None
+        return _Call(registry, callers, made, None if is_sure else _code_among(given))
+
+    @functools.wraps(function)
+    async def awaited(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        if not ((call := begin(args, kwargs)) and call.journal):
+            return await function(*args, **kwargs)
+        return call.ended(await call.journal.kept_of(function(*args, **kwargs)))
 
     @functools.wraps(function)
     def called(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-        given = (*args, *kwargs.values())
-        clears_all = function.__name__ == "remove" and len(given) == 1  # which does no harm twice
-        if clears_all or Journal.is_being_kept() or not (noting := _noting(package)):
+        if not (call := begin(args, kwargs)):
             return function(*args, **kwargs)
-        registers = not needs_callback or any(map(callable, given))
-        with noting(args[0] if args else None) if registers else nullcontext():
+        with call.journal.kept() if call.journal else nullcontext():
             result = function(*args, **kwargs)
+        return call.ended(result)
+
+    return awaited if inspect.iscoroutinefunction(function) else called
+
+
+class _Call:
+    def __init__(self, registry: Any, callers: list[FrameType], made: Registrations, handed: list[Any] | None) -> None:
+        """`handed` is None if the call's name shows that it registers."""
+        self._registry, self._callers, self._made = registry, callers, made
+        self.journal = Journal(handed or ()) if handed or handed is None else None
+
+    def ended(self, result: Any) -> Any:
+        if self.journal:
+            self._made.add(self._registry, self._callers, self.journal.changes())
         is_decorator = _is_librarys_function(result) and not hasattr(result, "__wrapped__")
-        return _noted(result) if is_decorator else result
-
-    return called
+        return _noted(result, is_sure=False, of=self._registry) if is_decorator else result
 
 
-def _noting(package: str) -> Callable[[Any], AbstractContextManager[None]] | None:
-    """None if another library made the call. It keeps its own note of that, which no crash takes."""
-    frames = list(stacks.stack(sys._getframe()))
-    between = takewhile(lambda each: not is_users(each.f_code.co_filename), frames)
-    if not (watchers and all(stacks.module_at(each).partition(".")[0] in (package, "indoubt") for each in between)):
-        return None
-    callers = stacks.users(frames)
-    if any(map(_runs_a_lifespan, frames)) and loops.running_loop() and (task := asyncio.current_task()):
-        return functools.partial(noting_in_lifespan, callers=callers, task=task)
-    return functools.partial(registering, callers=callers) if watchers[-1].is_in_job() else None
+def _code_among(given: Iterable[Any]) -> list[Any]:
+    values = (item for each in given for item in (each if type(each) in (list, tuple) else [each]))
+    return [each for each in values if callable(each) or owners.is_application_class(type(each))]
+
+
+def _callers(package: str) -> list[FrameType]:
+    """The application's frames. None if another library made the call: it keeps its own note, which no crash takes."""
+    for frame in stacks.stack(sys._getframe()) if watchers else ():
+        if is_users(frame.f_code.co_filename):
+            return stacks.users(stacks.stack(frame))
+        if stacks.module_at(frame).partition(".")[0] not in (package, "indoubt", "asyncio"):
+            break
+    return []
+
+
+def _registrations(callers: list[FrameType]) -> Registrations | None:
+    if loops.running_loop() and (task := asyncio.current_task()):
+        frames = list(stacks.stack(callers[0]))
+        if depth := next((at for at, frame in enumerate(frames) if _runs_a_lifespan(frame)), 0):
+            return of_lifespan(stacks.users(frames[:depth]), task)
+    return registrations_of_jobs() if watchers[-1].is_in_job() else None
 
 
 def _runs_a_lifespan(frame: FrameType) -> bool:

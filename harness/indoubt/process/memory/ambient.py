@@ -9,6 +9,7 @@ from typing import Any
 
 from indoubt.process.memory import cpython
 from indoubt.process.memory.insides import are_values
+from indoubt.process.memory.library_globals import LibraryGlobals
 
 _State = dict[Any, Any]  # the variables, as `os.environ` encodes them, the directory, and the context's variables
 _Changes = dict[Any, tuple[Any, Any]]  # each with its old value and its new one, or None where it is unset
@@ -21,6 +22,7 @@ class Ambient:
         self._is_applications = is_applications
         self._changes: _Changes = {}
         self._last_seen: _State | None = None  # while changes count
+        self.globals = LibraryGlobals()
 
     @property
     def counts(self) -> bool:
@@ -37,6 +39,7 @@ class Ambient:
                 if before.get(name) != now.get(name):
                     self._changes[name] = self._changes.get(name, (before.get(name),))[0], now.get(name)
         self._last_seen = now if counts else None
+        self.globals.count(counts)
         return before is not None
 
     @contextmanager

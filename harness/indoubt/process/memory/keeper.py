@@ -9,23 +9,25 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from importlib.machinery import SourceFileLoader
-from types import CellType, FrameType, ModuleType
+from types import CellType, ModuleType
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from indoubt.core.errors import HarnessError
 from indoubt.process.memory import generators, insides, owners, sparing
 from indoubt.process.memory.ambient import Ambient
 from indoubt.process.memory.insides import Mentions
+from indoubt.process.memory.library_globals import LibraryGlobals
 from indoubt.process.memory.nodes import Node, changeable
 from indoubt.process.memory.registrations import CLOSURE, Registrations
 from indoubt.process.memory.shapes import Namespace, Shape, Unrestorable
 from indoubt.process.memory.snapshot import Snapshot, application_modules
 from indoubt.process.memory.sparing import Outside, Spared
+from indoubt.process.memory.startups import Startups
 from indoubt.runtime.patching import Wrap, applied
 
 _MOST_STRAY_FILES = 16
 _MOST_NAMES = 3
+_SETS_ENVIRONMENT = ("environ", "load_dotenv", "read_env", "chdir")
 _Lost = list[tuple[Node, list[str]]]  # what was restored, with the names that differed if it has names
 
 
@@ -36,7 +38,7 @@ class _Process:
         self.start = Snapshot({}, [])
         self.rewound_for: object = None  # the series whose next run can begin with no look at the memory
         self.open: Memory | None = None
-        self.startups = WeakKeyDictionary[Any, tuple[Snapshot, Snapshot]]()  # by client: the memory before and after
+        self.startups = Startups()
         self._modules: list[dict[str, Any]] = []
         self._modules_seen: tuple[int, Any] = 0, None
         self._mentions: tuple[int, Mentions] = 0, Mentions()
@@ -124,7 +126,8 @@ class Memory:
 
     def undo_startups(self, clients: Sequence[Any]) -> None:
         """Of apps that are older than the run, and are about to start again."""
-        _restore(_without_startups(self.now_with([]), clients).changed(), Spared(), [])
+        _restore(_process.startups.taken_out_of(self.now_with([]), clients).changed(), Spared(), [])
+        _process.startups.undo_in_libraries(clients)
 
     def adopt_store(self, store: Any) -> None:
         """Until the run ends. A job is about to write to it."""
@@ -173,13 +176,12 @@ class Memory:
         """Whether a restart would take anything from a module that is not a test's."""
         if self.ambient.changed():
             return True
-        if self._arranged is None or not (changed := self._changed_outside_tests(self._arranged)):
+        if self._arranged is None or not (changed := self._outside_tests(self._arranged.changed(), self._arranged)):
             return False
         spared = sparing.in_a_crash(self.outside, self._locals, _process.start, self._arranged)
         return any(_would_write(node, spared) for node in changed)
 
-    def _changed_outside_tests(self, arranged: Snapshot) -> list[Node]:
-        changed = arranged.changed()
+    def _outside_tests(self, changed: list[Node], arranged: Snapshot) -> list[Node]:
         return sparing.outside_tests(changed, arranged, [*_process.modules(), *self._stores]) if changed else []
 
     def reset(self, *, is_rebuilt: bool, spares_tests: bool = False, clients: Sequence[Any] = ()) -> None:
@@ -188,17 +190,22 @@ class Memory:
         The `clients` will start their apps again, so what their first startups wrote goes too.
         """
         if self._arranged is not None:
-            self._go_back_to(arranged := _without_startups(self._arranged, clients), is_rebuilt, spares_tests)
+            self._go_back_to(
+                arranged := _process.startups.taken_out_of(self._arranged, clients), is_rebuilt, spares_tests
+            )
+            _process.startups.undo_in_libraries(clients)
             _reseed(arranged, if_unsure=True)
 
     def _go_back_to(self, arranged: Snapshot, is_rebuilt: bool, spares_tests: bool) -> None:
-        changed = self._changed_outside_tests(arranged) if spares_tests else arranged.changed()
-        if not ((changed_ambient := self.ambient.changed()) or changed):
+        all_changed = arranged.changed()
+        changed = self._outside_tests(all_changed, arranged) if spares_tests else all_changed
+        if not ((changed_ambient := self.ambient.changed()) or changed or self.ambient.globals.changes):
             return
         spared = sparing.in_a_crash(self.outside, self._locals, _process.start, arranged)
         if not is_rebuilt:
-            sparing.add_remembered_set_up(spared, arranged)
-        if not spared.has_environment:
+            sparing.add_remembered_set_up(spared, arranged, self._locals, left=set(all_changed).difference(changed))
+        self.ambient.globals.undo(but=spared.set_up)
+        if spared.set_up.isdisjoint(_SETS_ENVIRONMENT):
             self._lost_ambient += changed_ambient
             self.ambient.undo()
         lost: _Lost = []
@@ -211,7 +218,7 @@ class Memory:
                 "as it was. Make it anew in a function given to world.on_restart, or keep it in a fixture."
             )
 
-    def _unregister(self, lost: _Lost, snapshot: Snapshot, spared: Callable[[], Spared]) -> Callable[[], None]:
+    def _unregister(self, lost: _Lost, snapshot: Snapshot, spared: Callable[[], Spared]) -> Callable[[], object]:
         """Undoes each registration whose code names something that was restored, unless its object was spared."""
         if not (lost and self.registrations.made):
             return lambda: None
@@ -234,7 +241,8 @@ class Memory:
             self.start.set_apart(changed)
             changed = [node for node in changed if node.may_be_restored()]
         changed += self._of_fixtures.changed()
-        left, redo = [node.again() for node in changed], [self.ambient.undo()]
+        left = [node.again() for node in changed]
+        redo: list[Callable[[], object]] = [self.ambient.undo(), self.ambient.globals.undo()]
         if changed:
             lost: _Lost = []
             if failed := _restore(changed, sparing.between_runs(self.outside), lost):
@@ -244,7 +252,7 @@ class Memory:
             with _quiet_finalizers():
                 _process.close_stray_files()
         _process.rewound_for = self._series
-        return lambda: (_restore(left, Spared(), []), [each() for each in redo])
+        return lambda: (_restore(left, Spared(), []), [each() for each in reversed(redo)])
 
 
 def done_once() -> AbstractContextManager[None]:
@@ -257,10 +265,10 @@ def keep_as_memory(store: Any) -> None:
         _process.open.adopt_store(store)
 
 
-def registering(registry: Any, callers: list[FrameType]) -> AbstractContextManager[None]:
-    """Around a job's call that adds to a library's registry. One that an import makes stays."""
+def registrations_of_jobs() -> Registrations | None:
+    """None during an import, whose registrations stay."""
     memory = _process.open
-    return memory.registrations.noting(registry, callers) if memory and memory.ambient.counts else nullcontext()
+    return memory.registrations if memory and memory.ambient.counts else None
 
 
 @contextmanager
@@ -271,15 +279,9 @@ def starting_up(client: Any) -> Iterator[None]:
     elif memory.ambient.counts:
         yield
         return
-    before = memory.now_with([]) if memory else _process.start
-    yield
-    _process.startups[client] = before, before.updated()
-
-
-def _without_startups(snapshot: Snapshot, clients: Sequence[Any]) -> Snapshot:
-    for client, (before, after) in reversed(list(_process.startups.items())):
-        snapshot = snapshot.amended(after, before) if client in clients else snapshot
-    return snapshot
+    before, written = (memory.now_with([]), memory.ambient.globals) if memory else (_process.start, LibraryGlobals())
+    with _process.startups.noting(client, before, written):
+        yield
 
 
 def _reseed(snapshot: Snapshot, *, if_unsure: bool) -> None:

@@ -11,7 +11,7 @@ from indoubt.process.memory import cpython, owners, shapes
 from indoubt.process.memory.shapes import Shape
 
 _ATOMS = frozenset(map(id, (str, int, float, bool, bytes, complex, type(None))))
-_CACHED = type(cache(int))
+CACHED = type(cache(int))
 
 
 @dataclass(slots=True, eq=False)
@@ -76,7 +76,7 @@ def is_globals(value: object) -> bool:
 
 def is_code(value: object) -> bool:
     """A module's globals, a class or a function. They are the application's, whoever else holds them."""
-    return is_globals(value) or issubclass(type(value), type | ModuleType | FunctionType | _CACHED)
+    return is_globals(value) or issubclass(type(value), type | ModuleType | FunctionType | CACHED)
 
 
 def changeable(values: Iterable[Any]) -> list[Any]:
@@ -104,7 +104,7 @@ def _shapes(subject: Any) -> list[Shape]:
         return [shapes.GLOBALS] if owners.is_application_namespace(subject) else []
     if issubclass(cls, type):
         return [shapes.CLASS_ATTRIBUTES] if owners.is_application_class(subject) else []
-    if cls is _CACHED and not _serves_application(subject):
+    if cls is CACHED and not _serves_application(subject):
         return []
     return [] if issubclass(cls, ModuleType) else shapes.shapes_of(cls)
 
@@ -148,7 +148,7 @@ def fixed_parts(subject: Any) -> Iterable[Any]:
 
 def _is_lent(value: object) -> bool:
     """Whether an attribute of a library's object is really the application's."""
-    if type(value) in (FunctionType, _CACHED):
+    if type(value) in (FunctionType, CACHED):
         return _serves_application(value)
     return owners.holds_application_data(type(value))
 
@@ -163,7 +163,7 @@ def _parts_of_function(function: FunctionType) -> Iterable[Any]:
 
 _PARTS_BY_CLASS: dict[type, Callable[[Any], Iterable[Any]]] = {
     FunctionType: _parts_of_function,
-    _CACHED: lambda cached: [cpython.cache_parts(cached)[1]],
+    CACHED: lambda cached: [cpython.cache_parts(cached)[1]],
     MethodType: lambda method: [method.__self__, method.__func__],
     BuiltinFunctionType: lambda method: [method.__self__],
     MethodWrapperType: lambda method: [method.__self__],

@@ -3,6 +3,7 @@
 Nothing here runs the object's own code. A lazy proxy would evaluate itself if it were asked for anything.
 """
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, wraps
@@ -15,6 +16,7 @@ from indoubt.core.places import is_users
 _Answer = TypeVar("_Answer")
 _MOST_CLASSES = 50_000  # each Mock has a class of its own
 _TOOLS = ("sitecustomize", "usercustomize", "debugpy", "pydev", "_pydev", "_jb_", "teamcity", "vscode_pytest")
+_IN_A_FUNCTION = re.compile(r"^(?:[ \t]*(?:async )?def .*?:(?=\s)|[ \t](?![ \t]*#)|.*?lambda)(.*)", re.MULTILINE)
 
 # A library's object is left alone, since it may be tied to a socket, a thread or the library's own globals. These
 # are the exceptions. The first kind is where a library keeps the application's data, even inside another object.
@@ -93,6 +95,12 @@ def source_in(file: str) -> bytes:
         return Path(file).read_bytes()
     except OSError:
         return b""
+
+
+@cache
+def function_bodies_in(file: str) -> str:
+    """Roughly, the lines that may run after the import."""
+    return "\n".join(_IN_A_FUNCTION.findall(source_in(file).decode(errors="replace")))
 
 
 def module_name_of(cls: type) -> str:

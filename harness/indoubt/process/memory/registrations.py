@@ -6,15 +6,15 @@ the second one is refused or takes effect twice.
 
 import asyncio
 import os
-from collections.abc import Callable, Iterator, MutableMapping
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, MutableMapping
+from dataclasses import dataclass, replace
 from functools import partial
 from types import FrameType
 from typing import Any
 
 from indoubt.process.memory import owners
-from indoubt.process.memory.journal import Change, Journal
+from indoubt.process.memory.journal import Change
+from indoubt.runtime import stacks
 
 CLOSURE = "<closure>"  # for any of its variables, since a cell does not know its name
 
@@ -31,53 +31,40 @@ class Registrations:
     def __init__(self) -> None:
         self.made: list[Registration] = []
 
-    def noting(self, registry: Any, callers: list[FrameType]) -> AbstractContextManager[None]:
+    def add(self, registry: Any, callers: list[FrameType], changes: list[Change]) -> None:
         """`callers` are the application's frames, from the innermost."""
-        return _noting(registry, callers, self.made)
+        makers = list(map(stacks.self_at, callers))
+        codes = [frame.f_code for frame in callers]
+        names = {name for code in codes for name in (code.co_name, *code.co_names)}
+        names.update(CLOSURE for code in codes if code.co_freevars)
+        self.made += [Registration(registry, changes, makers, names)] if changes else []
 
-    def undo(self, is_remembered: Callable[[Registration], bool]) -> Callable[[], None]:
+    def undo(self, is_remembered: Callable[[Registration], bool] = lambda each: False) -> Callable[[], object]:
         """Returns what makes them again."""
         undone = [each for each in self.made if not is_remembered(each)]
         self.made = [each for each in self.made if each not in undone]
-        _move(undone[::-1], Change.undo)
-        return partial(_move, undone, Change.redo)
+        return partial(_undo, _undo(undone))
 
 
 # By the calls that led to them, and then by the lifespan's task and its process. A search starts the same one anew.
-_of_lifespans: dict[object, dict[tuple[asyncio.Task[Any], int], list[Registration]]] = {}
+_of_lifespans: dict[object, dict[tuple[asyncio.Task[Any], int], Registrations]] = {}
 
 
-def noting_in_lifespan(
-    registry: Any, callers: list[FrameType], task: asyncio.Task[Any]
-) -> AbstractContextManager[None]:
-    """It takes the place of what the same calls registered in a lifespan that has ended, which may have had no flag."""
+def of_lifespan(callers: list[FrameType], task: asyncio.Task[Any]) -> Registrations:
+    """They replace what the same calls registered in a lifespan that has ended, which may have had no flag."""
     made = _of_lifespans.setdefault(tuple((frame.f_code, frame.f_lasti) for frame in callers), {})
     for ended in [(each, pid) for each, pid in made if each.done() or pid != os.getpid()]:
-        _move(made.pop(ended)[::-1], Change.undo)
-    return _noting(registry, callers, made.setdefault((task, os.getpid()), []))
+        made.pop(ended).undo()
+    return made.setdefault((task, os.getpid()), Registrations())
 
 
-@contextmanager
-def _noting(registry: Any, callers: list[FrameType], made: list[Registration]) -> Iterator[None]:
-    journal = Journal()
-    with journal.kept():
-        yield
-    if callers and type(registry).__name__ in callers[0].f_code.co_names:
-        return  # it was made here, so the next set-up makes another. A library may keep this one, as OpenTelemetry does
-    makers = [frame.f_locals.get("self") for frame in callers if frame.f_code.co_varnames[:1] == ("self",)]
-    codes = [frame.f_code for frame in callers]
-    names = {
-        name for code in codes for name in (code.co_name, *code.co_names, *(CLOSURE for _ in code.co_freevars[:1]))
-    }
-    if changes := journal.changes():
-        made.append(Registration(registry, changes, makers, names))
-
-
-def _move(registrations: list[Registration], move: Callable[[Change], None]) -> None:
-    for each in registrations:
-        for change in each.changes:
-            move(change)
+def _undo(registrations: list[Registration]) -> list[Registration]:
+    """The latest first. Returns what it did, which can be undone in turn."""
+    done = []
+    for each in reversed(registrations):
+        done.append(replace(each, changes=[change.undo() for change in each.changes]))
         # It has been filled since, from what was registered.
         for name, value in owners.attributes_of(each.registry).items():
             if name.endswith("_cache") and isinstance(value, MutableMapping):
                 value.clear()
+    return done

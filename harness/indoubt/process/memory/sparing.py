@@ -1,23 +1,20 @@
 """What the application's modules lead to, and yet is not its memory: the test's own objects, and the outside's."""
 
 import logging
-import random
 import sys
 import threading
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
-from types import FrameType, FunctionType
+from types import FrameType
 from typing import Any
 
 from indoubt.core.places import is_users
-from indoubt.process.memory import owners, shapes
+from indoubt.process.memory import library_globals, owners, set_up, shapes
 from indoubt.process.memory.nodes import Node, changeable, is_atom, is_code, is_globals
 from indoubt.process.memory.reach import Reach
 from indoubt.process.memory.snapshot import Snapshot
-from indoubt.process.memory.writing import is_guarded_by
+from indoubt.runtime import stacks
 
-_SETS_ENVIRONMENT = ("environ", "load_dotenv", "read_env", "chdir")
 _SERVERS = ("socketserver.BaseServer.", "uvicorn.server.Server.")
 
 
@@ -37,7 +34,7 @@ class Outside:
 class Spared:
     objects: dict[int, Any] = field(default_factory=dict)  # by id
     bindings: set[tuple[int, str]] = field(default_factory=set)  # the id of a namespace's owner, and a name
-    has_environment: bool = False
+    set_up: set[str] = field(default_factory=set)  # the names used by code that will not run again
 
     def add_data(self, values: Iterable[Any], *, but: Container[int] = ()) -> None:
         """These objects and all that they hold, short of code and of the ids in `but`."""
@@ -61,7 +58,7 @@ class Spared:
         }
 
     def covers(self, subject: Any) -> bool:
-        return id(subject) in self.objects or id(subject) in _globals_of_libraries(len(sys.modules))
+        return id(subject) in self.objects or id(subject) in library_globals.of_libraries(len(sys.modules))
 
 
 def between_runs(outside: Outside) -> Spared:
@@ -112,20 +109,12 @@ def in_a_crash(outside: Outside, locals_: list[Any], start: Snapshot, arranged: 
     return spared
 
 
-def add_remembered_set_up(spared: Spared, arranged: Snapshot) -> None:
-    """An object that outlives the crash with its flag set will not fill the environment or a client's headers again."""
-    guarded = [(each, method) for each in spared.objects.values() for method in _guarded_methods(each)]
-    reach = Reach(part for pair in guarded for part in pair)
+def add_remembered_set_up(spared: Spared, arranged: Snapshot, locals_: list[Any], left: Iterable[Node]) -> None:
+    """Such as what it put in the environment or in a client's headers."""
+    functions = (each for each in locals_ if is_code(each) and id(each) not in arranged.nodes)
+    reach = set_up.remembered([*spared.objects.values(), *functions], left)
     spared.add_insides(list(reach.objects.values()), arranged)
-    spared.has_environment = not reach.names.isdisjoint(_SETS_ENVIRONMENT)
-
-
-def _guarded_methods(subject: Any) -> list[FunctionType]:
-    if not owners.is_application_class(type(subject)):
-        return []
-    flags = [name for name, value in owners.attributes_of(subject).items() if value is True]
-    methods = (each for base in type(subject).__mro__ for each in vars(base).values() if type(each) is FunctionType)
-    return [each for each in methods if any(is_guarded_by(each, flag) for flag in flags)]
+    spared.set_up = reach.names
 
 
 def outside_tests(nodes: list[Node], snapshot: Snapshot, roots: list[Any]) -> list[Node]:
@@ -144,20 +133,6 @@ def _is_defined_by_tests(subject: Any) -> bool:
     return owners.is_test_class(subject if issubclass(type(subject), type) else type(subject))
 
 
-@lru_cache(maxsize=1)
-def _globals_of_libraries(module_count: int) -> dict[int, Any]:
-    """After `from sys import path`, the list is still not the application's."""
-    theirs = (each for each in owners.module_namespaces() if not owners.is_application_namespace(each))
-    values = (value for namespace in theirs for value in list(namespace.values()))
-    return {id(value): value for value in values if type(value) in (dict, list, set, random.Random)}
-
-
-def _frames(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame:
-        yield frame
-        frame = frame.f_back
-
-
 def locals_of_test() -> list[Any]:
     """Call it on the test's thread, outside any job."""
     found: list[Any] = []
@@ -172,7 +147,9 @@ def locals_of_test() -> list[Any]:
 def _servers() -> list[Any]:
     """Those that serve on a thread of this process. No crash reaches them."""
     others = (frame for thread, frame in sys._current_frames().items() if thread != threading.get_ident())
-    serving = (frame for top in others for frame in _frames(top) if frame.f_code.co_name in ("serve_forever", "run"))
+    serving = (
+        frame for top in others for frame in stacks.stack(top) if frame.f_code.co_name in ("serve_forever", "run")
+    )
     found = (frame.f_locals.get("self") for frame in serving)
     return [each for each in found if any(owners.dotted_name(base) in _SERVERS for base in type(each).__mro__)]
 

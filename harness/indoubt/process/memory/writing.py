@@ -7,9 +7,7 @@ from itertools import pairwise
 from types import BuiltinMethodType, FunctionType
 from typing import Any
 
-_MUTATORS = frozenset(
-    {"append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "discard", "clear"}
-)
+MUTATORS = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "discard", "clear"})
 
 
 def writes_to_attribute(method: FunctionType, name: str) -> bool:
@@ -19,19 +17,12 @@ def writes_to_attribute(method: FunctionType, name: str) -> bool:
     return any(_is_a_write(steps[at : at + 4]) for at, step in enumerate(steps) if step.argval == name)
 
 
-def is_guarded_by(method: FunctionType, name: str) -> bool:
-    """It reads the attribute and then assigns it, as in `if not self.ready: ...; self.ready = True`."""
-    steps = dis.get_instructions(method) if name in method.__code__.co_names else ()
-    uses = [step.opname for step in steps if step.argval == name]
-    return uses[:1] == ["LOAD_ATTR"] and "STORE_ATTR" in uses
-
-
 def _is_a_write(steps: list[dis.Instruction]) -> bool:
     """`self.name = value`, `self.name.append(value)` or `self.name[key] = value`."""
     first, *rest = steps
     if first.opname != "LOAD_ATTR":
         return first.opname == "STORE_ATTR"
-    return str(rest[0].argval) in _MUTATORS or any(step.opname == "STORE_SUBSCR" for step in rest[1:])
+    return str(rest[0].argval) in MUTATORS or any(step.opname == "STORE_SUBSCR" for step in rest[1:])
 
 
 def containers_changed_by(function: Any) -> Iterator[Any]:
@@ -41,5 +32,5 @@ def containers_changed_by(function: Any) -> Iterator[Any]:
     elif type(function) is FunctionType:
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         for step, following in pairwise(dis.get_instructions(function)):
-            if step.opname == "LOAD_DEREF" and step.argval in cells and str(following.argval) in _MUTATORS:
+            if step.opname == "LOAD_DEREF" and step.argval in cells and str(following.argval) in MUTATORS:
                 yield from gc.get_referents(cells[step.argval])

@@ -38,8 +38,7 @@ class AtWork:
 
 def _self_of(frame: FrameType) -> Any:
     """A stub that calls `world.emit` is no application."""
-    code = frame.f_code
-    return frame.f_locals.get("self") if code.co_varnames[:1] == ("self",) and "emit" not in code.co_names else None
+    return None if "emit" in frame.f_code.co_names else stacks.self_at(frame)
 
 
 def _is_a_double(subject: Any, outwards: list[FrameType]) -> bool:
