@@ -4,6 +4,7 @@ import asyncio
 import io
 import poplib
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import curl_cffi
@@ -192,15 +193,18 @@ def test_libcurl_does_not_go_round_a_mount_on_this_machine(client):
     assert server.seen == []
 
 
-def test_a_grpc_server_on_this_machine_is_reached():
+def test_a_grpc_server_on_this_machine_is_reached_and_told_the_timeout_whatever_the_worlds_date():
     server = grpc.server(ThreadPoolExecutor(1))
-    echo = grpc.unary_unary_rpc_method_handler(lambda request, context: request)
-    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("a", {"B": echo})])
+    time_left = grpc.unary_unary_rpc_method_handler(lambda request, context: b"%f" % context.time_remaining())
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("a", {"B": time_left})])
     target = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
     server.start()
     try:
         with indoubt.World() as world:
-            assert world.run(on_channel, target, lambda channel: channel.unary_unary("/a/B")(b"hi")) == b"hi"
+            world.run(time.sleep, 86_400)
+            for use in (on_channel, on_async_channel):
+                left_s = world.run(use, target, lambda channel: channel.unary_unary("/a/B")(b"", timeout=600))
+                assert float(left_s) == pytest.approx(600, abs=60)
     finally:
         server.stop(0).wait()
 

@@ -8,13 +8,16 @@ from typing import Any
 
 from indoubt.adapters.http import guard
 from indoubt.core.private_names import require
-from indoubt.runtime.patching import Patch, Wrap
+from indoubt.runtime import real
+from indoubt.runtime.patching import Patch, SetAttribute, Wrap
 
 _LOCAL_SCHEMES = ("unix:", "unix-abstract:", "vsock:", "fd:")
 _SCHEME = re.compile(r"^(?:[\w.+-]+://[^/]*/|(?:dns|ipv4|ipv6|xds):/?)")
 _HOST_AND_PORT = re.compile(r"(\[.*\]|[^:]*):(\w+)")
 _DEFAULT_PORT = 443
 _SHAPES = ("UnaryUnary", "UnaryStream", "StreamUnary", "StreamStream")
+# These turn a timeout into a time of day and back, for a core that goes by the machine's clock.
+_WORK_OUT_DEADLINES = ("grpc._channel", "grpc._server", "grpc.aio._utils", "grpc._cython.cygrpc")
 
 
 def addresses_of(target: str) -> list[tuple[str, int | None]]:
@@ -47,6 +50,7 @@ def patches(grpc: Any) -> list[Patch]:
     by_target = _guarded(lambda self: self._target)
     by_channel = _guarded(lambda self: self._channel.target)
     return [
+        *(SetAttribute(import_module(name), "time", real) for name in _WORK_OUT_DEADLINES),
         Wrap(blocking.Channel, "subscribe", by_target),
         *(
             Wrap(getattr(blocking, name), method, by_target)
