@@ -16,7 +16,7 @@ from indoubt.process.memory import owners
 
 _KINDS = "handler|listener|processor|hook|callback|observer|subscriber|receiver|middleware|filter|job|plugin|route|rule"
 _REGISTERS = re.compile(rf"(register|listen|subscribe)\w*|(add|attach|install)\w*?(?i:{_KINDS})s?")
-_CALLBACK = re.compile(rf"\b(f|fn|cb|slot|target|lambda|partial)\b|func|factory|(?i:callable)|{_KINDS}")
+_CALLBACK = re.compile(rf"\b(f|fn|cb|app|slot|target|lambda|partial)\b|func|factory|callable|{_KINDS}", re.IGNORECASE)
 _KEEPS = frozenset({"append", "appendleft", "extend", "insert", "add"})
 _CALL = re.compile(r"\b(\w++)\((?=((?:[^()]++|\([^()]*+\))*+)(\)\()?)")
 _DECORATOR = re.compile(r"^[ \t]*@(?:\w+\.)*(\w+)", re.MULTILINE)

@@ -17,6 +17,7 @@ from indoubt.adapters.unseen.registering_calls import Calls, is_named_so
 from indoubt.adapters.unseen.watching import watchers
 from indoubt.core.places import is_users
 from indoubt.process.memory import owners, registrations_of_jobs
+from indoubt.process.memory.insides import are_values
 from indoubt.process.memory.journal import Journal
 from indoubt.process.memory.registrations import Registrations, of_lifespan
 from indoubt.runtime import loops, stacks
@@ -169,8 +170,11 @@ class _Call:
 
 
 def _code_among(given: Iterable[Any]) -> list[Any]:
+    """All but plain data."""
     values = (item for each in given for item in (each if type(each) in (list, tuple) else [each]))
-    return [each for each in values if callable(each) or owners.is_application_class(type(each))]
+    return [
+        each for each in values if callable(each) or owners.is_application_class(type(each)) or not are_values([each])
+    ]
 
 
 def _callers(package: str) -> list[FrameType]:

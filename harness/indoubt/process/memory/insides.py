@@ -181,7 +181,7 @@ def _is_proxy(cls: type) -> bool:
 def _is_left_to_callers(cls: type, name: str) -> bool:
     if name not in (answers := _answers_for(cls)):
         methods = (each for base in cls.__mro__ for each in vars(base).values() if type(each) is FunctionType)
-        is_lazy = hasattr(type(_members(cls).get(name)), "__get__")
+        is_lazy = (kind := type(_members(cls).get(name))) is not FunctionType and hasattr(kind, "__get__")
         answers[name] = not is_lazy and not any(
             writes_to_attribute(each, name) for each in methods if each.__name__ != "__init__"
         )
