@@ -53,11 +53,27 @@ def recipes_for(sample: Records, chain: AuditChain) -> list[Recipe]:
         # The user has said what the format is, so records that do not fit it are findings.
         return [next(_candidates({}, *pairs[0], chain))]
     keyed = "Check the key" if chain.key else "If the hash is keyed, give the key"
-    resaved = "A column that was added, renamed or reformatted since would do this. " * isinstance(sample[0], Row)
+    resaved = "A column that was renamed or removed since, or reformatted dates, would do this. " * isinstance(
+        sample[0], Row
+    )
     raise NotALog(
         f"no known recipe gives the {pairs[0][0]} of any record tried, so nothing is verified. "
         f"{resaved}{keyed}; otherwise describe the recipe, or give your own digest function."
     )
+
+
+def usual_recipes(sample: Records, probe: Mapping[str, Any], chain: AuditChain) -> list[Recipe]:
+    """The few that most logs use. None if the records show no chain."""
+    try:
+        return list(islice(_candidates(probe, *_field_pairs(sample, chain)[0], chain), _USUAL))
+    except NotALog:
+        return []
+
+
+def fitting(recipes: list[Recipe], record: Mapping[str, Any]) -> Recipe | None:
+    """The first to give the record's hash, of some that agree on its field."""
+    readings = _readings(record, recipes[0].hash_field, 64) if recipes else []
+    return next((recipe for recipe in recipes if _fits(recipe, readings)), None)
 
 
 def _readings(record: Mapping[str, Any], hash_field: str, most: int) -> Records:
@@ -69,10 +85,10 @@ def _fits(recipe: Recipe, readings: Records) -> bool:
     return stored is not None and any(recipe.hash_of(reading) == stored for reading in readings)
 
 
-def _rivals(fitting: Recipe, sample: Records, chain: AuditChain) -> list[Recipe]:
+def _rivals(found: Recipe, sample: Records, chain: AuditChain) -> list[Recipe]:
     """The canonical forms that fit the first records as well as any. Simple records look alike in several."""
-    rivals = [replace(fitting, canonical=form, ascii=escaped) for form, escaped in _forms(chain)]
-    readings = [_readings(record, fitting.hash_field, 16) for record in sample[:12]]
+    rivals = [replace(found, canonical=form, ascii=escaped) for form, escaped in _forms(chain)]
+    readings = [_readings(record, found.hash_field, 16) for record in sample[:12]]
     scores = {recipe: sum(_fits(recipe, each) for each in readings) for recipe in rivals}
     best = max(scores.values())
     return [recipe for recipe in rivals if scores[recipe] == best]

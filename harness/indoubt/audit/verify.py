@@ -28,6 +28,8 @@ class Report:
     anchors: int = 0
     unanchored: dict[str | None, int] = field(default_factory=dict)
     unprotected: tuple[str, ...] = ()
+    assumed: tuple[str, ...] = ()  # what was undone before the hashes matched
+    added: tuple[str, ...] = ()  # the columns that were left out for that
 
     @property
     def truncated(self) -> bool:

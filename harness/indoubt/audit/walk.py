@@ -25,6 +25,7 @@ Source = Callable[[], Iterable[Entry]]
 _Hash = tuple[str | None, str]  # with its tenant
 
 MOST_FINDINGS = 1000
+WRONG_HASH = "its content does not give its stored hash"
 _START = re.compile(r"(\w+:)?0*|-|none|null|nil|root|start|init(ial)?|seed|.*genesis.*", re.IGNORECASE)
 _HASHED_STARTS = {hashlib.sha256(word).hexdigest() for word in (b"", b"genesis", b"GENESIS", b"0")}
 
@@ -103,7 +104,7 @@ class Walk:
         computed = self.matcher.hash_of(record)
         head = self.heads.get(link.tenant)
         if computed != link.hash:
-            self._report("edit", link, "its content does not give its stored hash")
+            self._report("edit", link, WRONG_HASH)
         elif link.previous in (head.link.hash, head.computed) if head else self._is_start(link.previous):
             if head and head.computed == head.link.hash:
                 self._check_counter(link, head.link)

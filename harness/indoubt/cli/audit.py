@@ -13,7 +13,8 @@ from indoubt.audit.anchors import anchors_from
 from indoubt.audit.chain import CHOICES, AuditChain
 from indoubt.audit.detect import NotALog
 from indoubt.audit.files import read_anchors, read_log
-from indoubt.audit.verify import Report, examine
+from indoubt.audit.resaved import examine_file
+from indoubt.audit.verify import Report
 from indoubt.cli.common import PATH, json_option, print_json, print_lines
 from indoubt.core.errors import BadInput, UsageError
 from indoubt.core.wording import counted, printable
@@ -66,11 +67,12 @@ def verify(
     key = None if digest and not key_env else _key(key_env)
     chain = AuditChain(**stated, exclude=exclude or None, key=key, digest=_function(digest) if digest else None)
     try:
-        report = examine(lambda: read_log(log, table, query), chain, _anchors(anchor, anchor_file))
+        report = examine_file(lambda: read_log(log, table, query), chain, _anchors(anchor, anchor_file))
     except NotALog as error:
         raise BadInput(log, f"{printable(str(error)).rstrip('.')}. See `indoubt audit verify --help`.") from None
     if not report.records and not report.findings:
         raise BadInput(log, "no records, so nothing is verified")
+    print_lines(*(f"note: assumed that {change}" for change in report.assumed), err=True)
     if as_json:
         print_json(_document(log, report))
     else:
@@ -155,7 +157,8 @@ def _document(log: Path, report: Report) -> dict[str, Any]:
         "records": report.records,
         "chains": report.chains,
         "recipe": recipe,
-        "unprotected": report.unprotected,
+        "unprotected": [*report.unprotected, *report.added],
+        "assumed": report.assumed,
         "anchors": report.anchors,
         "tail_verified": _tail_verified(report),
         "tail": _tail(report),
