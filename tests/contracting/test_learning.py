@@ -131,10 +131,11 @@ def test_graphql_has_one_entry_for_each_operation(contract, learn, tmp_path):
     read, write = "query Read($id: ID!) { order(id: $id) { status } }", "mutation($id: ID!) { close(id: $id) { n } }"
     data = learn(call(read, {"order": {"status": "OPEN"}}), call(write, {"close": {"n": 1}}))
     assert list(data["paths"]) == ["/graphql#Read", "/graphql#close"]
-    sdl = tmp_path / "schema.graphql"
+    sdl = tmp_path / "schema.txt"
     sdl.write_text(
-        "enum Status { OPEN HELD } type Order { status: Status } type Closed { count: Int }"
-        "type Query { order(id: ID!): Order } type Mutation { close(id: ID!, why: String!): Closed }"
+        "enum Status {\u00a0OPEN HELD } type Order { status: Status } type Closed { count: Int }\n"
+        "type Query { order(id: ID!): Order } type Mutation { close(id: ID!, why: String!): Closed }",
+        encoding="utf-8",
     )
     assert contract("check", tmp_path / "api.yaml", "--against", sdl, "--json").found == {
         ("enum-value", "Read", "data.order.status"),

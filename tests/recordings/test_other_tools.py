@@ -1,6 +1,7 @@
 """Cassettes of VCR's ports, and files that were edited. All values are made up."""
 
 import json
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -89,3 +90,45 @@ def test_an_edited_recording():
     assert run("import", "in", "-o", "out.jsonl").exit_code == 0
     first, second = load("out.jsonl").exchanges
     assert (first.request.headers, first.reply, list(second.request.headers)) == ({}, None, ["accept", "Host"])
+
+
+FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+BODIES = {
+    "aiohttp's form": "{amount: '15'}",
+    "a file": "!!python/object/new:_io.BytesIO {state: !!python/tuple [!!binary YW1vdW50PTE1, 0, null]}",
+}
+
+
+@pytest.mark.parametrize("body", BODIES.values(), ids=BODIES)
+def test_a_body_that_vcrpy_kept_as_an_object(body):
+    sent = f"{{method: POST, uri: '{URL}', headers: {FORM}, body: {body}}}"
+    Path("in").write_text(f"interactions:\n- request: {sent}\n  response: {{status: {{code: 200}}, body: done}}\n")
+    assert load("in").exchanges[0].request.body == b"amount=15"
+
+
+def test_the_responses_library_keeps_no_request_body():
+    saved = {"method": "POST", "url": URL, "status": 201, "body": "done", "content_type": "text/plain"}
+    (call,) = loaded({"responses": [{"response": saved}]}).exchanges
+    assert (call.request.path, call.reply.status, call.reply.body) == ("/v1/refunds", 201, b"done")
+    assert call.gaps == ("request-body",)
+
+
+def test_http_toolkit_keeps_a_binary_body_beside_the_usual_place():
+    sent = {"method": "POST", "url": URL, "_content": {"text": "/wA=", "encoding": "base64"}, "bodySize": 2}
+    (call,) = loaded({"log": {"entries": [{"request": sent, "response": {"status": 204}}]}}).exchanges
+    assert (call.request.body, call.gaps) == (b"\xff\x00", ())
+
+
+def test_a_zipped_har_file_has_its_bodies_beside_it():
+    sent = {"method": "POST", "url": URL, "postData": {"text": "", "_file": "a.dat"}}
+    entry = {"request": sent, "response": {"status": 200, "content": {"_file": "b.txt"}}}
+    with zipfile.ZipFile("in", "w") as archive:
+        archive.writestr("har.har", json.dumps({"log": {"entries": [entry]}}))
+        archive.writestr("a.dat", "amount=15")
+        archive.writestr("b.txt", "done")
+    (call,) = load("in").exchanges
+    assert (call.request.body, call.reply.body, call.gaps) == (b"amount=15", b"done", ())
+    with zipfile.ZipFile("in", "a") as archive:
+        archive.writestr("c.txt", "more")
+    with pytest.raises(BadInput, match="no body of its HAR file: 1"):
+        load("in")

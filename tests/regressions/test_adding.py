@@ -61,7 +61,7 @@ def test_rows_are_grouped_by_cause_and_a_draft_waits_for_its_cause(project, indo
     assert "depth 1 complete" in found["A-4"]["report"]
     text = Path(found["A-1 A-2"]["file"]).read_text()
     saved = yaml.safe_load(text)
-    assert (saved["test"], saved["case"]["Amount"], saved["case"]["key"]) == ("test_it.py::test_pay[3]", 1500, "A-1")
+    assert (saved["test"], saved["case"]["amount"], saved["case"]["key"]) == ("test_it.py::test_pay[3]", 1500, "A-1")
     assert "Ana" not in text + done.stdout
 
     again = indoubt(*ADD)

@@ -1,5 +1,6 @@
 """A file of discrepancies gives the same cases after a person or a tool has saved it again."""
 
+import gzip
 import json
 
 import pytest
@@ -34,8 +35,41 @@ def read(tmp_path, text):
 @pytest.mark.parametrize("form", FORMS)
 def test_the_case_is_the_same(tmp_path, form):
     (row,) = read(tmp_path, FORMS[form])
-    case = json.loads(json.dumps(row.case).lower())
+    case = row.case
     assert (row.type, case["amount"], case["currency"], case["theirs"]["amount"]) == ("differs", 725, "eur", 752)
+
+
+TIMES = (
+    "2026-03-17 21:00:00",
+    "17/03/2026 21:00",
+    "3/17/2026 9:00 PM",
+    "17.03.26 21:00",
+    "17 Mar 2026 21:00",
+    "46098.875",
+)
+
+
+@pytest.mark.parametrize("time", TIMES)
+def test_names_and_dates_have_one_spelling(tmp_path, time):
+    (row,) = read(tmp_path, f"Type,Order ID,PAID AT\nduplicate,A-3,{time}\n")
+    assert row.case == {"order_id": "A-3", "paid_at": "2026-03-17T21:00:00", "key": "A-3"}
+
+
+def test_what_may_be_no_date_or_either_of_two_stays(tmp_path):
+    (path := tmp_path / "found").write_text("type,key,due_date,version,wait_time\nstuck,A-3,03/04/2026,1.2.24,soon\n")
+    (row,), notes = read_discrepancies(path, Hints())
+    assert (row.case["due_date"], row.case["version"], row.case["wait_time"]) == ("03/04/2026", "1.2.24", "soon")
+    assert notes == ["the dates in 'due_date' stay as they are typed: the day or the month may be first"]
+
+
+def test_a_date_of_birth_is_still_redacted(tmp_path):
+    (row,) = read(tmp_path, "type,key,Date of Birth,Geburtsdatum\nstuck,A-3,17/03/1980,17.03.1980\n")
+    assert "1980-03-17" not in json.dumps(row.case)
+
+
+def test_a_gzipped_report_is_the_same(tmp_path):
+    (path := tmp_path / "found.gz").write_bytes(gzip.compress(FORMS["numbers as text"].encode()))
+    assert read_discrepancies(path, Hints())[0] == read(tmp_path, FORMS["numbers as text"])
 
 
 def test_an_infinite_amount_is_refused(tmp_path):

@@ -216,7 +216,9 @@ def suspects(row: TextRow) -> Iterator[set[Change]]:
     padded = {Padded()} if any(cell != cell.strip(" ") for cell in row.values()) else set()
     filled = [name for name in names if row[name]]
     columns = dict.fromkeys([*(tuple(filled[-count:]) for count in (1, 2, 3)), *zip(filled), (filled[0], filled[-1])])
-    extras: list[set[Change]] = [set(), *({Misread(name)} for name in numbers), *({*map(Added, c)} for c in columns)]
+    extras: list[set[Change]] = [set()]
+    extras.extend({Misread(name)} for name in numbers)
+    extras.extend({*map(Added, each)} for each in columns)
     spellings: dict[tuple[str, ...], set[Change]] = {tuple(names): set()}
     for style in _STYLES if any(name != name.lower() or " " in name for name in names) else ():
         spellings.setdefault(tuple(map(_STYLES[style], names)), {Renamed(style)})

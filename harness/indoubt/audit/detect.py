@@ -53,7 +53,7 @@ def recipes_for(sample: Records, chain: AuditChain) -> list[Recipe]:
         # The user has said what the format is, so records that do not fit it are findings.
         return [next(_candidates({}, *pairs[0], chain))]
     keyed = "Check the key" if chain.key else "If the hash is keyed, give the key"
-    resaved = "A column that was renamed or removed since, or reformatted dates, would do this. " * isinstance(
+    resaved = "A column that was added (see --exclude), renamed or reformatted since would do this. " * isinstance(
         sample[0], Row
     )
     raise NotALog(

@@ -14,6 +14,7 @@ from indoubt.audit.detect import HASH_NAME
 from indoubt.audit.jsonstream import DECODER, JsonStream
 from indoubt.audit.records import Entry, Row, TextRow
 from indoubt.core.errors import BadInput, near_misses
+from indoubt.formats.archives import refuse_packed
 from indoubt.formats.compression import GZIP
 from indoubt.formats.limits import Malformed
 from indoubt.formats.pasted import ASIDE, read_json
@@ -26,8 +27,8 @@ def read_log(path: Path, table: str | None = None, query: str | None = None) -> 
     if path.exists() and not path.is_file():
         raise BadInput(path, "not a regular file; a log is read more than once, so save it first")
     with path.open("rb") as raw:
-        magic = raw.read(16)
-    if magic == b"SQLite format 3\0":
+        magic = raw.read(512)
+    if magic.startswith(b"SQLite format 3\0"):
         yield from _sqlite(path, table, query)
         return
     if table or query:
@@ -35,6 +36,7 @@ def read_log(path: Path, table: str | None = None, query: str | None = None) -> 
     opener: Any = gzip.open if magic.startswith(GZIP) else open
     try:
         with opener(path, "rb") as raw:
+            refuse_packed(raw.peek(512))
             yield from entries_in(path, open_text(raw))
     except Malformed as error:
         raise BadInput(path, error.cause) from None

@@ -45,10 +45,14 @@ def read_bytes(path: Path, most: int) -> bytes:
     return path.read_bytes()
 
 
-def read_text(path: Path, most: int = LARGEST_DOCUMENT) -> str:
+def tidy_text(data: bytes) -> str:
     """A whole file, with any line ending, and without a Markdown fence."""
+    return unfenced(decode(data).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def read_text(path: Path, most: int = LARGEST_DOCUMENT) -> str:
     try:
-        return unfenced(decode(read_bytes(path, most)).replace("\r\n", "\n").replace("\r", "\n"))
+        return tidy_text(read_bytes(path, most))
     except OSError as error:
         raise BadInput(path, error.strerror or "cannot be read") from None
     except Malformed as error:

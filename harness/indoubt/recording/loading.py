@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput
+from indoubt.formats.archives import ZIP, unzip
 from indoubt.formats.compression import GZIP, gunzip
 from indoubt.formats.limits import MIB, Malformed, check_nesting, too_deep
 from indoubt.formats.pasted import read_json, unfenced
@@ -18,10 +19,10 @@ from indoubt.formats.text import decode, encoding_of
 from indoubt.recording import bodies, fields, jsonl_reader, limits
 from indoubt.recording.jsonl import FORMAT
 from indoubt.recording.model import Recording
-from indoubt.recording.readers import cassette, graphql_capture, har, messages, otel, payload
+from indoubt.recording.readers import cassette, graphql_capture, har, messages, otel, payload, responses_file
 from indoubt.recording.turns import add_turns
 
-_READERS = (har, cassette, otel, payload, messages, graphql_capture)
+_READERS = (har, cassette, responses_file, otel, payload, messages, graphql_capture)
 _KNOWN = (
     "HAR, a vcrpy, Ruby VCR or Betamax cassette, OpenTelemetry spans, a message log, "
     "a GraphQL capture or a webhook event"
@@ -62,9 +63,22 @@ def content_of(path: Path) -> bytes:
         raise Malformed(error.strerror or "cannot be read") from None
     if max(size, len(data)) > limits.FILE_BYTES:
         raise Malformed(f"larger than the limit of {limits.FILE_BYTES // MIB} MiB")
+    most = min(limits.FILE_BYTES, 200 * len(data) + limits.BODY_BYTES)
     if data.startswith(GZIP):
-        data = gunzip(data, min(limits.FILE_BYTES, 200 * len(data) + limits.BODY_BYTES))
+        data = gunzip(data, most)
+    elif data.startswith(ZIP):
+        data = _only_recording(unzip(io.BytesIO(data), most), path, most)
     return data if encoding_of(data) == "utf-8" else decode(data).encode()
+
+
+def _only_recording(files: dict[str, bytes], path: Path, most: int) -> bytes:
+    if len(files) == 1:
+        return files.popitem()[1]
+    logs = [name for name in files if name.endswith(".har")]
+    if len(logs) == 1 and har.recognises(document := _document(files.pop(logs[0]), path)):
+        har.attach(document, files, most)
+        return fields.json_bytes(document)
+    raise Malformed("a zip file must hold one recording, or a HAR file and its bodies; unpack it, and give one")
 
 
 def _read(data: bytes, path: Path) -> Recording:

@@ -55,7 +55,9 @@ class Turn:
 
 @dataclass(slots=True)
 class Provenance:
-    format: str = "indoubt"  # har, vcrpy, ruby-vcr, betamax, otel, messages, graphql-capture, payload, recorder
+    format: str = (
+        "indoubt"  # har, vcrpy, ruby-vcr, betamax, responses, otel, messages, graphql-capture, payload, recorder
+    )
     tool: str | None = None
     label: str | None = None  # the author's words, such as "made against the fakes"
     redaction: str | None = None  # None, "default" or "strict"

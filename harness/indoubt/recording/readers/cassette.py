@@ -78,8 +78,11 @@ def _exchange(interaction: Any, unread: Unread) -> Exchange:
     sent, received = need(interaction, "request", dict), need(interaction, "response", dict)
     beside = unread.note(interaction, _IN_AN_INTERACTION, "interaction")
     method = need(sent, "method", str).lstrip(":")  # Ruby may write a symbol
-    form = _form_in(sent)
-    request = fields.request_to(method, _url(sent), fields.headers_of(sent.get("headers")), _body_in(sent) or form)
+    form, headers = _form_of(sent.get("post_fields")), fields.headers_of(sent.get("headers"))
+    # aiohttp's stub keeps a form as the mapping that it was given.
+    is_form = any(name.lower() == "content-type" and "urlencoded" in value for name, value in headers.items())
+    given = _form_of(sent.get("body")) if is_form and not _is_wrapper(sent.get("body")) else b""
+    request = fields.request_to(method, _url(sent), headers, given or _body_in(sent) or form)
     # go-vcr's `form` repeats the body or the query.
     known = (*_IN_A_REQUEST, "post_fields" if form else "", "form" if request.body or request.query else "")
     gaps: tuple[Gap, ...] = ("request-body",) if unread.note(sent, known, "request") and not request.body else ()
@@ -102,11 +105,10 @@ def _status(received: dict[str, Any]) -> int:
     return fields.status_of(next((holder[key] for key in ("code", "status_code", "status") if key in holder), None))
 
 
-def _form_in(sent: dict[str, Any]) -> bytes:
+def _form_of(form: Any) -> bytes:
     """PHP-VCR keeps a form by its fields. One with nested fields or files has no sure spelling, and stays unread."""
-    form = sent.get("post_fields")
     is_flat = isinstance(form, dict) and all(isinstance(value, str | int) for value in form.values())
-    return urlencode(sent["post_fields"], errors="replace").encode() if is_flat else b""
+    return urlencode(form, errors="replace").encode() if is_flat else b""
 
 
 def _url(sent: dict[str, Any]) -> str:
@@ -130,7 +132,14 @@ def _with_numbers(value: Any) -> Any:
     return json.loads(value) if isinstance(value, _Numeral) else value
 
 
+def _is_wrapper(body: Any) -> bool:
+    return isinstance(body, dict) and not body.keys().isdisjoint(("string", "base64_string"))
+
+
 def _body(body: Any) -> bytes:
+    match body:
+        case {"state": [bytes(content), int(), None], **rest} if not rest:  # a BytesIO, as vcrpy pickles it
+            return content
     if isinstance(body, dict):
         if body.get("base64_string"):
             return from_base64(need(body, "base64_string", str))

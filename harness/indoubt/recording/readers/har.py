@@ -1,9 +1,11 @@
 """HTTP Archive files, as browsers and proxies write them."""
 
+import base64
 from typing import Any
 from urllib.parse import quote_plus, unquote_plus
 
 from indoubt.core.http import Reply
+from indoubt.formats.limits import Malformed
 from indoubt.formats.text import from_base64
 from indoubt.recording import fields
 from indoubt.recording.fields import maybe, need, text_of
@@ -51,12 +53,29 @@ def read(document: Any) -> Recording:
     return recording
 
 
+def attach(document: Any, files: dict[str, bytes], most: int) -> None:
+    """Playwright keeps each body in a file beside the log. One file may serve many, so `most` bounds them all."""
+    unused = set(files)
+    for entry in need(document["log"], "entries", list):
+        sent, received = need(entry, "request", dict), maybe(entry, "response", dict)
+        for body in (maybe(sent, "postData", dict), maybe(received, "content", dict)):
+            if (name := text_of(body.get("_file"))) in files:
+                if (most := most - len(files[name])) < 0:
+                    raise Malformed("its bodies unpack past the limit of a file")
+                del body["_file"]
+                body.update(text=base64.b64encode(files[name]).decode(), encoding="base64")
+                unused.discard(name)
+    if unused:
+        raise Malformed(f"files in the zip file that are no body of its HAR file: {len(unused)}; unpack it")
+
+
 def _exchange(entry: Any, unread: Unread) -> Exchange | None:
     sent, received = need(entry, "request", dict), maybe(entry, "response", dict)
     url = need(sent, "url", str)
     if url.startswith(_NOT_TRAFFIC) or sent.get("method") == "CONNECT":
         return None
-    posted, content = maybe(sent, "postData", dict), maybe(received, "content", dict)
+    # HTTP Toolkit keeps a body that is not text in a member of its own.
+    posted, content = maybe(sent, "postData", dict) or maybe(sent, "_content", dict), maybe(received, "content", dict)
     request = fields.request_to(need(sent, "method", str), url, _headers(sent, posted), _posted(posted))
     at = fields.time_of(entry.get("startedDateTime"))
     elsewhere = unread.note(_without_notes(sent), _IN_A_REQUEST, "request") | unread.note(

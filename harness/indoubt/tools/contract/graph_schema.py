@@ -20,7 +20,9 @@ def check(contract: Contract, spec: Any, path: Path, report: Report) -> None:
         build: Any = graphql.build_schema if isinstance(spec, str) else graphql.build_client_schema
         schema = build(spec, assume_valid=True)
     except (graphql.GraphQLError, TypeError, LookupError, AttributeError) as error:
-        raise BadInput(path, f"not a GraphQL schema: {str(error).splitlines()[0]}") from None
+        places = getattr(error, "locations", None)
+        place = f"line {places[0].line}, column {places[0].column}" if places else None
+        raise BadInput(path, f"not a GraphQL schema: {str(error).splitlines()[0]}", place) from None
     for operation in contract.operations:
         if not operation.is_graphql:
             report.not_checked[operation.name] = "it is not GraphQL"

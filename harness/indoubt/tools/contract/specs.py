@@ -12,13 +12,15 @@ from indoubt.tools.contract.findings import Finding, Report
 from indoubt.tools.contract.model import Contract, Operation
 
 _OPENAPI = re.compile(r"""^["']?(openapi|swagger)["']?\s*:|(?<!\\)"(openapi|swagger|__schema)"\s*:""", re.MULTILINE)
+_SDL = re.compile(r"^(?:schema|type (?:Query|Mutation)\w*) *\{", re.MULTILINE)
 
 
 def read(path: Path) -> Any:
     """The spec's data, or its text if it is SDL. None if the file is something else, such as a recording."""
     text = documents.read_maybe_gzipped(path)
-    if {".graphql", ".graphqls", ".gql", ".sdl"} & {suffix.lower() for suffix in path.suffixes}:
-        return text
+    is_named = {".graphql", ".graphqls", ".gql", ".sdl"} & {suffix.lower() for suffix in path.suffixes}
+    if not text.lstrip().startswith("{") and (is_named or (_SDL.search(text) and not _OPENAPI.search(text))):
+        return text.replace("\u00a0", " ")  # as a web page indents it
     if not _OPENAPI.search(text) or path.suffix.lower() in (".jsonl", ".ndjson", ".har"):
         return None
     data = mapping(documents.parse(text, path))

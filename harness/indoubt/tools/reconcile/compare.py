@@ -19,9 +19,12 @@ from indoubt.tools.reconcile.words import plain_words
 
 TYPES = ("duplicate", "missing-ours", "missing-theirs", "differs", "stuck")
 OUTSIDE, NEAR_CUTOFF = "outside the window", "unmatched, but within the cut-off"
+_IS_PAYMENT = pl.col("role").is_null()
+_MOST_STATUSES = 8  # a "State" with more is part of an address
 _UNFINISHED = (
     *("pending", "processing", "in_progress", "in progress", "queued", "submitted", "sending", "started", "unknown"),
     *("in_doubt", "incomplete", "requires_action", "requires_capture", "requires_confirmation", "uncaptured"),
+    *("open", "unpaid", "requires_payment_method"),
 )
 
 
@@ -57,9 +60,7 @@ def compare(ours: Ledger, theirs: Ledger, plan: Plan) -> Comparison:
     paired = pl.col("count").is_not_null() & _theirs("count").is_not_null()
     named = pl.concat_list(pl.when(paired & test).then(pl.lit(name)) for name, test in differs.items())
     notes = _hints(keys, money, plan)
-    statuses = [name for name, column in zip(fields, plan.ours.fields, strict=True) if is_status(column)]
-    if statuses and not plan.seeks_stuck and (waiting := sides[0][statuses[0]].is_in(_UNFINISHED).sum()):
-        notes.append(f"keys of ours whose status is not final: {waiting:,}; --stuck or --stuck-after reports them")
+    notes += [] if plan.seeks_stuck else _status_hints(sides[0], theirs, plan)
     overlap = bool(shared) or keys.select(paired.any()).item()
     keys = keys.select(
         "key",
@@ -80,11 +81,11 @@ def _differences(ours: Ledger, theirs: Ledger, plan: Plan, fields: list[str], mo
         differs |= {name: pl.col(name).fill_null(0) != _theirs(name).fill_null(0) for name in money}
     differs["currency"] = (pl.col("currency") != _theirs("currency")).fill_null(False)
     if plan.time_tolerance is not None:
-        gap = (pl.col("time") - _theirs("time")).abs()
-        if ours.has_clocks != theirs.has_clocks:
-            # A bare date stands for its whole day.
-            late = (pl.col("time") - _theirs("time")) * (1 if ours.has_clocks else -1)
-            gap = pl.max_horizontal(-late, late - timedelta(days=1, microseconds=-1))
+        ahead = pl.col("time") - _theirs("time")
+        # A bare date stands for its whole day.
+        late = pl.when("is_day").then(-ahead).otherwise(ahead)
+        outside = pl.max_horizontal(-late, late - timedelta(days=1, microseconds=-1))
+        gap = pl.when(pl.col("is_day") == _theirs("is_day")).then(ahead.abs()).otherwise(outside)
         differs["time"] = (gap > plan.time_tolerance).fill_null(False)
     return differs
 
@@ -96,7 +97,7 @@ def _per_key(ledger: Ledger, fields: list[str], money: list[str]) -> pl.DataFram
     texts = ["currency", "status", *fields]
     repeated = rows["key"].is_duplicated()
     single = rows.filter(~repeated).select(
-        "key", "time", *texts, *money, count=pl.lit(1, pl.UInt32), total=amount, shape=pl.lit(None, pl.String)
+        "key", "time", "is_day", *texts, *money, count=pl.lit(1, pl.UInt32), total=amount, shape=pl.lit(None, pl.String)
     )
     values = pl.concat_str(
         (pl.col(name).cast(pl.String).fill_null("") for name in ("currency", *fields, *money)), separator=JOINER
@@ -112,6 +113,7 @@ def _added_up(lines: pl.DataFrame, fields: list[str], money: list[str]) -> pl.Da
     whole = pl.all_horizontal(column.n_unique() <= 1 for column in filled)
     sums = lines.group_by("key").agg(
         pl.col("time").max(),
+        pl.col("is_day").all(),
         *(column.first() for column in filled),
         *(pl.col(name).sum() for name in money),
         count=pl.when(whole).then(1).otherwise(pl.len()).cast(pl.UInt32),
@@ -124,6 +126,7 @@ def _added_up(lines: pl.DataFrame, fields: list[str], money: list[str]) -> pl.Da
 def _repeated(records: pl.DataFrame, values: list[str]) -> pl.DataFrame:
     return records.group_by("key").agg(
         pl.col("time").max(),
+        pl.col("is_day").all(),
         *(pl.col(name).first() for name in values),
         count=pl.len().cast(pl.UInt32),
         total=pl.col("total").filter(pl.col("currency").eq_missing(pl.col("currency").first())).sum(),
@@ -165,6 +168,18 @@ def _at_stake(money: list[str], differs: dict[str, pl.Expr]) -> pl.Expr:
         .then(gap)
         .otherwise(_either("total").abs())
     )
+
+
+def _status_hints(ours: pl.DataFrame, theirs: Ledger, plan: Plan) -> list[str]:
+    """A row whose status is not final, or is a word that we do not know, may have moved no money."""
+    compared = [f"f{number}" for number, column in enumerate(plan.ours.fields) if is_status(column)]
+    side, statuses = ("ours", ours[compared[0]]) if compared else ("theirs", theirs.frame.filter(_IS_PAYMENT)["status"])
+    if waiting := statuses.is_in(_UNFINISHED).sum():
+        return [f"keys of {side} whose status is not final: {waiting:,}; --stuck or --stuck-after reports them"]
+    words = [] if compared else statuses.filter(statuses != "").unique().sort().to_list()
+    if 1 < len(words) <= _MOST_STATUSES:
+        return [f"rows of theirs are compared whatever their status: {', '.join(words)} (see --field and --where)"]
+    return []
 
 
 def _hints(keys: pl.DataFrame, money: list[str], plan: Plan) -> list[str]:

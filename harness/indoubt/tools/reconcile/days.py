@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 # No two of these give one name to different months.
 _LANGUAGES = ("en", "de", "de_AT", "fr", "es", "it", "pt", "nl", "sv", "da", "nb", "fi", "pl", "tr", "id", "ru")
 _FORMATS = {"day-first": "%d %m %y", "month-first": "%m %d %y", "year-first": "%y %m %d"}
+EXCEL_EPOCH = datetime(1899, 12, 30)
 YEAR_LAST = r"^(\d{1,2})[/.-] ?(\d{1,2})[/.-] ?(\d{4}|\d{2})\b"
 
 

@@ -82,6 +82,7 @@ class _Sorter:
         )
         self._usual_fill = max(self._table.usual_fill, 2 if amounts else 1)
         self._remarks: dict[int, _Row] = {}
+        self._balance: tuple[int, int] | None = None  # the last one, and the sum of the records above it
 
     def reasons(self) -> dict[int, str]:
         reasons = {}
@@ -99,6 +100,8 @@ class _Sorter:
         return reasons
 
     def _count(self, row: _Row, reason: str | None) -> None:
+        if reason == "a balance" and row.amounts and row.amounts[0] is not None:
+            self._balance = row.amounts[0], self._sums[0].total
         for sums, amount in zip(self._sums, row.amounts, strict=True):
             if reason:
                 sums.mark_break(is_total=reason == "a total")
@@ -114,7 +117,7 @@ class _Sorter:
             return "a remark"
         if row.key in self._keys_in_both:
             return None
-        if self._is_balance(row):
+        if self._is_balance(row) or self._carries_the_balance_on(row):
             return "a balance"
         if self._is_summary(row):
             return "a summary below the records"
@@ -209,6 +212,16 @@ class _Sorter:
         lacks_a_key = self._lacks_a_key(row) or _DATE.match(row.key) or _BALANCE.search(row.key)
         return self._is_outside(row) and bool(lacks_a_key) and any(map(_BALANCE.search, row.cells))
 
+    def _carries_the_balance_on(self, row: _Row) -> bool:
+        """Among the records, a balance is known by being the last one plus the records since, in either order."""
+        if self._balance is None or row.amounts[0] is None or not self._lacks_a_key(row):
+            return False
+        last, total = self._balance
+        moved = self._sums[0].total - total
+        return row.amounts[0] in (last + moved, last - moved) and bool(
+            re.search(labels.ANY_BALANCE, " ".join(row.cells))
+        )
+
     def _is_count(self, row: _Row) -> bool:
         is_count = str(self._sums[0].rows) in row.cells and len(row.filled) == 2 and any(map(_COUNT.search, row.cells))
         return is_count and self._is_outside(row) and self._lacks_a_key(row)
@@ -223,7 +236,9 @@ def _still_doubtful(frame: pl.DataFrame, doubtful: pl.DataFrame) -> pl.DataFrame
     if "m0" not in frame.columns:
         return doubtful
     keyless = frame.filter(pl.col("key").str.starts_with(NO_KEY) & pl.col("m0").is_not_null())
-    label = "|".join(f"(?:{each})" for each in (labels.TOTAL, labels.BALANCE, labels.COUNT, labels.AVERAGE))
+    label = "|".join(
+        f"(?:{each})" for each in (labels.TOTAL, labels.BALANCE, labels.ANY_BALANCE, labels.COUNT, labels.AVERAGE)
+    )
     cells = pl.col("cells")
     is_labelled = cells.str.split(CELL_JOINER).list.eval(pl.element().str.strip_chars().str.contains(label)).list.any()
     is_payment = pl.col("row").is_in(keyless["row"].implode()) & cells.str.contains(_DATE.pattern) & ~is_labelled

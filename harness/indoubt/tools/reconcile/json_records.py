@@ -15,6 +15,7 @@ from indoubt.formats.limits import MIB, Malformed
 from indoubt.formats.pasted import read_json, unfenced
 from indoubt.formats.text import decode, open_text
 from indoubt.formats.values import Place
+from indoubt.tools.reconcile.json_grids import grid_records, records_by_id
 from indoubt.tools.reconcile.unpacking import Open
 
 Records = Callable[[], Iterator[dict[str, str]]]
@@ -56,11 +57,13 @@ def json_records(path: Path, open_bytes: Open, hits: Hits) -> tuple[Records, str
 
 def _in_replies(text: str, hits: Hits) -> tuple[list[Any], str | None]:
     """The records of an API's replies, saved one after another. Nothing for a file that streaming reads or refuses."""
-    if text.lstrip().startswith("["):
-        return [], None
     try:
+        if text.lstrip().startswith("["):
+            is_grid = re.match(r"\s*\[\s*\[", text)
+            return (_records_in(read_json(DECODER.decode, text), {}) or []) if is_grid else [], None
         first = read_json(lambda plain: next(_objects(plain)), text)
-        lists = dict(_lists_in(first))
+        lists_in = _lists_in if _has_columns(first, hits) else records_by_id
+        lists = dict(lists_in(first))
         place = _best_place(first, lists, hits)
         if not place and re.match(r"\s*\{.*\}\s*\n\s*\{", text):
             return [], None  # JSON Lines
@@ -69,7 +72,7 @@ def _in_replies(text: str, hits: Hits) -> tuple[list[Any], str | None]:
         return [], None
     if not place:
         return replies if len(replies) > 1 else [], None
-    pages = [dict(_lists_in(reply)).get(place) for reply in replies]
+    pages = [dict(lists_in(reply)).get(place) for reply in replies]
     if None in pages:
         raise Malformed(f"has no list {'.'.join(place)!r}, as the first has", f"document {pages.index(None) + 1}")
     note = (
@@ -87,6 +90,11 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
         yield value
 
 
+def _has_columns(reply: dict[str, Any], hits: Hits) -> bool:
+    """Or has a list, which may be an empty page, or be where a column's name is mistyped."""
+    return any(True for _ in _lists_in(reply)) or bool(hits([name for name, _ in _flat(reply.items())]))
+
+
 def _best_place(reply: dict[str, Any], lists: dict[Place, list[Any]], hits: Hits) -> Place:
     """The empty place stands for the reply itself: a lone charge is the record, whatever refunds it lists."""
     samples = {(): reply} | {place: each[0] for place, each in lists.items() if each}
@@ -97,8 +105,19 @@ def _lists_in(members: dict[str, Any], place: Place = ()) -> Iterator[tuple[Plac
     for name, value in members.items():
         if isinstance(value, dict):
             yield from _lists_in(value, (*place, name))
-        elif isinstance(value, list) and all(isinstance(item, dict) for item in value):
-            yield (*place, name), value
+        elif (records := _records_in(value, members)) is not None:
+            yield (*place, name), records
+
+
+def _records_in(value: Any, beside: dict[str, Any]) -> list[Any] | None:
+    if not isinstance(value, list):
+        return None
+    if all(isinstance(item, dict) for item in value):
+        return value
+    # `jq -s` makes a list of the pages.
+    if all(isinstance(page, list) and all(isinstance(item, dict) for item in page) for page in value):
+        return [item for page in value for item in page]
+    return grid_records(value, beside)
 
 
 def _flat(items: Iterable[tuple[str, Any]], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -16,12 +16,18 @@ BALANCE = (
     r"|(?:anfangs|end|schluss|eröffnungs|begin|eind)saldo|(?:alter|neuer) (?:saldo|kontostand)|kontostand"
     r"|solde (?:initial|final|au|précédent)|(?:ancien|nouveau) solde|saldo (?:ini[cz]iale?|finale?|anterior))"
 )
+# As a statement says after each day or page. A payment may be described so too.
+ANY_BALANCE = r"(?i)balance|s ?a ?l ?d ?o|solde|kontostand|übertrag|carried forward|brought forward"
 AVERAGE = r"(?i)^(?:average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|m[eé]dia|gemiddelde)\b"
 COUNT = r"(?i)\b(?:count|rows|records|items|transactions|number of|anzahl|nombre|aantal)\b"
 CURRENCY = (
-    r"(?i)currenc(?:y|ies)|ccy|\bcurr?\b|w(?:ä|ae?)hrung|devise|divisa|mon[e]da|moeda|valuta|waluta|munt|通貨|币种"
+    r"(?i)currenc(?:y|ies)|ccy|\bcurr?\b|w(?:ä|ae?)hrung|devise|divisa|mon[e]da|moeda|valuta|waluta|munt"
+    r"|валюта|通貨|币种"
 )
-AMOUNT = r"(?i)amount|amt|total|gross|price|value|cents|minor|betrag|umsatz|montant|importe|importo|bedrag|valor"
+AMOUNT = (
+    r"(?i)amount|amt|total|gross|price|value|cents|minor|betrag|umsatz|montant|importe|importo|bedrag|valor"
+    r"|kwota|сумма"
+)
 MONEY = rf"{AMOUNT}|fee|net|tax|vat|balance|debit|credit|saldo|solde|gebühr|brutto|mwst"
 CLOCK = (
     r"(?i)^(?:\w+ )?(?:time(?: of day)?|uhrzeit|zeit|heure|hora|ora|orario|tijd|tid|godzina|時間|时间)(?: ?\(.*\))?$"
@@ -39,11 +45,11 @@ STATUS = (
 _DECLINED = (
     r"fail(?:ed|ure)|declined?|denied|refused|rejected|reverted|unsuccessful|fehlgeschlagen|abgelehnt|geweigerd|mislukt"
     r"|(?:refus|échou|rejet)ée?|(?:denegad|rechazad|fallid|recusad|negad|rifiutat|fallit|negat)[oa]|odrzucon[aoy]|nekad"
-    r"|misslyckad|başarısız|отклон[её]н[ао]?|失败|失敗|실패"
+    r"|misslyckad|başarısız|отклон[её]н[ао]?|失败|失敗|실패|^deny$"
 )
 _CALLED_OFF = (
     r"cancell?ed|expired|voided|abandoned|abgebrochen|storniert|annulée?|geannuleerd|(?:cancelad|annullat)[oa]"
-    r"|отмен[её]н[ао]?"
+    r"|отмен[её]н[ао]?|charged[ _-]back|^(?:cancel|expire|void)$"
 )
 # A payment with such a status, as "processor_declined", moved no money. One whose refund failed did.
 DECLINED, CALLED_OFF = (rf"(?:^|[\s_-])(?:{words})(?:$|[\s_:(-])" for words in (_DECLINED, _CALLED_OFF))

@@ -100,6 +100,10 @@ class Layout:
         if has_other_amount and currencies.is_code(self.currency_in_heading or ""):
             return  # beside "Amount (EUR)", a currency column is that of the other amount
         paired = [at for at, name in others.items() if _is_currency_of(name, heading)]
+        # "Settlement Currency" is that of "Settlement Amount", sooner than of "Amount Submitted For Settlement".
+        paired = [
+            at for at in paired if _is_bare(heading, others[at]) or not any(_is_bare(f, others[at]) for f in figures)
+        ]
         self.currency = paired[0] if len(paired) == 1 else self._named_currency()
         if self.currency is None:
             self.maybe_currencies = list(filter(self._may_be_currencies, _unclaimed(others, figures)))
@@ -200,9 +204,18 @@ def _unclaimed(columns: dict[int, str], figures: list[str]) -> list[int]:
     return [at for at, name in columns.items() if not any(_is_currency_of(name, each) for each in rivals)]
 
 
+def _is_bare(amount: str, heading: str) -> bool:
+    """Whether the amount's name has only the currency's own words, and "amount"."""
+    return fold(re.sub("(?i)amount|amt", "", amount)) == "".join(_own_words(heading))
+
+
+def _own_words(heading: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(rf"{labels.CURRENCY}|code|(?<![a-z])iso(?![a-z])", " ", heading).casefold())
+
+
 def _is_currency_of(heading: str, amount: str) -> bool:
     """Whether the first is as "Foreign Currency" is to "Foreign Spend Amount"."""
-    words = re.findall(r"[^\W_]+", re.sub(f"{labels.CURRENCY}|code", " ", heading).casefold())
+    words = _own_words(heading)
     if not words or not re.search(labels.CURRENCY, heading):
         return False
     # "Transaction Fee" has its own "Transaction Fee Currency", and no claim on "Transaction Currency".

@@ -1,8 +1,8 @@
 """One file's rows as values that can be compared.
 
-A ledger's frame has `row`, `key`, `continues`, `adds`, `role`, `is_debit`, `currency`, `time` and `status`, and `f0`,
-`m0` and so on for each field and amount, and `refunded` if its layout has that. Until `finish`, it has the file's own
-cells instead, under their indices.
+A ledger's frame has `row`, `key`, `continues`, `adds`, `role`, `is_debit`, `currency`, `time`, `is_day` and `status`,
+and `f0`, `m0` and so on for each field and amount, and `refunded` if its layout has that. Until `finish`, it has the
+file's own cells instead, under their indices.
 """
 
 import re
@@ -34,7 +34,6 @@ class Ledger:
         self.form_notes = [f"{self.table.path} {self.table.source.note}"] if self.table.source.note else []
         self.frame = self.table.load(layout.columns, layout.keys, layout.terms, progress)
         self.has_dashes = False  # an amount of "-", which may be a blank or a zero
-        self.has_clocks = True  # its times are more than days
         self._add_keys()
 
     def note(self, text: str) -> None:
@@ -95,6 +94,7 @@ class Ledger:
                 values[f"f{number}"] = self._words(index).replace(synonyms[number])
             else:
                 values[f"f{number}"] = self._dates(index, precision)
+        status = layout.outcome if layout.status is None else layout.status
         self.frame = self.frame.select(
             "row",
             "key",
@@ -105,8 +105,8 @@ class Ledger:
             is_debit=_cell(layout.direction[0]).str.to_lowercase() == layout.direction[1]
             if layout.direction
             else False,
-            time=pl.lit(None, pl.Datetime("us")) if layout.time is None else self._times(layout.time),
-            status=pl.lit(None, pl.String) if layout.status is None else self._words(layout.status),
+            status=pl.lit(None, pl.String) if status is None else self._words(status),
+            **self._times(),
             **values,
         )
 
@@ -145,7 +145,10 @@ class Ledger:
             zone=zone, order=self.side.dates, side=self.side.name, complain=complain, neighbours=neighbours
         )
 
-    def _times(self, index: int) -> pl.Series:
+    def _times(self) -> dict[str, pl.Series | pl.Expr]:
+        """`time`, and whether it `is_day` alone."""
+        if (index := self.layout.time) is None:
+            return {"time": pl.lit(None, pl.Datetime("us")), "is_day": pl.lit(False)}
         layout, text = self.layout, _cell(index)
         if layout.clock is not None:
             # A workbook gives a day as its midnight.
@@ -153,8 +156,8 @@ class Ledger:
             text = pl.when((text != "") & (_cell(layout.clock) != "")).then(both).otherwise(text)
         zone = self._zone_in_heading(index, layout.clock) if layout.zone is None else _cell(layout.zone)
         cells = self.frame.select("row", text=text, zone=zone)
-        self.has_clocks = cells["text"].str.contains(r"\d[:h]\d| \d+\.\d\d(?:$|\.\d\d$)|\d{9}|^\d{5}[.,]|T\d").any()
-        return self._reader(index).to_utc(cells)
+        has_clock = cells["text"].str.contains(r"\d[:h]\d| \d+\.\d\d(?:$|\.\d\d$)|\d{9}|^\d{5}[.,]|T\d")
+        return {"time": self._reader(index).to_utc(cells), "is_day": ~has_clock}
 
     def _zone_in_heading(self, *columns: int | None) -> pl.Expr:
         """As in "Date (PDT)". The flag has the last word."""

@@ -13,7 +13,7 @@ MARKS = {"point": ".", "comma": ","}
 # 12,- is twelve with no cents.
 NO_CENTS = r"(\d[.,])[-–—]{1,2}"
 _WRITTEN = re.compile(r"(?P<before>(?:[^\d.,]|(?<=[^\W\d])\.)*?)(?P<number>[.,]?\d(?:[\d.,' ’]*\d)?)(?P<after>[^\d,]*)")
-_SIDE_OF_ACCOUNT = re.compile(r"(?i:\b(?:(dr|db|debit)|cr|credit)\b\.?)|(?<=#) ?(?:(S)|H)$")
+_SIDE_OF_ACCOUNT = re.compile(r"(?i:\b(?:(dr|db|debit)|cr|credit)\b\.?)|(?<=#) ?(?:([SD])|[HC])$")
 _LARGEST = 10**17
 
 

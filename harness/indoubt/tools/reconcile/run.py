@@ -90,7 +90,9 @@ def _match_respelled_keys(ours: Ledger, theirs: Ledger) -> list[str]:
         return unmatched.causes()
     theirs.frame = theirs.frame.with_columns(pl.col("key").replace(pairs["key_theirs"], pairs["key"]))
     example = f"{pairs['key'][0]!r} and {pairs['key_theirs'][0]!r}"
-    return [
-        f"keys matched although they are spelled differently: {pairs.height:,}, such as {example}",
-        *unmatched.causes(),
-    ]
+    note = f"keys matched although they are spelled differently: {pairs.height:,}, such as {example}"
+    # A number's format, as in 1,001 and 1001.0, tells only how a file was saved.
+    if pairs.select(pl.all_horizontal(pl.col("key", "key_theirs").str.contains(r"^\d[\d.,' ]*$")).all()).item():
+        theirs.form_notes.append(note)
+        return unmatched.causes()
+    return [note, *unmatched.causes()]

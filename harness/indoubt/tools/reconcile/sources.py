@@ -1,17 +1,20 @@
 """Turns each file format into rows of text, the header somewhere among the first."""
 
+import codecs
 import csv
+import io
 import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
-from dataclasses import dataclass, field
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice, product
 from pathlib import Path
 
 from indoubt.core.errors import BadInput, UsageError, near_misses
+from indoubt.formats.archives import ZIP, refuse_packed
 from indoubt.formats.limits import LARGEST_DOCUMENT, MIB, Malformed
 from indoubt.formats.pasted import ASIDE
 from indoubt.formats.text import decode, encoding_of, glimpse, open_text
@@ -19,7 +22,7 @@ from indoubt.tools.reconcile import xml_workbook
 from indoubt.tools.reconcile.cell_formats import Formats, padded, telling_formats
 from indoubt.tools.reconcile.json_records import as_text, json_records
 from indoubt.tools.reconcile.mapping import Side
-from indoubt.tools.reconcile.unpacking import ZIP, Open, opener
+from indoubt.tools.reconcile.unpacking import Open, openers
 from indoubt.tools.reconcile.web_page import table_rows
 
 Rows = Iterator[list[str]]
@@ -28,9 +31,11 @@ Fit = Callable[[list[list[str]]], tuple[int, int]]
 
 OPENING = 50
 _LATIN_PAGES = ("cp1252", "cp1250", "cp1254", "cp1257")
+_OTHER_PAGES = ("cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "cp950")
 # A terminal's colours, and the backtick with which an export stops a spreadsheet from reading a cell as a number.
 _WRAPPING = re.compile(r"\x1b\[[0-9;]*m|^`(?=[^`]*$)")
-_MARKUP = re.compile(r"\s*<(?:[!?]|(?:html|head|meta|style|body|div|table)\b)", re.IGNORECASE)
+_MARKUP = re.compile(r"\s*<(?:[!?]|(?:html|head|meta|style|body|div|table)\b|[a-z].*?<table\b)", re.I | re.DOTALL)
+_DECLARED = re.compile(rb"""<(?:\?xml[^>]*encoding|meta[^>]*charset)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 INSTALL = "install it with: pip install 'pytest-indoubt[reconcile]'"
 
 
@@ -50,22 +55,41 @@ def open_source(path: Path, side: Side, fit: Fit) -> Source:
     if path.exists() and not path.is_file():
         raise BadInput(path, "not a regular file; an export is read twice, so save it first")
     try:
-        return _by_content(path, opener(path), side, fit)
+        files = openers(path)
+        return (
+            _by_content(path, next(iter(files.values())), side, fit)
+            if len(files) == 1
+            else _best_file(path, files, side, fit)
+        )
     except Malformed as error:
         raise BadInput(path, error.cause, error.place) from None
 
 
+def _best_file(path: Path, files: dict[str, Open], side: Side, fit: Fit) -> Source:
+    """As the details beside a summary. Two that fit alike may be parts of one export."""
+    sources = {name: _by_content(path / name, open_bytes, side, fit) for name, open_bytes in files.items()}
+    hits = {name: fit(list(islice(source.rows(), OPENING)))[0] for name, source in sources.items()}
+    best = [name for name, count in hits.items() if count == max(hits.values())]
+    if len(best) > 1:
+        raise Malformed(f"the zip file holds {len(best)} files that fit, {', '.join(best)}; unpack it, and give one")
+    source = sources[best[0]]
+    return replace(source, note="; ".join(filter(None, (f"has {len(files)} files; {best[0]!r} is read", source.note))))
+
+
 def _by_content(path: Path, open_bytes: Open, side: Side, fit: Fit) -> Source:
     with open_bytes() as file:
-        head = file.read(1 << 16)
+        head, is_packed = file.read(1 << 16), isinstance(file.raw, io.BytesIO)
     if head.startswith(b"SQLite format 3\0"):
+        if is_packed:
+            raise Malformed("a database cannot be read while it is packed; unpack it first")
         return _sqlite(path, side, fit)
     if head.startswith((ZIP, b"\xd0\xcf\x11\xe0")):
         return _workbook(path, open_bytes, side, fit)
+    refuse_packed(head)
     text = _opening(head, side.encoding)
     if not text.strip():
         raise BadInput(path, "the file is empty; an export with no rows still has a header")
-    if re.match(rf'(?:\s|{ASIDE.pattern})*+(\{{\s*["}}]|\[\s*[{{\]])', text):
+    if re.match(rf'(?:\s|{ASIDE.pattern})*+(\{{\s*["}}]|\[\s*[{{\[\]])', text):
         return _json(path, open_bytes, fit)
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         raise BadInput(path, f"not JSON records: it starts with {text.strip()[:20]!r}", "line 1")
@@ -105,8 +129,7 @@ def _code_page(data: bytes) -> str:
         from charset_normalizer import from_bytes
     except ImportError:
         raise UsageError(f"telling this file's encoding needs charset-normalizer; {INSTALL}") from None
-    pages = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "cp950"]
-    best = from_bytes(data[: data.rfind(b"\n") + 1] or data, cp_isolation=pages).best()
+    best = from_bytes(data[: data.rfind(b"\n") + 1] or data, cp_isolation=["cp1252", *_OTHER_PAGES]).best()
     return best.encoding if best else "cp1252"
 
 
@@ -121,11 +144,13 @@ def _delimited(path: Path, open_bytes: Open, side: Side, head: bytes, fit: Fit) 
         page, mark = reading
         return fit([next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in opening(page)])
 
-    # Latin code pages are too alike to detect, but only one spells the columns as the user does.
-    pages = _LATIN_PAGES if assumed == _LATIN_PAGES[0] else (encoding or assumed,)
-    page, delimiter = max(product(pages, side.delimiter or ",;\t|"), key=suits)
-    if page != pages[0]:
-        encoding = assumed = page
+    page, delimiter = max(product([encoding or assumed], side.delimiter or ",;\t|"), key=suits)
+    if assumed:
+        # Code pages are too alike to detect for sure, but only one spells the columns as the user does.
+        rival = max(product((*_LATIN_PAGES, *_OTHER_PAGES), side.delimiter or ",;\t|"), key=suits)
+        if suits(rival)[0] > suits((page, delimiter))[0]:
+            page, delimiter = rival
+            encoding = assumed = page
     lines = opening(page)
     is_padded = any(re.search(r'" +$', line) for line in lines)
     is_wrapped = any(_WRAPPING.search(cell) for line in lines for cell in line.split(delimiter))
@@ -147,13 +172,27 @@ def _delimited(path: Path, open_bytes: Open, side: Side, head: bytes, fit: Fit) 
     return Source(rows, note=assumed and f"is not UTF-8, and is read as {assumed} (see --{side.name}-encoding)")
 
 
+def _markup_encoding(open_bytes: Open) -> str | None:
+    """What the file declares, unless it is UTF-8: an editor that saves it again leaves the declaration as it was."""
+    detected, assumed = _encoding(open_bytes)
+    with open_bytes() as file:
+        declared = _DECLARED.search(file.read(4096))
+    with suppress(LookupError, ValueError):
+        # Browsers read Latin-1 as Windows-1252, and so do we when no code page is named.
+        if assumed and declared and b"<".decode(name := declared[1].decode()) == "<":
+            return detected if codecs.lookup(name).name in ("utf-8", "ascii", "iso8859-1") else name
+    return detected
+
+
 def _web_page(path: Path, open_bytes: Open, side: Side) -> Source:
+    encoding = side.encoding or _markup_encoding(open_bytes)
+
     def rows() -> Rows:
-        with open_text(open_bytes(), side.encoding) as file:
+        with open_text(open_bytes(), encoding) as file:
             try:
                 yield from table_rows(file)
             except (UnicodeError, Malformed):
-                cause = f"not {side.encoding or 'UTF-8'} text; name the encoding with --{side.name}-encoding"
+                cause = f"not {encoding or 'UTF-8'} text; name the encoding with --{side.name}-encoding"
                 raise BadInput(path, cause) from None
 
     if next(rows(), None) is None:
@@ -188,7 +227,7 @@ def _xml_workbook(path: Path, open_bytes: Open, side: Side, fit: Fit) -> Source:
         if file.seek(0, os.SEEK_END) > LARGEST_DOCUMENT:
             raise BadInput(path, f"is larger than the limit of {LARGEST_DOCUMENT // MIB} MiB; export it as CSV")
         file.seek(0)
-        sheets = xml_workbook.sheets_in(decode(file.read(), side.encoding))
+        sheets = xml_workbook.sheets_in(decode(file.read(), side.encoding or _markup_encoding(open_bytes)))
     named = {name: xml_workbook.rows_of(sheets[name]) for name in _named_sheets(path, sheets, side)}
     chosen, note = _best_sheet(path, named, side, fit)
     return Source(lambda: xml_workbook.rows_of(sheets[chosen]), typed=True, note=note)
@@ -235,10 +274,11 @@ def _sqlite(path: Path, side: Side, fit: Fit) -> Source:
     def rows(query: str) -> Rows:
         try:
             with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+                database.text_factory = lambda data: decode(data, "utf-8")
                 cursor = database.execute(query)
                 yield [column[0] for column in cursor.description or ()]
                 yield from (list(map(as_text, row)) for row in cursor)
-        except sqlite3.Error as error:
+        except (sqlite3.Error, Malformed) as error:
             raise BadInput(path, f"SQLite says: {error}") from None
 
     listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"

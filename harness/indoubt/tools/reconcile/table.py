@@ -13,6 +13,7 @@ import polars as pl
 from indoubt.core.errors import BadInput, near_misses
 from indoubt.tools.reconcile import labels
 from indoubt.tools.reconcile.cell_formats import sign_of
+from indoubt.tools.reconcile.json_grids import distinct
 from indoubt.tools.reconcile.keys import BLANK_KEYS
 from indoubt.tools.reconcile.mapping import Side
 from indoubt.tools.reconcile.presets import PRESETS
@@ -22,6 +23,7 @@ Progress = Callable[[str], None]
 
 _BATCH = 20_000
 _SAMPLE = 200
+_BY_NUMBER = re.compile(r"[1-9]\d?(?: ?[+-] ?[1-9]\d?)*")
 CELL_JOINER = "\x1f"
 RULE = r"[-=_*+|:`~\s]*"
 
@@ -56,18 +58,26 @@ class Table:
         self._signs = [set(map(fold, sign)) for preset in PRESETS.values() for sign in preset.signs]
         self.source = open_source(path, side, lambda rows: max(map(self._score, rows), default=(0, 0)))
         opening = list(islice(self.source.rows(), _SAMPLE))
-        candidates = range(1 if self.source.keyed else min(len(opening), OPENING))
-        self._top = max(candidates, key=lambda index: self._score(opening[index]))
-        self.header = opening[self._top] or ([] if self.source.keyed else [""])
+        self._top, self.header = self._find_header(opening, named)
         self._first = 1 if self.source.keyed else self._top + 2
-        self.columns = _distinct(self.header)
+        self.columns = distinct(self.header)
         self.names = set(map(fold, self.header)) - {""}
-        self.title = "\n".join(" ".join(row) for row in opening[: self._top])
+        above = opening[: max(self._top, 0)]
+        self.title = "\n".join(" ".join(row) for row in above)
         self.sample = _by_column(opening[self._top + 1 :], self.header)
         self.set_aside = SetAside()
-        self.set_aside.add("above the header", (n for n, row in enumerate(opening[: self._top], 1) if any(row)))
+        self.set_aside.add("above the header", (n for n, row in enumerate(above, 1) if any(row)))
         self.doubtful = pl.DataFrame(schema={"row": pl.Int64, "cells": pl.String})
         self.count = self.usual_fill = 0
+
+    def _find_header(self, opening: list[list[str]], named: list[str]) -> tuple[int, list[str]]:
+        """Where columns are named by their numbers, the file has none, and it stands at -1."""
+        if self.source.keyed:
+            return 0, opening[0]
+        if all(_BY_NUMBER.fullmatch(name) for name in named) and not set(named) <= set(opening[0]):
+            return -1, [str(number) for number in range(1, max(map(len, opening)) + 1)]
+        top = max(range(min(len(opening), OPENING)), key=lambda index: self._score(opening[index]))
+        return top, opening[top] or [""]
 
     def _score(self, row: list[str]) -> tuple[int, int]:
         names = {fold(cell) for cell in row} - {""}
@@ -96,6 +106,8 @@ class Table:
             return len(self.columns) - 1
         hint = near_misses(name, self.columns)
         hint = f"{hint} " if hint.startswith("Did") else ""
+        if not self.source.keyed and any(re.fullmatch(r"[-+]?[\d,.]+[.,]\d\d", cell) for cell in self.header):
+            hint = "If the file has no header, name its columns by number, from 1. "
         raise BadInput(self.path, f"no column {name!r}. {hint}Columns: {', '.join(self.columns)}")
 
     def bad_cell(self, row: int, column: int, cause: str) -> BadInput:
@@ -188,11 +200,3 @@ def _by_column(rows: list[list[str]], header: list[str]) -> list[list[str]]:
     """Each column's filled cells."""
     rows = [row for row in rows if row != header]
     return [[row[at].strip() for row in rows if at < len(row) and row[at].strip()] for at in range(len(header))]
-
-
-def _distinct(header: list[str]) -> list[str]:
-    names: list[str] = []
-    for position, cell in enumerate(header, 1):
-        name = cell.strip().lstrip("\ufeff")
-        names.append(name if name and name not in names else f"{name} (column {position})".strip())
-    return names

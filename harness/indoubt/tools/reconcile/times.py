@@ -13,7 +13,7 @@ import polars as pl
 
 from indoubt.core.errors import UsageError
 from indoubt.tools.reconcile.amounts import Complain
-from indoubt.tools.reconcile.days import YEAR_LAST, read_day
+from indoubt.tools.reconcile.days import EXCEL_EPOCH, YEAR_LAST, read_day
 from indoubt.tools.reconcile.one_amount import BLANKS
 from indoubt.tools.reconcile.zones import read_zone
 
@@ -33,7 +33,7 @@ LOOKS_DATED = (
     r"|^\d\d?\.?[ -](?:de )?\pL{3,}\.?[ -](?:de )?\d{4}\b"
 )
 _TIME = pl.Datetime("us")
-_UNIX_EPOCH, _EXCEL_EPOCH = datetime(1970, 1, 1), datetime(1899, 12, 30)
+_UNIX_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,7 +150,7 @@ def _read_numbers(cells: pl.DataFrame) -> pl.DataFrame:
     unix_us = (number * pl.when(number > 1e11).then(1e3).otherwise(1e6)).round().cast(pl.Int64, strict=False)
     excel_s = pl.when(is_excel).then(number * 86400).round().cast(pl.Int64)
     unix = _UNIX_EPOCH + pl.duration(microseconds=pl.when(is_unix).then(unix_us))
-    wall = pl.coalesce(unix, _EXCEL_EPOCH + pl.duration(seconds=excel_s))
+    wall = pl.coalesce(unix, EXCEL_EPOCH + pl.duration(seconds=excel_s))
     return cells.with_columns(wall=wall, zone=pl.when(is_unix).then(pl.lit("UTC")))
 
 

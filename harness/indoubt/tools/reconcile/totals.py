@@ -19,6 +19,10 @@ class Sums:
         self._at_breaks: dict[object, set[int]] = defaultdict(lambda: {0})
         self.rows = self._rows_at_last_total = 0
 
+    @property
+    def total(self) -> int:
+        return self._now.get("all", 0)
+
     def add(self, parts: list[Part]) -> None:
         for name, amount in _tallies(parts).items():
             self._now[name] += amount
@@ -42,7 +46,7 @@ class Sums:
 
     def is_average(self, amount: int) -> bool:
         """Of the rows above, however it was rounded."""
-        return abs(amount * self.rows - self._now.get("all", 0)) * 2 <= ROUGH_UNIT * self.rows
+        return abs(amount * self.rows - self.total) * 2 <= ROUGH_UNIT * self.rows
 
     def has(self, amount: int, below: list[Part]) -> bool:
         """Whether this is any sum that a labelled total could show, including that of the rows right below it."""

@@ -1,5 +1,6 @@
 """The tables of a web page, which is what many an "Export to Excel" saves as `.xls`."""
 
+import re
 from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
 
@@ -23,6 +24,10 @@ def _span(attributes: list[tuple[str, str | None]], name: str) -> int:
     return max(int(text[:6]), 1) if text.isdecimal() else 1
 
 
+def _is_hidden(attributes: dict[str, str | None]) -> bool:
+    return "hidden" in attributes or bool(re.search(r"(?i)display\s*:\s*none", attributes.get("style") or ""))
+
+
 class _Tables(HTMLParser):
     """End tags are optional in a table, so a row or a cell also ends where the next begins."""
 
@@ -32,9 +37,14 @@ class _Tables(HTMLParser):
         self._cells: list[list[str]] = []
         self._text: list[str] | None = None
         self._number = 0
+        self._hidden: list[str] = []  # the open tags from a hidden one on, such as a key to sort by
         self._covered_until: dict[int, int] = {}  # by column, the first row that a cell from above leaves free
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in ("tr", "td", "th"):
+            self._hidden.clear()
+        elif tag in ("span", "div") and (self._hidden or _is_hidden(dict(attrs))):
+            self._hidden.append(tag)
         if tag == "tr":
             self.end_row()
         elif tag in ("td", "th"):
@@ -50,6 +60,8 @@ class _Tables(HTMLParser):
         self._covered_until.update(dict.fromkeys(range(first, first + width), self._number + height))
 
     def handle_endtag(self, tag: str) -> None:
+        if self._hidden[-1:] == [tag]:
+            self._hidden.pop()
         if tag in ("td", "th"):
             self._text = None
         elif tag in ("tr", "table"):
@@ -58,7 +70,7 @@ class _Tables(HTMLParser):
             self._covered_until.clear()
 
     def handle_data(self, data: str) -> None:
-        if self._text is not None and self.cdata_elem is None:
+        if self._text is not None and self.cdata_elem is None and not self._hidden:
             self._text.append(data)
 
     def end_row(self) -> None:

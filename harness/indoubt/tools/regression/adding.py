@@ -19,6 +19,7 @@ from indoubt.tools.regression.discrepancies import Discrepancy
 from indoubt.tools.regression.hunting import MOST_FRUITLESS, Hunt, Hunter
 from indoubt.tools.regression.saving import headline
 from indoubt.tools.regression.scenario import Scenario, cause_of
+from indoubt.tools.regression.spelling import respelled
 from indoubt.tools.regression.symptoms import needs
 
 _MOST_KEYS = 20
@@ -83,7 +84,8 @@ def _identity(subject: Subject, hunt: Hunt) -> object:
 
 
 def _lasting(case: dict[str, Any]) -> dict[str, Any]:
-    """Pseudonyms differ from one command to the next."""
+    """Pseudonyms differ from one command to the next, and spellings from one file to the next."""
+    (case,), _ = respelled([case])
     return {name: value for name, value in case.items() if not is_pseudonym(str(value))}
 
 

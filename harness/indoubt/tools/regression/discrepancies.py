@@ -14,6 +14,7 @@ from indoubt.tools.reconcile.currencies import UNNAMED
 from indoubt.tools.regression.columns import Columns, plain
 from indoubt.tools.regression.records import read_records
 from indoubt.tools.regression.scenario import TYPES, Case, fold
+from indoubt.tools.regression.spelling import respelled
 
 _TYPE_COLUMNS = ("type", "discrepancy", "discrepancy_type", "kind", "problem", "issue", "category")
 _KEY_COLUMNS = ("key", "order", "order_id", "order_number", "reference", "id")
@@ -83,7 +84,9 @@ def read_discrepancies(path: Path, hints: Hints) -> tuple[list[Discrepancy], lis
         f"the whole numbers in {name!r} are read as minor units; if they are not, give --money '{name}:major'"
         for name in sorted(columns.assumed_minor)
     ]
-    return _redacted(found), [*records.notes, *assumed]
+    cases, unsure = respelled([each.case for each in found])
+    found = [replace(each, case=case) for each, case in zip(found, cases, strict=True)]
+    return _redacted(found), [*records.notes, *assumed, *unsure]
 
 
 def _joined_sides(rows: list[tuple[str, dict[str, Any]]]) -> list[tuple[str, dict[str, Any]]]:

@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from indoubt.core.errors import BadInput
-from indoubt.formats.limits import MIB
+from indoubt.formats.limits import MIB, Malformed
 from indoubt.formats.pasted import read_json
-from indoubt.formats.text import glimpse, read_text
+from indoubt.formats.text import glimpse, tidy_text
 from indoubt.tools.reconcile.mapping import Side
 from indoubt.tools.reconcile.sources import OPENING, open_source
+from indoubt.tools.reconcile.unpacking import Open, openers
 from indoubt.tools.regression.scenario import fold
 
 _REPORT_VERSION = 1
+_LARGEST = 1024 * MIB
 _LISTS = ("discrepancies", "rows", "results", "items", "data", "records")
 
 
@@ -30,18 +32,32 @@ class Records:
 def read_records(path: Path, is_heading: Callable[[str], bool]) -> Records:
     if not path.is_file():
         raise BadInput(path, "not a regular file" if path.exists() else "no such file")
-    with path.open("rb") as file:
-        head = file.read(4096)
+    try:
+        open_bytes, *others = openers(path).values()
+        with open_bytes() as file:
+            head = file.read(4096)
+        is_json = not others and _is_json(path, head)
+        return _from_json(path, _text(path, open_bytes)) if is_json else _from_table(path, is_heading)
+    except Malformed as error:
+        raise BadInput(path, error.cause, error.place) from None
+
+
+def _is_json(path: Path, head: bytes) -> bool:
     start = glimpse(head).lstrip("\ufeff \t\r\n")
     if not start:
         raise BadInput(path, "the file is empty")
-    if re.match(r'\{|\[\s*[{\[\]"\d]', start) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-        return _from_json(path)
-    return _from_table(path, is_heading)
+    return bool(re.match(r'\{|\[\s*[{\[\]"\d]', start)) or path.suffix.lower() in (".json", ".jsonl", ".ndjson")
 
 
-def _from_json(path: Path) -> Records:
-    documents = _documents(path)
+def _text(path: Path, open_bytes: Open) -> str:
+    if path.stat().st_size > _LARGEST:
+        raise Malformed(f"is larger than the limit of {_LARGEST // MIB:,} MiB")
+    with open_bytes() as file:
+        return tidy_text(file.read())
+
+
+def _from_json(path: Path, text: str) -> Records:
+    documents = read_json(lambda plain: _documents_in(plain, path), text, BadInput)
     if len(documents) > 1:
         return Records(_objects(path, [(f"line {line}", each) for line, each in documents]))
     document, money = documents[0][1], []
@@ -64,12 +80,8 @@ def _money_compared(path: Path, version: Any, compared: dict[str, Any]) -> list[
     return [str(name) for name in compared["money"]] if isinstance(compared.get("money"), list) else []
 
 
-def _documents(path: Path) -> list[tuple[int, Any]]:
-    """One JSON value, or several in a row as in JSON Lines, each with the line on which it starts."""
-    return read_json(lambda text: _documents_in(text, path), read_text(path, most=1024 * MIB), BadInput)
-
-
 def _documents_in(text: str, path: Path) -> list[tuple[int, Any]]:
+    """One JSON value, or several in a row as in JSON Lines, each with the line on which it starts."""
     documents = []
     decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=_constant, strict=False)
     at, line = 0, 1
