@@ -37,7 +37,7 @@ def cells(write):
 def verify(tmp_path, *changes, flags=(), log=LOG):
     for change in changes:
         log = change(log)
-    with (tmp_path / "log").open("w", newline="") as file:
+    with (tmp_path / "log").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([log[0], *(row.values() for row in log)])
     return run(tmp_path / "log", *flags)
 
@@ -91,6 +91,12 @@ def test_a_field_that_other_records_hashed_is_no_added_column(tmp_path):
     log = [{name: record.get(name, "cfo") for name in log[1]} for record in log]
     report = json.loads(verify(tmp_path, log=log, flags=["--json"]).stdout)
     assert ([each["position"] for each in report["findings"]], report["assumed"]) == ([1], [])
+
+
+def test_whole_numbers_with_a_point_do_not_make_an_accent_an_edit(tmp_path):
+    log = chained([{"seq": 1, "by": "Ann"}, {"seq": 2, "by": "Zo\u00eb"}, {"seq": 3, "by": "Bo"}])
+    result = verify(tmp_path, column("seq", float), log=log)
+    assert result.exit_code == 0 and "sorted compact JSON" in result.stdout
 
 
 def test_json_says_what_is_not_covered_and_flags_may_use_the_file_s_names(tmp_path):

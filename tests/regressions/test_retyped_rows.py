@@ -56,9 +56,9 @@ def test_names_and_dates_have_one_spelling(tmp_path, time):
 
 
 def test_what_may_be_no_date_or_either_of_two_stays(tmp_path):
-    (path := tmp_path / "found").write_text("type,key,due_date,version,wait_time\nstuck,A-3,03/04/2026,1.2.24,soon\n")
+    (path := tmp_path / "found").write_text("type,key,due_date,version,per_day\nstuck,A-3,03/04/2026,1.2.24,45000\n")
     (row,), notes = read_discrepancies(path, Hints())
-    assert (row.case["due_date"], row.case["version"], row.case["wait_time"]) == ("03/04/2026", "1.2.24", "soon")
+    assert (row.case["due_date"], row.case["version"], row.case["per_day"]) == ("03/04/2026", "1.2.24", "45000")
     assert notes == ["the dates in 'due_date' stay as they are typed: the day or the month may be first"]
 
 

@@ -89,7 +89,9 @@ class _Table:
         failed = [finding.position for finding in report.findings if finding.message == WRONG_HASH][:_MOST_EXPLAINED]
         if not failed or (recipe := report.recipe) is None:
             return {}
-        recipes = [recipe, replace(recipe, ascii=not recipe.ascii)]
+        # RFC 8785 writes 1.0 as 1, so it also fits compact JSON whose numbers were respelled, but for its accents.
+        form = "compact" if recipe.canonical == "rfc8785" else recipe.canonical
+        recipes = [recipe, *(replace(recipe, canonical=form, ascii=escaped) for escaped in (True, False))]
         return {
             position: self._explain(entry.record, undone, recipes)
             for position, entry in enumerate(islice(self._source(), failed[-1]), 1)

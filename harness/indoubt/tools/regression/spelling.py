@@ -8,6 +8,8 @@ from indoubt.redact.field_names import snake
 from indoubt.tools.reconcile.days import EXCEL_EPOCH, YEAR_LAST, read_day
 
 _OF_A_TIME = re.compile(r"(^|_)(at|on|date|day|time|timestamp|created|updated|fecha)(_utc)?$|^date_|datum$")
+# A number under "wait_time", "per_day" or "rows_updated" is no date.
+_SURELY_A_DATE = re.compile(r"(^|_)(at|date|timestamp|fecha)(_|$)|^(created|updated)|datum$")
 _CLOCKED = re.compile(
     r"(?P<day>.+?)(?:(?:T|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>\.\d+)?)?"
     r" ?(?P<half>[AaPp][Mm])? ?(?P<zone>Z|UTC|[+-]\d\d:?\d\d)?)?"
@@ -41,8 +43,9 @@ def _respell_dates(rows: list[dict[str, Any]]) -> list[str]:
     for name in filter(_is_of_a_time, dict.fromkeys(name for row in rows for name in row)):
         filled = [row for row in rows if isinstance(row.get(name), str) and row[name]]
         order = _order_shown([row[name] for row in filled])
+        may_count_days = bool(_SURELY_A_DATE.search(snake(name)))
         try:
-            texts = [_iso(row[name], order, may_count_days=not snake(name).endswith("_time")) for row in filled]
+            texts = [_iso(row[name], order, may_count_days=may_count_days) for row in filled]
         except (ValueError, OverflowError, ImportError) as error:  # a month's name needs the reconcile extra
             unsure += [name] * ("ambiguous" in str(error))
         else:
