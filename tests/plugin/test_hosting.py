@@ -71,7 +71,6 @@ def test_mistakes_never_pass_and_name_their_cause(tmp_path):
         "test_broken_loader": "the loader of escalates_to failed",
         "test_broken_invariant": "the invariant <lambda> raised",
         "test_own_exception": "KeyError: 'order'",
-        "test_thread_lost_in_a_fork": "do not survive a fork: mailer",
     }
     assert results.keys() == causes.keys()
     for name, cause in causes.items():

@@ -45,7 +45,7 @@ def test_each_program_gets_its_verdict(results, program):
             assert code in result.found, f"{name}: {result.text}"
 
 
-@pytest.mark.parametrize("program", ["pools", "bystanders", "web"])
+@pytest.mark.parametrize("program", ["pools", "bystanders", "web", "lifespans", "unwinding"])
 def test_each_verdict_is_the_one_in_its_name(results, program):
     for name, result in results(program).items():
         code = name.partition("[")[0].rpartition("__")[2].replace("_", "-")

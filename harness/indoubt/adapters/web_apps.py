@@ -1,4 +1,4 @@
-"""The application's ASGI apps that are up: the targets of webhooks, and those under a `with TestClient(app)`."""
+"""The application's ASGI apps that are up: the targets of webhooks, and those that the test has started."""
 
 import asyncio
 import os
@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from indoubt.adapters.lifespans import Entered, entered
 from indoubt.core.http import Request
 from indoubt.core.places import name_of
 from indoubt.core.private_names import require
@@ -30,11 +31,12 @@ class Startup(NamedTuple):
 @dataclass(eq=False)
 class _Served:
     app: Any
-    lifespan: Lifespan | None = None  # None while it is down, or while a TestClient runs it
+    lifespan: Lifespan | None = None  # None while it is down, or while the test runs it
 
 
 class WebApps:
-    def __init__(self) -> None:
+    def __init__(self, jobs_loop: Callable[[], Any]) -> None:
+        self._jobs_loop = jobs_loop
         self._served: list[_Served] = []
         self._clients: dict[Any, Any] = {}  # each with the loop of its portal
         self.clients_down: list[Any] = []
@@ -50,7 +52,21 @@ class WebApps:
     def _send(self, served: _Served, request: Request) -> Any:
         if client := self._client_of(served):
             return client.portal.call(serve_asgi, served.app, request, client.app_state)
+        if own := _entered_for(served):
+            return self._on_its_loop(own, partial(serve_asgi, served.app, request, own.state or {}))
         return serve_asgi(served.app, request, served.lifespan.state if served.lifespan else {})
+
+    def _on_its_loop(self, lifespan: Entered, work: Callable[[], Any]) -> Any:
+        return lifespan.call(self._jobs_loop(), work)
+
+    @property
+    def down(self) -> list[Any]:
+        """The clients and lifespans that the test started, and that are to start again."""
+        return [*self.clients_down, *(each for each in entered if not each.life)]
+
+    def tasks(self) -> set[asyncio.Task[Any]]:
+        """Those of the test's lifespans, which jobs may hand work to."""
+        return {task for each in entered if each.loop is self._jobs_loop() for task in each.tasks}
 
     def _client_of(self, served: _Served) -> Any:
         clients = () if served.lifespan else (*self._clients, *self.clients_down)
@@ -60,18 +76,25 @@ class WebApps:
         """Finds the open clients. Returns the shutdowns of those that an earlier run left."""
         self._clients = _open_clients()
         is_first, self._has_looked = not self._has_looked, True
-        return [partial(self._leave, client) for client in list(_stale) if is_first and client.portal]
+        stale = [partial(self._on_its_loop, each, each.stop) for each in entered if each.is_stale and each.life]
+        return stale + [partial(self._leave, client) for client in list(_stale) if is_first and client.portal]
 
     def startups(self) -> list[Startup]:
         """Of the apps that are down."""
-        down = [each for each in self._served if not (each.lifespan or self._client_of(each))]
+        down = [each for each in self._served if not (each.lifespan or self._client_of(each) or _entered_for(each))]
         return [
+            *(
+                Startup(name_of(each.app), partial(self._on_its_loop, each, each.start))
+                for each in entered
+                if not each.life
+            ),
             *(Startup(name_of(client.app), partial(self._enter, client)) for client in self.clients_down),
             *(Startup(name_of(each.app), partial(self._start, each)) for each in down),
         ]
 
     def shutdowns(self, *, of_clients: bool) -> list[Callable[[], Any]]:
         stops: list[Callable[[], Any]] = [partial(self._stop, each) for each in self._served if each.lifespan]
+        stops += [partial(self._on_its_loop, each, each.stop) for each in entered[::-1] if of_clients and each.life]
         return stops + [partial(self._leave, client) for client in self._clients if of_clients]
 
     def mend_clients(self) -> None:
@@ -119,6 +142,13 @@ def expect_rewind() -> None:
     It starts again in the first run too, so that all runs are alike.
     """
     _stale.update(dict.fromkeys(_open_clients(), os.getpid()))
+    entered[:] = [each for each in entered if not each.loop.is_closed()]
+    for each in entered:
+        each.is_stale = True
+
+
+def _entered_for(served: _Served) -> Entered | None:
+    return next((each for each in entered if each.app is served.app and not served.lifespan), None)
 
 
 def _is_stopping(portal: Any, loop: asyncio.AbstractEventLoop) -> bool:

@@ -41,6 +41,7 @@ class Forks:
 
     doomed: frozenset[int] = frozenset()
     spared: frozenset[int] = frozenset()
+    barred: frozenset[int] = frozenset()  # a fork would lack a thread that the round waits for
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,6 +48,7 @@ class _Ending:
     strays: list[int] = field(default_factory=list)
     told: Any = None
     observed_clock: bool = False
+    missed: list[str] = field(default_factory=list)  # the threads that a child lacked, if it waited in vain
     words: Words = field(default_factory=Words)
 
 
@@ -59,6 +60,8 @@ class AttemptRunner:
         self.background = Background(channel.scheduler)
         self.is_dead = False  # the application has been killed, so nothing that it does may have an effect
         self.strays: list[int] = []  # processes that a dying child has stopped, for its parent to kill
+        self.before_unwinding: Callable[[], None] = lambda: None  # at a crash that is an exception
+        self._lost: list[str] = []  # the names of the threads that this child lacks
         self._state, self._agenda, self._channel, self._server = state, agenda, channel, server
         self._plan, self._scheduler = state.plan, channel.scheduler
         self._at_crash: list[tuple[Callable[[], None], ...]] = []
@@ -109,7 +112,7 @@ class AttemptRunner:
         scheduler.begin_round(lambda nearest: self.awaited.start(self.workers, nearest))
         if state.tasks.is_in_use:
             self.awaited.note_call()  # the waits of an earlier round say nothing of this one
-        state.faults.round, self._stays_here = scheduler.rounds, stays_here
+        state.faults.round, self._stays_here = scheduler.rounds, stays_here or scheduler.rounds in state.forks.barred
         for worker in workers:
             self._crash_at_edge(worker)
         try:
@@ -154,6 +157,8 @@ class AttemptRunner:
         if self._plan.crash == "kill" and fork.CAN_FORK and self._plan.forks is not None and not self._stays_here:
             state = self._state
             state.forks, state.again = replace(state.forks, doomed=state.forks.doomed | {self._scheduler.rounds}), True
+        if self._scheduler.aborting is None:
+            self.before_unwinding()
         self._scheduler.abort(crash := Crash())
         self._end_processes()
         raise crash
@@ -281,9 +286,19 @@ class AttemptRunner:
             resource.restore(kept)
         for worker in workers:
             worker.result, worker.error = ending.results.get(worker.attempt, (None, None))
-        if not (ending.crashed or ending.stuck or ending.fatal or self._state.error):
+        if ending.missed:
+            self._missed_threads(ending)
+        elif not (ending.crashed or ending.stuck or ending.fatal or self._state.error):
             self._survived()
         return ending
+
+    def _missed_threads(self, ending: _Ending) -> None:
+        state = self._state
+        if self._plan.forks is not None:
+            state.forks, state.again = replace(state.forks, barred=state.forks.barred | {self._scheduler.rounds}), True
+            ending.stuck = ending.fatal = None
+        elif ending.stuck:
+            ending.stuck, ending.fatal = None, _lost_threads(ending.missed)
 
     def _survived(self) -> None:
         state, number = self._state, self._scheduler.rounds
@@ -301,7 +316,6 @@ class AttemptRunner:
         self._channel.become_child(parent)
         self._scheduler.reset()
         self._scheduler.serving_child = False
-        lost: list[str] = []
 
         def prepare(loop: Any) -> None:
             if loop is not None:
@@ -309,16 +323,14 @@ class AttemptRunner:
             for resource in self._state.resources:
                 resource.after_fork()
             self._state.web_apps.after_fork()
-            lost.extend(fork.revive_workers(others))
+            self._lost = fork.revive_workers(others)
 
-        ending = self._play_here(workers, "usual", prepare)
-        if ending.stuck and lost:
-            ending.stuck, ending.fatal = None, _lost_threads(lost)
-        return self._last_words(ending)
+        return self._last_words(self._play_here(workers, "usual", prepare))
 
     def _last_words(self, ending: _Ending) -> _Ending:
         assert self.workers is not None and self._told is not None
         ending.told = self._told.gather()
+        ending.missed = self._lost if ending.stuck or self._scheduler.idling.has_timed_out else []
         ending.observed_clock, ending.words = self._state.clock.is_observed, self._state.sightings.vocabulary.words()
         for worker in self.workers.all:
             if not worker.running:

@@ -7,6 +7,7 @@ import asyncio
 import os
 import threading
 from collections.abc import Callable, Collection
+from contextlib import ExitStack
 
 from indoubt.adapters.on_demand import after_crash
 from indoubt.adapters.web_apps import Startup, expect_rewind
@@ -15,6 +16,7 @@ from indoubt.core.history import Attempt
 from indoubt.core.places import describe, raised_at
 from indoubt.engine.agenda import Agenda, Source, Worker
 from indoubt.engine.attempt_runner import AttemptRunner, endless_thread
+from indoubt.process.told.unwinding import unheard
 from indoubt.runtime import borrowing, loops, orphans, thread_kinds
 from indoubt.runtime.aborts import Crash
 from indoubt.runtime.scheduler import Scheduler
@@ -30,6 +32,8 @@ class Lifecycle:
         self._apps, self._background = state.web_apps, runner.background
         self._restarts, self._is_dying = 0, False
         agenda.sources["startup"] = Source()
+        self._unwinding = ExitStack()
+        runner.before_unwinding = self._stop_listening
         state.before_restart.append(self._die)
         state.after_restart.append(self._start_again)
 
@@ -44,10 +48,11 @@ class Lifecycle:
         if shutdowns := self._apps.look():
             self._shut_down_unheard(shutdowns)
             if memory := self._state.memory:
-                memory.undo_startups(self._apps.clients_down)
+                memory.undo_startups(self._apps.down)
         for startup in self._apps.startups():
             if error := self._play_startup(startup, None):
                 raise _failed(startup, error)
+        self._background.tasks |= self._apps.tasks()
 
     def finish_background(self) -> bool:
         """Sits out the long waits, such as a timer's. False if there are none."""
@@ -71,12 +76,14 @@ class Lifecycle:
     def close(self) -> None:
         """Nothing outlives the run. One that was cut short has had no shutdown, and the next starts the same apps."""
         scheduler = self._scheduler
+        self._unwinding.close()
         self._shut_down_unheard(self._apps.shutdowns(of_clients=False))
         # A search puts the application's memory back and runs the test again, and each would start its workers anew.
         leaked = []
         if self._state.plan.exploring:
             leaked = self._workers_of_this_run()
             expect_rewind()
+        self._background.tasks -= self._apps.tasks()  # the test will shut those down
         self._kill(leaked)
         borrowing.restart_fallen(but=leaked)
         if scheduler.rounds and (left := asyncio.all_tasks(loops.own_loop())):
@@ -87,13 +94,23 @@ class Lifecycle:
         started = [*self._scheduler.started_by_test, *by_jobs]
         return [thread for thread in started if thread.is_alive() and not thread_kinds.is_a_librarys(thread)]
 
+    def _stop_listening(self, *, only_additions: bool = False) -> None:
+        """Until `_unwinding` is closed."""
+        if self._state.plan.crash == "kill" and self._state.memory:
+            self._unwinding.enter_context(unheard(self._state.memory, only_additions=only_additions))
+
     def _die(self) -> None:
         self._is_dying = self._state.plan.crash == "kill"
         try:
-            self._kill()
+            with self._unwinding:
+                if self._background.is_any():
+                    self._stop_listening()
+                    self._kill()
             if shutdowns := self._apps.shutdowns(of_clients=True):
-                self._shut_down_unheard(shutdowns)
-                self._kill()
+                with self._unwinding:
+                    self._stop_listening(only_additions=True)
+                    self._shut_down_unheard(shutdowns)
+                    self._kill()
         finally:
             self._is_dying = False
         borrowing.restart_fallen()

@@ -5,6 +5,7 @@ from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import Any, TypeVar
 
+from indoubt.adapters import lifespans
 from indoubt.adapters.databases import Databases
 from indoubt.adapters.http import hang_up, intercept
 from indoubt.adapters.http.native.on_subprocess import fenced
@@ -65,6 +66,7 @@ class Run:
             state.resources.extend([databases, Files(scheduler, self._life.is_killed), OnDemand(surroundings)])
             watcher = Watcher(lambda: scheduler.in_round and not self.channel.serving, lambda: scheduler.beat)
             undo.enter_context(noticing(watcher))
+            undo.enter_context(lifespans.followed())
             undo.enter_context(muted())
             undo.enter_context(intercept(self.client))
             undo.enter_context(fenced(plan.settings.allow_hosts, self.client.refuse))

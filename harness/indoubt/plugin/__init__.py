@@ -190,6 +190,18 @@ def pytest_note_wider_startup(request: pytest.FixtureRequest) -> Generator[None,
         return (yield)
 
 
+@pytest.hookimpl(wrapper=True, specname="pytest_fixture_setup")
+def pytest_follow_lifespans(request: pytest.FixtureRequest) -> Generator[None, object, object]:
+    """A fixture may enter one before the world opens."""
+    items = [request.node] if request.scope == "function" else request.session.items
+    if sys.modules.keys().isdisjoint(("starlette", "litestar", "quart")) or not any(map(_uses_world, items)):
+        return (yield)
+    from indoubt.adapters import lifespans
+
+    with lifespans.followed():
+        return (yield)
+
+
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True

@@ -5,8 +5,9 @@ import os
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
+from weakref import WeakSet
 
 from indoubt.runtime import real
 from indoubt.runtime.file_times import FileTimes, Notes, real_stat, real_utime
@@ -24,6 +25,7 @@ class Files:
 
     def __init__(self, scheduler: Scheduler, is_killed: Callable[[], bool]) -> None:
         self._scheduler, self.times, self.is_killed = scheduler, FileTimes(scheduler.clock), is_killed
+        self.opened_by_jobs: WeakSet[Any] = WeakSet()  # for writing
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -101,11 +103,34 @@ def _is_unheard() -> bool:
 
 
 def _opening(file: Any, mode: Any = "r", *args: Any, **options: Any) -> Any:
-    if isinstance(mode, str) and mode.strip("rbt"):
-        if _is_unheard() and not isinstance(file, int):
-            return _real_open(os.devnull, mode.replace("x", "w"), *args, **options)
-        _watch(file)
-    return _real_open(file, mode, *args, **options)
+    if not (isinstance(mode, str) and mode.strip("rbt")):
+        return _real_open(file, mode, *args, **options)
+    if _is_unheard() and not isinstance(file, int):
+        return _real_open(os.devnull, mode.replace("x", "w"), *args, **options)
+    _watch(file)
+    opened = _real_open(file, mode, *args, **options)
+    if _open and (actor := local.actor) and actor.scheduler.in_round:
+        _open[-1].opened_by_jobs.add(opened)
+    return opened
+
+
+@contextmanager
+def buffers_lost() -> Iterator[None]:
+    """The files that jobs have open get nothing more, not even what is in their buffers."""
+    with ExitStack() as undo:
+        for file in list(_open[-1].opened_by_jobs):
+            with suppress(OSError, ValueError):  # it is closed
+                undo.callback(os.close, kept := os.dup(file.fileno()))
+                undo.callback(os.close, nowhere := real.os_open(os.devnull, os.O_RDWR))
+                os.dup2(nowhere, file.fileno(), inheritable=False)
+                undo.callback(_reconnect, file, kept)
+        yield
+
+
+def _reconnect(file: Any, descriptor: int) -> None:
+    with suppress(OSError, ValueError):
+        file.flush()
+        os.dup2(descriptor, file.fileno(), inheritable=False)
 
 
 def _opening_descriptor(path: Any, flags: Any, *args: Any, **options: Any) -> Any:

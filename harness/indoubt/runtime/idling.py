@@ -34,6 +34,7 @@ class Idling:
         self.patience = Patience(stuck_after_s)
         self.beat = 0  # grows as time passes; the watchdog reads it
         self.start_awaited = start_awaited
+        self.has_timed_out = False
         self._clock, self._jumps = clock, 0
 
     def deadline_ns(self, timeout_s: float | None, sleeping: bool) -> int | None:
@@ -61,6 +62,7 @@ class Idling:
         self.patience.reset()
         if nearest is None:
             return Stuck(_describe_deadlock(seats), slow=waited_s > 1)
+        self.has_timed_out |= not nearest.sleeping
         self.jump_to(nearest.deadline_ns or 0)
         if self._jumps > MOST_JUMPS:
             return Stuck(f"it has slept {MOST_JUMPS:,} times and is still waiting")

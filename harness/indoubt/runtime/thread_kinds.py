@@ -62,12 +62,12 @@ def serves_a_request() -> bool:
 
     A job's work never reaches the own threads of a `multiprocessing.pool.ThreadPool`, but a server's may.
     """
-    if _serves(sys._getframe()) or module_of(threading.current_thread()) == "multiprocessing.pool":
+    if serves(sys._getframe()) or module_of(threading.current_thread()) == "multiprocessing.pool":
         return True
-    return is_pooled(threading.current_thread()) and any(map(_serves, stacks.current_frames().values()))
+    return is_pooled(threading.current_thread()) and any(map(serves, stacks.current_frames().values()))
 
 
-def _serves(top: FrameType) -> bool:
+def serves(top: FrameType) -> bool:
     if any(stacks.module_at(frame).partition(".")[0] in _SERVERS for frame in stacks.stack(top)):
         return True
     return listens(stacks.loop_at(top))

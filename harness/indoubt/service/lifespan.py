@@ -2,10 +2,12 @@
 
 import asyncio
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any
 
 LIFESPAN_TASK = "indoubt-lifespan"
 _SHUTDOWN_S = 60.0
+in_lifespan = ContextVar("indoubt_in_lifespan", default=False)
 
 
 class Lifespan:
@@ -16,21 +18,23 @@ class Lifespan:
         self._app = app
         self._messages: asyncio.Queue[dict[str, str]] = asyncio.Queue()
         self._answer: asyncio.Future[dict[str, Any]]
-        self._task: asyncio.Task[Exception | None]
+        self.task: asyncio.Task[Exception | None]
 
     async def start(self) -> None:
         """Raises what the app's startup raised."""
-        self._task = asyncio.create_task(self._run(), name=LIFESPAN_TASK)
+        self.task = asyncio.create_task(self._run(), name=LIFESPAN_TASK)
         answer = await self._ask("lifespan.startup")
         if answer.get("type") == "lifespan.startup.failed":
-            error = self._task.result() if self._task.done() else None
+            error = self.task.result() if self.task.done() else None
             raise error or RuntimeError(answer.get("message", ""))
 
-    async def stop(self) -> None:
-        if not self._task.done():
+    async def stop(self) -> Exception | None:
+        """Returns what the app raised, if anything."""
+        if not self.task.done():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._ask("lifespan.shutdown"), _SHUTDOWN_S)
-            self._task.cancel()
+            self.task.cancel()
+        return self.task.result() if self.task.done() and not self.task.cancelled() else None
 
     async def _ask(self, type_: str) -> dict[str, Any]:
         self._answer = asyncio.get_running_loop().create_future()
@@ -39,6 +43,7 @@ class Lifespan:
 
     async def _run(self) -> Exception | None:
         scope = {"type": "lifespan", "asgi": {"version": "3.0", "spec_version": "2.0"}, "state": self.state}
+        in_lifespan.set(True)
         try:
             await self._app(scope, self._receive, self._send)
         except Exception as error:

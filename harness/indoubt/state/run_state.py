@@ -77,7 +77,8 @@ class RunState:
         self.running: list[Attempt] = []
         self.resources: list[Resource] = []
         self.memory: Memory | None = None
-        self.loop, self.web_apps = JobLoop(), WebApps()
+        self.loop = JobLoop()
+        self.web_apps = WebApps(self.loop.get)
         self.before_restart: list[Callable[[], None]] = []
         self.after_restart: list[Callable[[], None]] = []
         self.observer = Observer(self.writer, self.loop)
@@ -147,7 +148,7 @@ class RunState:
         for end in self.before_restart:
             end()
         if memory := self._mortal_memory():
-            memory.reset(is_rebuilt=bool(self.restarts), spares_tests=spares_tests, clients=self.web_apps.clients_down)
+            memory.reset(is_rebuilt=bool(self.restarts), spares_tests=spares_tests, clients=self.web_apps.down)
         for rebuild in self.restarts:
             try:
                 self.observer.call(rebuild)

@@ -2,9 +2,6 @@
 
 import contextlib
 import pathlib
-import threading
-import time
-from concurrent.futures import Future
 
 import httpx
 import pytest
@@ -120,23 +117,3 @@ def test_broken_invariant(world):
 @explore
 def test_own_exception(world):
     world.run(lambda: {}["order"])
-
-
-@pytest.mark.explore(only=["crash_after"])
-def test_thread_lost_in_a_fork(world, request):
-    work, stop = [], []
-
-    def poll():
-        while not stop:
-            time.sleep(0.001)
-            if work:
-                work.pop().set_result(1)
-
-    threading.Thread(target=poll, name="mailer").start()
-    request.addfinalizer(lambda: stop.append(True))
-
-    def job():
-        work.append(done := Future())
-        return done.result() and customer()
-
-    world.run(job)

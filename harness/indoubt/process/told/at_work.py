@@ -5,7 +5,6 @@ and what it only adds to, such as a list of calls, is there for the test.
 """
 
 import dis
-import sys
 from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
@@ -19,15 +18,16 @@ _LOADS = ("LOAD_ATTR", "LOAD_METHOD")
 
 
 class AtWork:
-    """Make it at the child's start."""
+    """Make it at the child's start, so that the calls which led there do not count."""
 
-    def __init__(self) -> None:
-        self._older = {frame for top in sys._current_frames().values() for frame in stacks.stack(top)}
+    def __init__(self, *, knows_older_calls: bool = True) -> None:
+        tops = stacks.current_frames().values() if knows_older_calls else ()
+        self._older = {frame for top in tops for frame in stacks.stack(top)}
 
     def applications(self) -> dict[int, set[str]]:
         """By the id of each object that may be the application: the attributes that it may read."""
         found: dict[int, set[str]] = {}
-        for top in sys._current_frames().values():
+        for top in stacks.current_frames().values():
             frames = [each for each in stacks.users(stacks.stack(top)) if each not in self._older]
             for at, frame in enumerate(frames):
                 if (subject := _self_of(frame)) is not None and not _is_a_double(subject, frames[at:]):

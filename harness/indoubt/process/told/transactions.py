@@ -61,9 +61,18 @@ class Transactions:
             _call_alone(each)
 
 
+def may_roll_back(double: Any) -> bool:
+    cls = type(double)
+    return _is_transactional(cls) or (owners.is_test_class(cls) and _names_a_transaction(cls))
+
+
+def _names_a_transaction(cls: type) -> bool:
+    return any(map(_TRANSACTION.search, dir(cls)))
+
+
 def _open_generators(double: Any) -> Iterator[Callable[[Exception], Any]]:
     """The way to throw into each. The collector lists only what is younger than the fork."""
-    if not any(map(_TRANSACTION.search, dir(type(double)))):
+    if not _names_a_transaction(type(double)):
         return
     for each in gc.get_objects():
         if type(each) in (GeneratorType, AsyncGeneratorType) and _TRANSACTION.search(each.__name__):
