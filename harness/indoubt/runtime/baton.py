@@ -11,8 +11,9 @@ from indoubt.runtime import real
 class Seat:
     """A thread's place in the ring, and what it is waiting for."""
 
-    def __init__(self, thread: threading.Thread) -> None:
+    def __init__(self, thread: threading.Thread, *, helper: bool) -> None:
         self.thread = thread
+        self.helper = helper  # started by the user's code, not by us for a job
         self.gate = _thread.allocate_lock()
         real.acquire(self.gate)
         self.tried = -1  # the epoch of its last failed attempt

@@ -83,6 +83,7 @@ class Idling:
             next_deadline_s=((nearest.deadline_ns or 0) - self._clock.elapsed_ns) / 1e9 if nearest else math.inf,
             next_is_sleep=bool(nearest and nearest.sleeping),
             awaits_napping_thread=bool(napping and nearest and nearest.waits_for != "a task"),
+            next_is_a_jobs_own=bool(nearest and not nearest.helper and nearest.waits_for in ("a lock", "a queue")),
         )
 
     def _resume_or_start(self, nearest: Seat | None) -> bool:

@@ -25,6 +25,7 @@ class Standstill(NamedTuple):
     next_deadline_s: float  # from now; infinite if nobody has one
     next_is_sleep: bool  # and not a timeout
     awaits_napping_thread: bool
+    next_is_a_jobs_own: bool  # a wait for another thread, and not in background work
 
     @property
     def has_deadline(self) -> bool:
@@ -84,7 +85,7 @@ class Patience:
         return bool(threads) and self._quiet_looks < (2 if foreign_threads.can_see_work() else 30)
 
     def _awaits_unseen_work(self, world: Standstill, threads: list[threading.Thread], waited_s: float) -> bool:
-        if waited_s >= _for_unseen_work_s(world, bool(threads)):
+        if waited_s >= _for_unseen_work_s(world, threads):
             return False
         if self.is_extended or world.on_socket or world.aborting or not world.in_round:
             return True
@@ -99,21 +100,27 @@ def _may_wake_unasked(strangers: list[threading.Thread]) -> bool:
     return not all(inboxes.only_waits(each, tops.get(each.ident)) for each in workers)
 
 
-def _for_unseen_work_s(world: Standstill, has_strangers: bool) -> float:
+def _for_unseen_work_s(world: Standstill, strangers: list[threading.Thread]) -> float:
     """How long to wait for work that cannot be seen, such as a real server that is thinking."""
     if world.aborting:
         return 0 if world.has_deadline else 0.2
     if world.has_paused_job:
         return 0.05 if world.on_socket else 0
     if not world.has_deadline:
-        return math.inf if world.on_socket or has_strangers else 0
+        return math.inf if world.on_socket or strangers else 0
     if world.next_is_sleep:
         return 0.02 if world.on_socket or not world.in_round else 0
-    return _before_a_timeout_s(world, has_strangers)
+    return _before_a_timeout_s(world, strangers)
 
 
-def _before_a_timeout_s(world: Standstill, has_strangers: bool) -> float:
+def _before_a_timeout_s(world: Standstill, strangers: list[threading.Thread]) -> float:
     if world.on_socket:
         return 5
-    awaits_thread = has_strangers and (not world.in_round or world.awaits_napping_thread)
-    return _FOR_A_THREAD_S if awaits_thread else 0
+    if strangers and (not world.in_round or world.awaits_napping_thread):
+        return _FOR_A_THREAD_S
+    return _FOR_A_THREAD_S if strangers and world.next_is_a_jobs_own and _may_wake_unasked(_users(strangers)) else 0
+
+
+def _users(threads: list[threading.Thread]) -> list[threading.Thread]:
+    tops = stacks.current_frames()
+    return [each for each in threads if stacks.users(stacks.stack(tops.get(each.ident)))]

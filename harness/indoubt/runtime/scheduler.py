@@ -34,9 +34,8 @@ class Alarm(NamedTuple):
 
 class Actor(Seat):
     def __init__(self, scheduler: "Scheduler", thread: threading.Thread, *, helper: bool) -> None:
-        super().__init__(thread)
+        super().__init__(thread, helper=helper)
         self.scheduler = scheduler
-        self.helper = helper  # started by the user's code, not by us for a job
         self.round = scheduler.rounds
         scheduler.clock.is_observed |= helper  # its waits end at their own times
         self.inbox: object = None  # of a borrowed thread

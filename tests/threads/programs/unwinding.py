@@ -110,10 +110,9 @@ ASKED = []
 @pytest.fixture(scope="module")
 def poller():
     def poll():
-        while not stop.is_set():
+        while not stop.wait(0.005):
             while ASKED:
                 ASKED.pop().set()
-            time.sleep(0.005)
 
     stop = threading.Event()
     (thread := threading.Thread(target=poll)).start()
