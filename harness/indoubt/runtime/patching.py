@@ -77,6 +77,29 @@ class Redirect:
         self._slots[:2] = self._off
 
 
+class RedirectFastCall:
+    """`Redirect` needs a built-in that takes keywords, so this one borrows the way in which `sorted` is called."""
+
+    def __init__(self, builtin: Any, replacement: Callable[..., Any]) -> None:
+        self._model = clone(sorted)
+        self._redirect = Redirect(self._model, replacement)
+        self._redirect.apply()
+        self._fields, on = (
+            (ctypes.c_void_p * 5).from_address(id(each) + object.__basicsize__) for each in (builtin, self._model)
+        )
+        self._off, self._on = self._fields[:], on[:]
+
+    def apply(self) -> None:
+        self._become(self._on)
+
+    def undo(self) -> None:
+        self._become(self._off)
+
+    def _become(self, fields: list[Any]) -> None:
+        """Its definition, its `self` and its caller. Its module and its weak references stay."""
+        self._fields[:] = [*fields[:2], *self._fields[2:4], fields[4]]
+
+
 class SetMethod:
     def __init__(self, type_: type, **methods: Callable[..., Any]) -> None:
         self._type = type_

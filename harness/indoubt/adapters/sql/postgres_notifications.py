@@ -4,10 +4,9 @@ The server sends one in its own time. But its answer to a statement comes after 
 whoever looks at a listener's socket first makes a round trip on it, and then waits in the scheduler.
 """
 
-import ctypes
 import select as sockets
 import selectors
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +15,7 @@ from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.postgres import PostgresSession
 from indoubt.adapters.sql.postgres_locks import Locks
 from indoubt.runtime import foreign_threads, loops, real
-from indoubt.runtime.patching import Patch, Redirect, clone
+from indoubt.runtime.patching import Patch, RedirectFastCall, clone
 from indoubt.runtime.scheduler import Released, local
 
 NOTIFICATION = "a PostgreSQL notification"
@@ -89,32 +88,9 @@ def _is_readable(selector: Any) -> bool:
     return bool(poll.poll(0))
 
 
-class _RedirectFastCall:
-    """`Redirect` needs a built-in that takes keywords, so this one borrows the way in which `sorted` is called."""
-
-    def __init__(self, builtin: Any, replacement: Callable[..., Any]) -> None:
-        self._model = clone(sorted)
-        self._redirect = Redirect(self._model, replacement)
-        self._redirect.apply()
-        self._fields, on = (
-            (ctypes.c_void_p * 5).from_address(id(each) + object.__basicsize__) for each in (builtin, self._model)
-        )
-        self._off, self._on = self._fields[:], on[:]
-
-    def apply(self) -> None:
-        self._become(self._on)
-
-    def undo(self) -> None:
-        self._become(self._off)
-
-    def _become(self, fields: list[Any]) -> None:
-        """Its definition, its `self` and its caller. Its module and its weak references stay."""
-        self._fields[:] = [*fields[:2], *self._fields[2:4], fields[4]]
-
-
 def in_selectors() -> Patch:
     return hook(selectors.DefaultSelector, "select", select)
 
 
 def in_select() -> Patch:
-    return _RedirectFastCall(real.builtin(sockets, "select"), _select_files)
+    return RedirectFastCall(real.builtin(sockets, "select"), _select_files)
