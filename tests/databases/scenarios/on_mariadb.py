@@ -44,6 +44,16 @@ def empty(admin):
         ask(admin, sql)
 
 
+each_lock = pytest.mark.parametrize(
+    "lock",
+    [
+        pytest.param("SELECT 1", marks=pytest.mark.fails_with("duplicate-effect", "switch")),
+        "SELECT 1 FROM claims WHERE id = 1 FOR UPDATE",
+        "SELECT GET_LOCK('mail', 10)",
+    ],
+)
+
+
 def send_once(world, db):
     if not ask(db, "SELECT 1 FROM sent"):
         ask(db, "INSERT INTO sent (id) VALUES (1)")
@@ -52,14 +62,7 @@ def send_once(world, db):
 
 
 @pytest.mark.explore(max_faults=1, only=["switch"])
-@pytest.mark.parametrize(
-    "lock",
-    [
-        pytest.param("SELECT 1", marks=pytest.mark.fails_with("duplicate-effect", "switch")),
-        "SELECT 1 FROM claims WHERE id = 1 FOR UPDATE",
-        "SELECT GET_LOCK('mail', 10)",
-    ],
-)
+@each_lock
 def test_select_then_insert(world, lock):
     def job():
         with connect() as db:
@@ -310,14 +313,7 @@ class SlowToEnd:
 
 
 @pytest.mark.explore(max_faults=1, only=["switch"])
-@pytest.mark.parametrize(
-    "lock",
-    [
-        pytest.param("SELECT 1", marks=pytest.mark.fails_with("duplicate-effect", "switch")),
-        "SELECT 1 FROM claims WHERE id = 1 FOR UPDATE",
-        "SELECT GET_LOCK('mail', 10)",
-    ],
-)
+@each_lock
 def test_a_threads_own_connection_ends_with_it(world, lock):
     own = threading.local()
 
