@@ -10,6 +10,8 @@ from typing import Any
 from indoubt.core.errors import UsageError, near_misses
 from indoubt.runtime.points import LocalPoint, Points
 
+marked: list[LocalPoint] = []  # in the open world
+
 
 def make_point(points: Points, owner: Any, name: str, undo: ExitStack) -> None:
     label = owner.__name__.rpartition(".")[2] if isinstance(owner, type | ModuleType) else type(owner).__name__
@@ -35,6 +37,8 @@ def make_point(points: Points, owner: Any, name: str, undo: ExitStack) -> None:
             f"world.point cannot replace {label}.{name}: wrap it in a class or function of yours"
         ) from None
     undo.callback(*((put, owner, name, found) if was_own else (remove, owner, name)))
+    marked.append(point)
+    undo.callback(marked.pop)
 
 
 def _wrap(points: Points, point: LocalPoint, function: Callable[..., Any]) -> Callable[..., Any]:

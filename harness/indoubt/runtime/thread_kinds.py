@@ -10,7 +10,7 @@ from indoubt.core.places import is_users
 from indoubt.runtime import stacks
 
 # A job hands these its spans, errors and logs. They send them when they see fit, which is none of the job's work.
-_TELEMETRY = (
+TELEMETRY = (
     *("sentry_sdk", "opentelemetry", "loguru", "ddtrace", "datadog", "newrelic", "elasticapm", "rollbar", "bugsnag"),
     *("honeybadger", "logfire", "langsmith", "langfuse", "posthog", "prometheus_client", "watchtower", "tqdm"),
 )
@@ -30,7 +30,7 @@ def package_of(thread: threading.Thread) -> str:
 
 
 def is_telemetry(thread: threading.Thread) -> bool:
-    return package_of(thread) in _TELEMETRY
+    return package_of(thread) in TELEMETRY
 
 
 def is_pooled(thread: threading.Thread) -> bool:
@@ -46,7 +46,7 @@ def is_a_librarys(thread: threading.Thread) -> bool:
 def can_be_borrowed(thread: threading.Thread) -> bool:
     """A pool's own threads never get a job's work, since a stand-in takes it."""
     is_no_worker = isinstance(thread, threading.Timer) or thread is threading.main_thread()
-    return not (is_no_worker or package_of(thread) in (*_TELEMETRY, "concurrent", "indoubt"))
+    return not (is_no_worker or package_of(thread) in (*TELEMETRY, "concurrent", "indoubt"))
 
 
 def is_importing() -> bool:

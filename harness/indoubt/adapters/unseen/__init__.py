@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from functools import cache
 from types import ModuleType
 
-from indoubt.adapters.unseen import mocks, registries, startups, stores
+from indoubt.adapters.unseen import c_drivers, mocks, registries, sockets, startups, stores
 from indoubt.adapters.unseen.watching import Watcher, watchers
 from indoubt.runtime.imports import after_import
 from indoubt.runtime.patching import Patch, applied
 
 _LIBRARIES: dict[str, Callable[[str, ModuleType], list[Patch]]] = {
-    name: kind.patches for kind in (mocks, registries, startups, stores) for name in kind.LIBRARIES
+    name: kind.patches for kind in (mocks, registries, sockets, startups, stores) for name in kind.LIBRARIES
 }
 
 
@@ -30,6 +30,7 @@ def noticing(watcher: Watcher) -> Iterator[None]:
             hook(name)
         undo.enter_context(after_import(_LIBRARIES, hook))
         undo.enter_context(registries.watching_those_named())
+        undo.enter_context(c_drivers.watching())
         mocks.note_those_in_place()
         yield
 

@@ -2,13 +2,18 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 
+from indoubt.adapters import methods
+from indoubt.runtime import stacks
 from indoubt.runtime.patching import Patch, Wrap
+
+POINT_REMEDY = "No crash or race was tried at those calls. Mark the functions that make them with world.point."
 
 
 @dataclass
@@ -50,3 +55,7 @@ def watch(library: ModuleType, paths: str, around: Around) -> list[Patch]:
         if inspect.isroutine(getattr(owner, name, None)):
             patches.append(Wrap(owner, name, functools.partial(watched, around=around)))
     return patches
+
+
+def is_inside_a_point() -> bool:
+    return any(frame.f_globals is vars(methods) for frame in stacks.stack(sys._getframe()))
