@@ -19,7 +19,7 @@ def test_psycopg(run_scenarios, postgres):
 
 
 def test_sqlalchemy(run_scenarios, server):
-    run_scenarios("on_sqlalchemy", server=server)
+    run_scenarios("on_sqlalchemy", "old_rows.py", server=server)
 
 
 def test_django(run_scenarios, server):
@@ -50,7 +50,7 @@ def test_postgresqls_clock_and_sessions(run_scenarios, postgres):
 
 
 def test_mariadb(run_scenarios, mariadb, mysql_driver):
-    others = ("on_sqlalchemy.py", "on_django.py", *DJANGO, "-k", "not tasks and not handler")
+    others = ("on_sqlalchemy.py", "old_rows.py", "on_django.py", *DJANGO, "-k", "not tasks and not handler")
     run_scenarios("on_mariadb", *others, server=mariadb, DRIVER=mysql_driver)
 
 

@@ -8,7 +8,6 @@ from importlib import import_module
 
 import pytest
 
-from indoubt.core import blind_spots
 from indoubt.core.history import Local
 from indoubt.runtime import real
 
@@ -268,17 +267,6 @@ def test_an_unbuffered_cursor_waits_for_a_lock(world):
             return list(cursor)
 
     assert world.race(lambda: bump(2, pause_s=30), job, attempts=1)[1] == [(0,), (1,)]
-
-
-@pytest.fixture(scope="module")
-def older_than_the_world(admin):
-    ask(admin, "CREATE OR REPLACE TABLE seeds AS SELECT NOW() + INTERVAL 5 MINUTE AS run_at")
-
-
-def test_a_row_with_the_real_time_is_a_blind_spot(admin, older_than_the_world, world):
-    world.clock.set(datetime(2001, 1, 1, tzinfo=UTC))
-    world.run(ask, admin, "SELECT run_at FROM seeds")
-    assert ["rows of seeds" in spot.what for spot in blind_spots.recorded()] == [True]
 
 
 @pytest.mark.parametrize(

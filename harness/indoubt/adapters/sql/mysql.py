@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.leftovers import State
 from indoubt.adapters.sql.mysql_leftovers import MysqlLeftovers
-from indoubt.adapters.sql.sessions import SAMPLED_ROWS, Nap, Session
+from indoubt.adapters.sql.sessions import Nap, Session
 from indoubt.adapters.sql.statements import STATEMENT_TIME, Rows, Statement
 from indoubt.adapters.sql.waiting import keeping_baton
 
@@ -23,10 +23,18 @@ _COMMIT_IMPLICITLY = ("create", "alter", "drop", "rename", "lock", "grant", "rev
 _TEMPORARY = re.compile(r"\w+ (or replace )?temporary\b", re.IGNORECASE)
 _SETTINGS = "'sql_mode', 'time_zone', 'tx_isolation', 'transaction_isolation', 'foreign_key_checks', 'autocommit'"
 _CALLED = re.compile(r"\bcall\s+(?:`?[\w$]+`?\.)?`?([\w$]+)", re.IGNORECASE)
-_COLUMNS = f"""
-SELECT table_name, column_name, data_type,
-    CONCAT('SELECT CAST(`', column_name, '` AS char) FROM `', table_name, '` LIMIT {SAMPLED_ROWS}')
-FROM information_schema.columns WHERE table_schema = DATABASE()
+_COLUMNS = """
+SELECT table_name, column_name, CONCAT('`', REPLACE(table_name, '`', '``'), '`'),
+    CONCAT('CAST(`', REPLACE(column_name, '`', '``'), '` AS char)')
+FROM information_schema.columns WHERE table_schema = DATABASE() AND data_type NOT RLIKE 'blob|binary|bit|geom|point'
+AND table_name NOT IN (SELECT table_name FROM information_schema.views WHERE table_schema = DATABASE())
+"""
+_DEFINITIONS = """
+SELECT 'named', table_name, view_definition FROM information_schema.views WHERE table_schema = DATABASE()
+UNION ALL SELECT 'named', routine_name, routine_definition FROM information_schema.routines
+WHERE routine_schema = DATABASE()
+UNION ALL SELECT 'written', event_object_table, action_statement FROM information_schema.triggers
+WHERE trigger_schema = DATABASE()
 """
 
 
@@ -124,6 +132,9 @@ class MysqlSession(Session):
 
     def columns(self) -> Rows | None:
         return self.sample(_COLUMNS)
+
+    def definitions(self) -> Rows:
+        return self.sample(_DEFINITIONS)
 
     def sample(self, sql: str) -> Rows:
         rows = self.ask(f"SET STATEMENT lock_wait_timeout = 0, innodb_lock_wait_timeout = 0 FOR {sql}")

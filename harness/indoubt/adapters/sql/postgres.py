@@ -15,7 +15,7 @@ from indoubt.adapters.sql.postgres_idling import IdleLimit
 from indoubt.adapters.sql.postgres_leftovers import PostgresLeftovers
 from indoubt.adapters.sql.postgres_text import FIRST_USERS_OID
 from indoubt.adapters.sql.postgres_timers import Timeout, Timers, timeout_of
-from indoubt.adapters.sql.sessions import SAMPLED_ROWS, Nap, Session
+from indoubt.adapters.sql.sessions import Nap, Session
 from indoubt.adapters.sql.statements import Rows, Statement
 from indoubt.core import blind_spots
 
@@ -23,13 +23,32 @@ IDLE, ACTIVE, IN_TRANSACTION, IN_ERROR = range(4)  # libpq's transaction statuse
 _NEVER_WAIT = ("begin", "rollback", "savepoint", "release", "set", "reset", "show")
 # In this order, so that asking for a table's size cannot wait for a lock.
 _COLUMNS = f"""
-SELECT relname::text, attname::text, atttypid::regtype::text,
-    format('SELECT %I::text FROM %s LIMIT {SAMPLED_ROWS}', attname, attrelid::regclass)
-FROM pg_attribute JOIN pg_class ON oid = attrelid WHERE attnum > 0 AND NOT attisdropped AND attrelid = ANY (ARRAY(
-    SELECT oid FROM pg_class WHERE oid >= {FIRST_USERS_OID} AND relkind = 'r' AND CASE
+SELECT relname::text, attname::text, attrelid::regclass::text, format('%I::text COLLATE "C"', attname)
+FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN pg_type t ON t.oid = atttypid
+WHERE attnum > 0 AND NOT attisdropped AND (typcategory IN ('D', 'N', 'S', 'R') OR typname ~ '^(json|_time|_date)')
+AND attrelid = ANY (ARRAY(
+    SELECT oid FROM pg_class WHERE oid >= {FIRST_USERS_OID} AND relkind IN ('r', 'm') AND CASE
     WHEN oid NOT IN (SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL
         AND pid <> pg_backend_pid()) AND NOT pg_is_other_temp_schema(relnamespace)
     THEN pg_relation_size(oid) > 0 END))
+"""
+# Printing a view can wait for a lock, so its dependencies stand for its text.
+_DEFINITIONS = f"""
+WITH dependants AS (
+    SELECT tableoid AS class, oid, 'named' AS use, proname AS name FROM pg_proc
+    UNION ALL SELECT r.tableoid, r.oid, 'named', relname FROM pg_rewrite r JOIN pg_class c ON c.oid = ev_class
+    WHERE relkind = 'v'
+    UNION ALL SELECT p.tableoid, p.oid, 'named', relname FROM pg_policy p JOIN pg_class c ON c.oid = polrelid
+    UNION ALL SELECT t.tableoid, t.oid, 'written', relname FROM pg_trigger t JOIN pg_class c ON c.oid = tgrelid
+    WHERE NOT tgisinternal
+)
+SELECT use, name::text, concat_ws(' ', relname, attname, proname)
+FROM dependants d JOIN pg_depend ON (classid, objid) = (class, d.oid) AND objid >= {FIRST_USERS_OID}
+LEFT JOIN pg_class c ON c.oid = refobjid LEFT JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
+LEFT JOIN pg_proc p ON p.oid = refobjid
+UNION ALL SELECT 'named', proname::text, prosrc FROM pg_proc WHERE oid >= {FIRST_USERS_OID}
+UNION ALL SELECT 'named', parent.relname::text, child.relname::text
+FROM pg_inherits JOIN pg_class parent ON parent.oid = inhparent JOIN pg_class child ON child.oid = inhrelid
 """
 _ADVISORY_LOCKS = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"
 
@@ -126,6 +145,9 @@ class PostgresSession(Session):
 
     def columns(self) -> Rows | None:
         return self.try_out(_COLUMNS)
+
+    def definitions(self) -> Rows:
+        return self.sample(_DEFINITIONS)
 
     def sample(self, sql: str) -> Rows:
         return self.try_out(sql) or []

@@ -4,107 +4,108 @@ Their age by the world's clock depends on today's date. Only a change to the use
 reads such a column has a blind spot, whether SQL or Python does the comparing.
 """
 
-import logging
 import re
-import time
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
 from typing import ClassVar
 
-from indoubt.adapters.sql import users_source
+from indoubt.adapters.sql import real_times
 from indoubt.adapters.sql.sessions import Session
-from indoubt.adapters.sql.statements import WRITES, Statement
+from indoubt.adapters.sql.statements import WRITES, Rows, Statement
 from indoubt.core import blind_spots
 from indoubt.runtime import real
 from indoubt.runtime.clock import Clock
 
-_HOLDS_TIME = re.compile(
-    r"date|time|until|expir|deadline|due|lease|created|beat|(^|_)(at|on|ts|after)\b", re.IGNORECASE
-)
-_WORD = re.compile(r"\w+|(?<!\()\*")
-_READS_TODAY = re.compile(r"current_date|curdate\(|(today|localdate)\(|\bdate\(\s*'now'|now\([\w.]*\)(\.|::)date")
-_HOUR_S, _DAY_S = 3600, 86_400
-_NEAR_S, _FAR_S = 45 * _DAY_S, 30 * 365 * _DAY_S
+_WORD = re.compile(r"\w+|(?<!\()\*(?=\s*(?:,|;|\)|$|from\b|into\b))")
+_ASSIGNED = re.compile(r"""(\bset\s|,|\bnew\.)\s*["`]?\w+["`]?\s*:?=""")
+# The ends of each hour's or fortnight's times, so that a large table gives a small answer. Dates may sit inside text.
+_TIMES_IN_COLUMN = """
+SELECT {at}, min(v), max(v) FROM (SELECT {text} AS v FROM {table}) AS cells
+WHERE v LIKE '%____-__-__%' OR (length(v) BETWEEN 9 AND 26 AND substr(v, 1, 1) BETWEEN '1' AND '9')
+GROUP BY CASE WHEN length(v) > 35 THEN v WHEN v LIKE '____-__-%' THEN substr(v, 1, 13) ELSE substr(v, 1, 4) END
+"""
+_COLUMNS_IN_A_QUERY = 100
 _REMEDY = "Insert them in a function-scoped fixture, or give them a fixed time."
 
 
+@dataclass
+class _Survey:
+    test: str
+    columns: set[tuple[str, str]] = field(default_factory=set)  # each a table and a column
+    # What a view, a function or a parent table stands for, and under "written", what a table's triggers do.
+    behind: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def words_reached_by(self, statement: Statement) -> set[str]:
+        words = _words(statement.sql)
+        pending = list(words)
+        while pending:
+            name = pending.pop()
+            for use in ("named", "written") if statement.verb in WRITES else ("named",):
+                pending += (new := self.behind.get((use, name), set()) - words)
+                words |= new
+        return words
+
+
 class RealRows:
-    _latest: ClassVar[tuple[str, set[tuple[str, str]]]] = "", set()  # a test, and what its last survey found
+    _latest: ClassVar[_Survey] = _Survey("")
 
     def __init__(self, clock: Clock, test: str, *, is_baseline: bool) -> None:
         """Such rows are there from a search's start, so its baselines look for them on behalf of every run."""
-        self._clock, self._surveys = clock, is_baseline or RealRows._latest[0] != test
+        self._clock, self._surveys = clock, is_baseline or RealRows._latest.test != test
         if self._surveys:
-            RealRows._latest = test, set()
-        self._columns = RealRows._latest[1]  # each a table and a column
+            RealRows._latest = _Survey(test)
+        self._found = RealRows._latest
         self._databases: set[str] = set()
         self._arranged: set[str] = set()  # the words of the test's own writes, which have the world's time
 
     def before_tests(self, statement: Statement) -> None:
         if self._surveys and statement.verb in WRITES:
-            self._arranged.update(_WORD.findall(statement.detail.lower()))
+            self._arranged |= _words(statement.detail)
 
     def before(self, session: Session, statement: Statement) -> None:
         """For a job's statement. The first to a database comes before any job has a lock or a snapshot."""
         if self._surveys and session.database not in self._databases and (columns := session.columns()) is not None:
             self._databases.add(session.database)
-            self._columns.update(self._with_real_times(session, columns))
-        if not (self._columns and statement.is_point):
+            self._survey(session, columns)
+        if not (self._found.columns and statement.is_point):
             return
-        words = set(_WORD.findall(statement.sql.lower()))
+        words = self._found.words_reached_by(statement)
         if statement.verb != "insert" or words & {"update", "select"}:
-            for table, column in sorted(self._columns):
-                if table.lower() in words and words & {column.lower(), "*"}:
+            for table, column in sorted(self._found.columns):
+                if _words(table) <= words and ("*" in words or _words(column) <= words):
                     what = f"rows of {table} have the real time in {column}, and a job that reads it has the world's"
                     blind_spots.record("clock", what, _REMEDY)
 
-    def _with_real_times(self, session: Session, columns: list[list[str]]) -> Iterator[tuple[str, str]]:
-        real_s, worlds_s = real.time(), self._clock.wall()
-        if abs(real_s - worlds_s) < 60:
+    def _survey(self, session: Session, columns: Rows) -> None:
+        if abs(real.time() - (worlds_s := self._clock.wall())) < 60:
             return
-        for table, column, kind, sampling in columns:
-            if _HOLDS_TIME.search(f"{column} {kind}"):
-                times = [each for (text,) in session.sample(sampling) for each in _seconds(text)]
-                times = [each for each in times if abs(each - real_s) < _FAR_S]
-                is_real = any(_is_near(each, real_s, worlds_s) for each in times) or _are_days_from_now(times, real_s)
-                if is_real or self._may_count_from_today(table, column, times):
-                    yield table, column
-
-    def _may_count_from_today(self, table: str, column: str, times: list[float]) -> bool:
-        """A date does not show how it was made, so the tests' source must."""
-        if table.lower() in self._arranged or not any(each % _DAY_S == 0 for each in times):
-            return False
-        sources = (each for each in users_source.texts() if "fixture" in each or "def test" in each)
-        return any((table.lower() in each or column.lower() in each) and _READS_TODAY.search(each) for each in sources)
+        for (table, column), values in _values_like_times(session, columns).items():
+            if real_times.are_among(values, table, column, worlds_s, is_arranged=_words(table) <= self._arranged):
+                self._found.columns.add((table, column))
+        for use, name, text in session.definitions() if self._found.columns else ():
+            self._found.behind[use, name.lower()] |= _words(text)
 
 
-def _is_near(time_s: float, real_s: float, worlds_s: float) -> bool:
-    """A time that was typed, or counted from the world's start, falls on a whole minute."""
-    gap_s = abs(time_s - real_s)
-    return gap_s < min(_NEAR_S, abs(time_s - worlds_s)) and (gap_s < _HOUR_S or time_s % 60 > 0.05)
+def _words(sql: str) -> set[str]:
+    """Less the columns that it only assigns to."""
+    return set(_WORD.findall(_ASSIGNED.sub(" ", sql.lower())))
 
 
-def _are_days_from_now(times: list[float], real_s: float) -> bool:
-    """However far off they are, they have the time of day at which this process wrote them."""
-    age_s = real_s - _started_s()
-    zones = {0, time.localtime(real_s).tm_gmtoff}
-    shifts = {zone + summer for zone in zones for summer in (-_HOUR_S, 0, _HOUR_S)}
-    odd = [each for each in times if each % 60 > 0.05] or [each for each in times if each % 900 > 0.05]
-    return bool(odd) and all(any((real_s + 1 + by - each) % _DAY_S < age_s + 2 for by in shifts) for each in odd)
+def _values_like_times(session: Session, columns: Rows) -> dict[tuple[str, str], list[str]]:
+    values: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for query in _queries(session, columns):
+        for at, *ends in session.sample(query):
+            table, column, *_ = columns[int(at)]
+            values[table, column] += ends
+    return values
 
 
-def _started_s() -> float:
-    """When pytest imported `logging`, by the real clock."""
-    record = logging.makeLogRecord({})
-    return record.created - record.relativeCreated / 1000
-
-
-def _seconds(text: str) -> list[float]:
-    """The times that a value may stand for."""
-    with suppress(ValueError):
-        return [float(text), float(text) / 1000]
-    with suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(text)
-        return [moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()]
-    return []
+def _queries(session: Session, columns: Rows) -> Iterator[str]:
+    by_table: dict[str, list[str]] = defaultdict(list)
+    for at, (_, _, table, text) in enumerate(columns):
+        by_table[table].append(_TIMES_IN_COLUMN.format(at=at, text=text, table=table))
+    for table, parts in by_table.items():
+        if session.sample(f"SELECT 1 FROM {table} LIMIT 1"):
+            for start in range(0, len(parts), _COLUMNS_IN_A_QUERY):
+                yield "UNION ALL".join(parts[start : start + _COLUMNS_IN_A_QUERY])

@@ -13,8 +13,6 @@ from typing import Any, NamedTuple
 from indoubt.adapters.sql.leftovers import Leftovers
 from indoubt.adapters.sql.statements import ROLLBACK, Rows, Statement
 
-SAMPLED_ROWS = 500
-
 
 class Nap(NamedTuple):
     """What a statement would have slept on the server."""
@@ -65,7 +63,11 @@ class Session(ABC):
 
     @abstractmethod
     def columns(self) -> Rows | None:
-        """For each column: its table, name and type, and a query for a sample of it. None if this is no time to ask."""
+        """For each column: its table and name, and SQL for the table and for its text. None if it is no time to ask."""
+
+    @abstractmethod
+    def definitions(self) -> Rows:
+        """A use, "named" or "written", the name of what is so used, and text that names what the use leads to."""
 
     @abstractmethod
     def sample(self, sql: str) -> Rows:

@@ -16,7 +16,7 @@ from weakref import WeakSet
 
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.leftovers import Leftovers, State
-from indoubt.adapters.sql.sessions import SAMPLED_ROWS, Session
+from indoubt.adapters.sql.sessions import Session
 from indoubt.adapters.sql.sqlite_cursors import read_ahead
 from indoubt.adapters.sql.sqlite_internals import connect, is_reading, share_between_threads
 from indoubt.adapters.sql.statements import Rows
@@ -28,9 +28,15 @@ new_cursor = sqlite3.Connection.cursor
 EXECUTES = {name: getattr(sqlite3.Cursor, name) for name in ("execute", "executemany", "executescript")}
 _LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED_SHAREDCACHE)
 _PRAGMAS = ("foreign_keys", "query_only", "read_uncommitted", "recursive_triggers", "ignore_check_constraints")
-_COLUMNS = f"""
-SELECT t.name, c.name, c.type, printf('SELECT CAST("%w" AS text) FROM "%w" LIMIT {SAMPLED_ROWS}', c.name, t.name)
-FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table' AND t.rootpage
+_COLUMNS = """
+SELECT t.name, c.name, printf('"%w"', t.name),
+    printf('CASE typeof("%w") WHEN ''blob'' THEN NULL ELSE CAST("%w" AS text) END', c.name, c.name)
+FROM (SELECT * FROM sqlite_master UNION ALL SELECT * FROM sqlite_temp_master) t, pragma_table_info(t.name) c
+WHERE t.type = 'table' AND t.rootpage
+"""
+_DEFINITIONS = """
+SELECT CASE type WHEN 'view' THEN 'named' ELSE 'written' END, tbl_name, sql
+FROM (SELECT * FROM sqlite_master UNION ALL SELECT * FROM sqlite_temp_master) WHERE type IN ('view', 'trigger')
 """
 
 
@@ -100,6 +106,9 @@ class SqliteSession(Session):
 
     def columns(self) -> Rows | None:
         return None if self.in_transaction and not is_reading(self.connection()) else self.sample(_COLUMNS)
+
+    def definitions(self) -> Rows:
+        return self.sample(_DEFINITIONS)
 
     def sample(self, sql: str) -> Rows:
         try:
