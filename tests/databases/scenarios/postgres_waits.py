@@ -4,7 +4,8 @@ import asyncio
 import selectors
 import time
 from contextlib import closing
-from select import select
+from functools import partial
+from select import POLLIN, epoll, poll, select
 
 import asyncpg
 import psycopg
@@ -40,10 +41,21 @@ def by_select(db):
     select([db], [], [], 90)
 
 
-def by_selector(db):
-    with selectors.DefaultSelector() as selector:
+def by_selector(db, kind=selectors.DefaultSelector):
+    with kind() as selector:
         selector.register(db.fileno(), selectors.EVENT_READ)
         selector.select(90)
+
+
+def by_poll(db):
+    (poller := poll()).register(db, POLLIN)
+    poller.poll(90_000)
+
+
+def by_epoll(db):
+    with epoll() as poller:
+        poller.register(db, POLLIN)
+        poller.poll(timeout=90)
 
 
 def by_loop(db):
@@ -70,6 +82,32 @@ def on_psycopg2(wait):
     return listen
 
 
+def on_psycopg(wait, read):
+    def listen():
+        with psycopg.connect(autocommit=True) as db:
+            db.execute("LISTEN orders")
+            wait(db)
+            return read(db)
+
+    return listen
+
+
+def with_a_handler(db):
+    heard = []
+    db.add_notify_handler(lambda each: heard.append(each.payload))
+    db.execute("SELECT 1")
+    return heard
+
+
+def with_the_generator(db):
+    return [each.payload for each in db.notifies(timeout=0)]
+
+
+def with_libpq(db):
+    db.pgconn.consume_input()
+    return [each.extra.decode() for each in iter(db.pgconn.notifies, None)]
+
+
 def on_asyncpg():
     async def listen():
         db, heard = await asyncpg.connect(), asyncio.Queue()
@@ -81,7 +119,9 @@ def on_asyncpg():
     return asyncio.run(listen())
 
 
-LISTENERS = [*map(on_psycopg2, (by_select, by_selector, by_loop)), on_asyncpg]
+WAITS = by_select, by_selector, by_loop, by_poll, by_epoll, partial(by_selector, kind=selectors.PollSelector)
+READS = with_a_handler, with_the_generator, with_libpq
+LISTENERS = [*map(on_psycopg2, WAITS), *map(on_psycopg, WAITS, READS), on_asyncpg]
 
 
 @pytest.mark.parametrize("listen", [*LISTENERS, on_psycopg2(by_polling)])

@@ -1,14 +1,16 @@
 """psycopg 3, sync and async."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import psycopg
 from psycopg import pq, waiting
 from psycopg.sql import Composable
 
-from indoubt.adapters.sql import hosts
+from indoubt.adapters.sql import hosts, postgres_notifications
 from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
 from indoubt.adapters.sql.postgres import PostgresSession, conninfo_of
@@ -19,11 +21,12 @@ from indoubt.adapters.sql.postgres_notifications import NOTIFICATION
 from indoubt.adapters.sql.statements import BEGIN, COMMIT, ROLLBACK, Rows, Statement, parse
 from indoubt.adapters.sql.waiting import keeping_baton, wait_async
 from indoubt.core.private_names import require
-from indoubt.runtime.patching import Patch
+from indoubt.runtime.patching import Patch, SetMethod
 from indoubt.runtime.scheduler import local
 
 _SAVEPOINT = Statement("savepoint")
 _RELEASE = Statement("release")
+_notifies = pq.PGconn.notifies
 
 
 def _rows(pgconn: Any, sql: str) -> Rows | None:
@@ -54,6 +57,8 @@ class _Line:
 class PsycopgSession(PostgresSession):
     def __init__(self, connection: Any) -> None:
         super().__init__(connection)
+        self.unheard: list[Any] = []  # notifications that we took off the socket, and the driver has yet to see
+        self.is_driver_waiting = False
         if self.is_open:
             self._identify()
 
@@ -92,6 +97,30 @@ class PsycopgSession(PostgresSession):
         if sql.startswith("ROLLBACK"):
             self.connection()._prepared.clear()
         return _rows(self.connection().pgconn, sql)
+
+    @property
+    def may_listen(self) -> bool:
+        return self.is_open and not (self.is_driver_waiting or self.is_mid_exchange)
+
+    def hear(self) -> bool:
+        self.run("")  # the answer comes after all that has been announced so far, however slow the server is
+        self.unheard.extend(iter(partial(_notifies, self.connection().pgconn), None))
+        return bool(self.unheard) or not self.is_open
+
+    def hand_over(self) -> list[Any]:
+        heard, self.unheard = self.unheard, []
+        for each in heard:
+            if handler := self.connection().pgconn.notify_handler:
+                handler(each)
+        return heard
+
+    @contextmanager
+    def driver_waiting(self) -> Iterator[None]:
+        self.is_driver_waiting = True
+        try:
+            yield
+        finally:
+            self.is_driver_waiting = False
 
     def error(self, sqlstate: str, message: str) -> Exception:
         return psycopg.errors.lookup(sqlstate)(message)
@@ -140,51 +169,48 @@ def _is_ours(session: PsycopgSession, steps: Any, options: dict[str, Any]) -> bo
 
 def _wait(hub: Hub, original: Any, connection: Any, steps: Any, *args: Any, **options: Any) -> Any:
     session = hub.session(connection, PsycopgSession)
-    if _is_ours(session, steps, options):
-        return hub.part(Locks).wait(session, steps)
+    is_ours = _is_ours(session, steps, options)
     if _is_listening(steps) and session.scheduled and session.is_open:
-        listener = _Listener(session, options)
-        hub.scheduler.wait(listener.has_heard, listener.timeout_s, NOTIFICATION, on_socket=listener.timeout_s is None)
-        if heard := listener.hand_over():
-            return heard
-    return original(connection, steps, *args, **options)
+        timeout_s = _take_timeout(options)
+        hub.scheduler.wait(session.hear, timeout_s, NOTIFICATION, on_socket=timeout_s is None)
+    if (heard := session.hand_over()) and _is_listening(steps):
+        return heard
+    with session.driver_waiting():
+        return hub.part(Locks).wait(session, steps) if is_ours else original(connection, steps, *args, **options)
+
+
+async def _wait_async(hub: Hub, original: Any, connection: Any, steps: Any, *args: Any, **options: Any) -> Any:
+    session = hub.session(connection, PsycopgSession)
+    is_ours = _is_ours(session, steps, options)
+    is_timed = _is_listening(steps) and options.get("timeout", options.get("interval")) is not None
+    if is_timed and session.scheduled and session.is_open and hub.scheduler.in_round:
+        await wait_async(hub.scheduler, session.hear, _take_timeout(options), NOTIFICATION)
+    if (heard := session.hand_over()) and _is_listening(steps):
+        return heard
+    with session.driver_waiting():
+        if is_ours:
+            return await hub.part(Locks).wait_async(session, steps)
+        return await original(connection, steps, *args, **options)
 
 
 def _is_listening(steps: Any) -> bool:
     return getattr(steps, "__name__", "") == "notifies"
 
 
-class _Listener:
+def _take_timeout(options: dict[str, Any]) -> float | None:
     """For a wait in the scheduler. The driver's is in C, and its deadline on a clock that would stand still."""
-
-    def __init__(self, session: PsycopgSession, options: dict[str, Any]) -> None:
-        limit = "timeout" if "timeout" in options else "interval"  # older versions have only the second
-        self.timeout_s, options[limit] = options.get(limit), 0
-        self._session, self._pgconn = session, session.connection().pgconn
-        self._heard: list[Any] = []
-
-    def has_heard(self) -> bool:
-        self._session.run("")  # the answer comes after all that has been announced so far, however slow the server is
-        self._heard.extend(iter(self._pgconn.notifies, None))
-        return bool(self._heard) or not self._session.is_open
-
-    def hand_over(self) -> list[Any]:
-        for each in self._heard if self._pgconn.notify_handler else ():
-            self._pgconn.notify_handler(each)
-        return self._heard
+    limit = "timeout" if "timeout" in options else "interval"  # older versions have only the second
+    timeout_s: float | None = options.get(limit)
+    options[limit] = 0
+    return timeout_s
 
 
-async def _wait_async(hub: Hub, original: Any, connection: Any, steps: Any, *args: Any, **options: Any) -> Any:
-    session = hub.session(connection, PsycopgSession)
-    if _is_ours(session, steps, options):
-        return await hub.part(Locks).wait_async(session, steps)
-    is_timed = _is_listening(steps) and options.get("timeout", options.get("interval")) is not None
-    if is_timed and session.scheduled and session.is_open and hub.scheduler.in_round:
-        listener = _Listener(session, options)
-        await wait_async(hub.scheduler, listener.has_heard, listener.timeout_s, NOTIFICATION)
-        if heard := listener.hand_over():
-            return heard
-    return await original(connection, steps, *args, **options)
+def _next_notification(pgconn: Any) -> Any:
+    """For code that reads libpq's connection itself."""
+    for each in Hub.current.sessions() if Hub.current and local.actor else ():
+        if isinstance(each, PsycopgSession) and each.unheard and each.connection().pgconn is pgconn:
+            return each.unheard.pop(0)
+    return _notifies(pgconn)
 
 
 def _connecting(blocking: Callable[..., Any]) -> Callable[..., Any]:
@@ -328,6 +354,9 @@ def patches(library: Any) -> list[Patch]:
     require(library, "BaseConnection._prepared", "_preparing.PrepareManager._to_flush")
     require(library, "Transaction._outer_transaction")
     found: list[Patch] = [
+        *postgres_notifications.in_system_calls(),
+        postgres_notifications.in_selectors(),
+        SetMethod(pq.PGconn, notifies=_next_notification),
         hook(psycopg.BaseConnection, "__init__", _made),
         hook(library.connection, "conninfo_attempts", _check_hosts),
         hook(library.connection_async, "conninfo_attempts_async", _check_hosts),

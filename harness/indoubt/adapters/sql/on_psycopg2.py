@@ -300,7 +300,7 @@ class _Callback:
 def patches(library: Any) -> list[Patch]:
     return [
         _Callback(),
-        postgres_notifications.in_select(),
+        *postgres_notifications.in_system_calls(),
         postgres_notifications.in_selectors(),
         hook(library, "_connect", _connect),
         SetMethod(
