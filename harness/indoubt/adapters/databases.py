@@ -43,7 +43,8 @@ class Databases(Hub):
         for session in self.sessions():
             session.leftovers.end_round(self._memory, is_rebuilt=self._is_rebuilt())
         super().end_round(crashed=crashed)
-        lent_sessions.mend(self._memory)
+        if self.failed:
+            lent_sessions.mend(self._memory)
 
     @contextmanager
     def installed(self) -> Iterator[None]:

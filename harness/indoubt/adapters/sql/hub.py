@@ -40,6 +40,7 @@ class Hub:
         self.scheduler, self.points, self._real_rows = scheduler, points, real_rows
         self.libraries: list[Any] = []  # our `on_*` modules that are in force
         self.in_child = False
+        self.failed: list[Session] = []  # those on which a statement of a job has failed in this round
         self._sessions: dict[int, Session] = {}
         self._parts: dict[Callable[..., Any], Any] = {}
         self._refusal: str | None = None
@@ -154,6 +155,7 @@ class Hub:
 
     def _fail(self, session: Session, statement: Statement) -> Exception:
         """Leaves the connection as an I/O error in the statement would, and returns that error."""
+        self.failed.append(session)
         # A transaction that another job has open on a shared connection is not the one that fails.
         if session.is_open and self._is_free(session) and not session.commits_now:
             session.user = attempt = self.attempt()
@@ -210,6 +212,8 @@ class Hub:
             ok = True
         finally:
             session.sending = False
+            if attempt and not ok:
+                self.failed.append(session)
             session.after(statement, attempt, ok=ok)
 
     def take_turn(self, session: Session) -> None:
@@ -238,6 +242,7 @@ class Hub:
     # Rounds.
 
     def begin_round(self) -> None:
+        self.failed.clear()
         for session in self._sessions.values():
             session.begin_round()
         for library in self.libraries:
