@@ -44,7 +44,7 @@ class Databases(Hub):
             session.leftovers.end_round(self._memory, is_rebuilt=self._is_rebuilt())
         super().end_round(crashed=crashed)
         if self.failed:
-            lent_sessions.mend(self._memory)
+            lent_sessions.mend(self, self._memory)
 
     @contextmanager
     def installed(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from sqlalchemy import orm
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 
+from indoubt.core import blind_spots
 from indoubt.core.history import Local
 
 POSTGRES = "PGHOST" in os.environ
@@ -172,3 +173,49 @@ def test_a_store_error_undoes_the_transaction(engine, world, joined, point):
         world.inject(f"sql.{point}:store_error")
         world.run(job)
         assert count(connection) == 2
+
+
+def by_flush(session):
+    session.add(Mail())
+    session.commit()
+
+
+def by_statement(session):
+    session.execute(sa.insert(Mail))
+    session.commit()
+
+
+@pytest.mark.parametrize("point", ["insert", "commit"])
+@pytest.mark.parametrize("save", [by_flush, by_statement])
+def test_a_lent_session_is_rolled_back_for_the_retry(engine, world, save, point):
+    world.inject(f"sql.{point}#1:store_error")
+    with orm.Session(engine) as session:
+        world.run(save, session)
+    assert (count(engine), blind_spots.recorded()) == (1, [])
+
+
+@pytest.mark.parametrize("point", ["insert", "commit"])
+def test_a_lent_session_with_tasks(engine, async_engine, world, point):
+    async def job():
+        await session.run_sync(by_flush)
+
+    session = AsyncSession(async_engine)
+    world.inject(f"sql.{point}#1:store_error")
+    world.run(job)
+    assert (count(engine), blind_spots.recorded()) == (1, [])
+
+
+class Worker:
+    def __init__(self, session):
+        self.session = session
+
+    def work(self):
+        by_flush(self.session)
+
+
+@pytest.mark.fails_with("PendingRollbackError")
+def test_a_session_that_the_application_keeps_is_not(engine, world):
+    world.inject("sql.insert#1:store_error")
+    with orm.Session(engine) as session:
+        worker = Worker(session)
+        world.run(worker.work)

@@ -159,6 +159,10 @@ class PostgresSession(Session):
         return self.status in (IN_TRANSACTION, IN_ERROR)
 
     @property
+    def is_aborted(self) -> bool:
+        return self.is_open and self.status == IN_ERROR
+
+    @property
     def is_mid_exchange(self) -> bool:
         return self.status == ACTIVE
 

@@ -102,6 +102,11 @@ class Session(ABC):
     @abstractmethod
     def revive(self, keepsake: Any) -> None: ...
 
+    @property
+    def is_aborted(self) -> bool:
+        """Whether its transaction refuses every statement until it is rolled back."""
+        return False
+
     def has_written(self) -> bool:
         return self.in_transaction
 
