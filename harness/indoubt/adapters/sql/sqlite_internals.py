@@ -3,6 +3,7 @@
 import _sqlite3
 import ctypes
 import sqlite3
+from contextlib import closing
 from functools import cache
 from typing import Any
 
@@ -66,9 +67,10 @@ class _WorldsClock:
 
 
 def clock_patches() -> list[Patch]:
-    find = _function("sqlite3_vfs_find", ctypes.POINTER(_Vfs), ctypes.c_char_p)
-    vfs = find and find(None)
-    return [_WorldsClock(vfs.contents)] if vfs and vfs.contents.version >= 2 else []
+    """Some builds of Python hide `sqlite3_vfs_find`, but the default one is the first field of any connection."""
+    with closing(connect(":memory:")) as connection:
+        vfs = _Vfs.from_address(ctypes.cast(_handle(connection), ctypes.POINTER(ctypes.c_size_t))[0])
+    return [_WorldsClock(vfs)] if vfs.version >= 2 else []
 
 
 def is_reading(connection: sqlite3.Connection) -> bool:
