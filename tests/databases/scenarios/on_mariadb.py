@@ -273,6 +273,8 @@ def test_an_unbuffered_cursor_waits_for_a_lock(world):
     ("sql", "outcome"),
     [
         ("SELECT SLEEP(10)", ([0], 10)),
+        ("SELECT SLEEP(id * 3) FROM claims", ([0, 0], 9)),
+        ("SELECT SLEEP(10) FROM sent", ([], 0)),
         ("SELECT SLEEP(600)", (1969, 20)),
         ("SET STATEMENT max_statement_time = 5 FOR SELECT SLEEP(10)", (1969, 5)),
         ("UPDATE claims SET n = 9", (1969, 20)),

@@ -19,6 +19,7 @@ from indoubt.adapters.sql.sessions import Nap, Session
 from indoubt.adapters.sql.statements import STATEMENT_TIME, Rows, Statement
 from indoubt.adapters.sql.waiting import keeping_baton
 
+SLEPT = "@indoubt_slept"
 _COMMIT_IMPLICITLY = ("create", "alter", "drop", "rename", "lock", "grant", "revoke", "analyze", "optimize")
 _TEMPORARY = re.compile(r"\w+ (or replace )?temporary\b", re.IGNORECASE)
 _SETTINGS = "'sql_mode', 'time_zone', 'tx_isolation', 'transaction_isolation', 'foreign_key_checks', 'autocommit'"
@@ -60,7 +61,7 @@ class MysqlSession(Session):
         self.holds_names = self.holds_tables = False
         self.wrote = False
         self._begun = self._implied = False  # by BEGIN; by a statement while autocommit is off
-        self.napping: Nap | None = None  # for the statement on its way
+        self.sleeper: Statement | None = None  # the statement on its way, if it counts its sleeps
         self.results: deque[Any] = deque()  # of the last text, read but not yet asked for. The last may be an error
         self.leftovers = MysqlLeftovers(self)
         self._bodies: dict[str, str] = {}  # of procedures
@@ -143,7 +144,12 @@ class MysqlSession(Session):
         return rows or []
 
     def nap(self) -> Nap | None:
-        return self.napping
+        if self.sleeper is None or not (rows := self.ask(f"SELECT {SLEPT} + 0e0, {SLEPT} := NULL")):
+            return None
+        if (slept_s := float(rows[0][0])) < (limit_s := self.time_limit_s(self.sleeper)):
+            return Nap(slept_s)
+        hides_errors = self.sleeper.detail.lower().startswith("do")
+        return Nap(limit_s, None if hides_errors else self.interrupted())
 
     def time_limit_s(self, statement: Statement) -> float:
         """`max_statement_time`. Asked only once a statement sleeps or waits, which is all the time that it can take."""
@@ -155,7 +161,7 @@ class MysqlSession(Session):
         return self.operational_error(1969, "Query execution was interrupted (max_statement_time exceeded)")
 
     def after(self, statement: Statement, attempt: object, *, ok: bool) -> None:
-        self.napping = None
+        self.sleeper = None
         if not statement.is_single and self.is_open:  # it may have begun or ended a transaction
             self.ask_state()
             self.wrote = self.wrote and self.in_transaction

@@ -8,7 +8,7 @@ from typing import Any
 
 from indoubt.adapters.sql.hooks import hook
 from indoubt.adapters.sql.hub import Hub
-from indoubt.adapters.sql.mysql import MysqlSession
+from indoubt.adapters.sql.mysql import SLEPT, MysqlSession
 from indoubt.adapters.sql.mysql_clock import on_worlds_time
 from indoubt.adapters.sql.mysql_locks import Locks
 from indoubt.adapters.sql.mysql_resending import Sending
@@ -124,6 +124,8 @@ def _send(hub: Hub, session: MysqlSession, statement: Statement, sql: str, sendi
     locks, clock = hub.part(Locks), hub.scheduler.clock
 
     def act() -> None:
+        if session.sleeper:
+            session.ask(f"SET {SLEPT} = 0e0")
         with keeping_baton():
             sending.send(sql, may_wait=partial(locks.may_be_held, session), refuse=hub.refuse)
 
