@@ -246,6 +246,8 @@ def test_an_idle_transaction_ends_in_the_worlds_time_alone(admin, world, driver,
                 ask("COMMIT")
             except (psycopg.Error, psycopg2.Error, asyncpg.PostgresError) as error:
                 assert "idle-in-transaction timeout" in str(error)
+                with pytest.raises(Exception, match=r"closed|lost"):
+                    ask("SELECT 1")
                 return False
             return True
 

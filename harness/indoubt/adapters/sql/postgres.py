@@ -181,7 +181,7 @@ class PostgresSession(Session):
         return left_s if self.in_transaction and not self.is_mid_exchange else math.inf
 
     def end_if_idle_too_long(self) -> None:
-        """The server would hang up. We roll back, since the connection may be one that later runs need."""
+        """The server would hang up. We do so only to a job's own connection, since later runs need any other."""
         if self.idle_left_s > 0 or Hub.current is None:
             return
         Hub.current.session_of(self.connection())  # in a child, this may be its first use
@@ -196,10 +196,12 @@ class PostgresSession(Session):
 
     def _report_cut(self, statement: Statement) -> None:
         self._was_cut_off = False
-        if not statement.ends:
+        if self.is_jobs_own:
+            self.run("SELECT pg_terminate_backend(pg_backend_pid())")
+        elif not statement.ends:
             self.fail_write()
             super().after(statement, self.user, ok=False)
-        if not (statement.ends and statement.verb == "rollback"):
+        if self.is_jobs_own or not (statement.ends and statement.verb == "rollback"):
             raise self.error("25P03", "terminating connection due to idle-in-transaction timeout")
 
     def _may_meet_a_lock(self) -> bool:
