@@ -23,6 +23,13 @@ CREATE TABLE stamped (id int, at timestamptz);
 CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.at = now(); RETURN NEW; END';
 CREATE TRIGGER stamping BEFORE UPDATE ON stamped FOR EACH ROW EXECUTE FUNCTION stamp();
 CREATE VIEW overdue AS SELECT * FROM leases WHERE taken < now();
+CREATE VIEW counted AS SELECT count(*) FROM overdue;
+CREATE FUNCTION tally() RETURNS bigint LANGUAGE sql AS 'SELECT * FROM counted';
+CREATE FUNCTION today() RETURNS date RETURN now()::date;
+CREATE TABLE offers (ends timestamptz CHECK (ends > now()));
+CREATE TABLE grants (ends date);
+ALTER TABLE grants ENABLE ROW LEVEL SECURITY;
+CREATE POLICY live ON grants USING (ends > today());
 """
 
 
@@ -153,6 +160,10 @@ def test_the_schema_keeps_the_real_clock(admin, world):
         ("SELECT * FROM stamped FOR UPDATE", []),
         ("UPDATE stamped SET id = 2", ["the trigger stamping on stamped"]),
         ("SELECT * FROM overdue", ["the view overdue"]),
+        ("SELECT tally()", ["the function tally"]),
+        ("SELECT * FROM grants", ["a policy on grants"]),
+        ("SELECT * FROM offers", []),
+        ("INSERT INTO offers VALUES (NULL)", ["a check on offers"]),
         ("DO $$ BEGIN PERFORM now(); END $$", ["a DO block"]),
         ("DO $$ BEGIN PERFORM pg_sleep(0); END $$", ["a DO block"]),
         ("INSERT INTO leases (id) SELECT 1 UNION SELECT 2", ["a column's default"]),

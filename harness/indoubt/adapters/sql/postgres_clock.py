@@ -34,18 +34,32 @@ _DEFINES = re.compile(rf"(^|;)\s*({'|'.join(_CHANGES_SCHEMA)})\b", re.IGNORECASE
 _TREE = "':funcid (1299|2647|2648|2649) |SQLVALUEFUNCTION :op [0-8] '"
 _USES_CLOCK = f"{CLOCK}|pg_sleep"
 _SURVEY = f"""
-WITH defaults AS (SELECT adrelid, adnum, pg_get_expr(adbin, 0) AS sql FROM pg_attrdef WHERE adbin::text ~ {_TREE}),
-functions AS (SELECT oid, proname FROM pg_proc WHERE oid >= {FIRST_USERS_OID} AND prosrc ~* '\\m({_USES_CLOCK})')
+WITH RECURSIVE
+defaults AS (SELECT adrelid, adnum, pg_get_expr(adbin, 0) AS sql FROM pg_attrdef WHERE adbin::text ~ {_TREE}),
+code AS (
+    SELECT 'function' AS kind, oid, proname AS name, prosrc AS source, CASE WHEN prosrc = '' THEN p::text END AS tree
+    FROM pg_proc p WHERE oid >= {FIRST_USERS_OID}
+    UNION ALL SELECT 'view', ev_class, relname, '', ev_action::text
+    FROM pg_rewrite r JOIN pg_class c ON c.oid = ev_class WHERE r.oid >= {FIRST_USERS_OID} AND relkind = 'v'
+    UNION ALL SELECT 'policy', p.oid, relname, '', concat(polqual, polwithcheck)
+    FROM pg_policy p JOIN pg_class c ON c.oid = polrelid WHERE relrowsecurity
+    UNION ALL SELECT 'check', k.oid, relname, '', conbin::text FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid
+    WHERE k.oid >= {FIRST_USERS_OID} AND contype = 'c'
+),
+readers AS (
+    SELECT kind, oid, name FROM code WHERE source ~* '\\m({_USES_CLOCK})' OR tree ~ {_TREE}
+    UNION SELECT code.kind, code.oid, code.name FROM code JOIN readers r ON r.kind IN ('function', 'view')
+    AND (tree ~ (':(funcid|relid) ' || r.oid || ' ')
+        OR source ~* ('\\m' || regexp_replace(r.name, '\\W', '.', 'g') || '\\M'))
+)
 SELECT 'column', relname::text, attrelid::text, attname::text, coalesce(sql, ''), attnum::int
 FROM pg_attribute JOIN pg_class ON oid = attrelid LEFT JOIN defaults ON (adrelid, adnum) = (attrelid, attnum)
 WHERE attrelid = ANY (ARRAY(SELECT adrelid FROM defaults)) AND attnum > 0 AND NOT attisdropped
-UNION ALL SELECT 'function', proname::text, '', '', '', 0 FROM functions
-UNION ALL SELECT 'view', relname::text, '', '', '', 0 FROM pg_rewrite r JOIN pg_class c ON c.oid = ev_class
-WHERE r.oid >= {FIRST_USERS_OID} AND relkind = 'v' AND ev_action::text ~ {_TREE}
+UNION ALL SELECT kind, name::text, '', '', '', 0 FROM readers
 UNION ALL SELECT 'trigger', relname::text, '', tgname::text, '', tgtype::int
-FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid JOIN functions f ON f.oid = tgfoid WHERE tgenabled <> 'D'
-UNION ALL SELECT 'default', relname::text, '', proname::text, '', 0 FROM pg_attrdef d JOIN pg_class c ON c.oid = adrelid
-JOIN functions f ON strpos(adbin::text, ':funcid ' || f.oid || ' ') > 0
+FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid JOIN readers f ON f.oid = tgfoid WHERE tgenabled <> 'D'
+UNION ALL SELECT 'default', relname::text, '', name::text, '', 0 FROM pg_attrdef d JOIN pg_class c ON c.oid = adrelid
+JOIN readers f ON strpos(adbin::text, ':funcid ' || f.oid || ' ') > 0
 ORDER BY 6
 """
 _TRIGGER_BITS = {"insert": 4, "delete": 8, "update": 16}
@@ -69,6 +83,10 @@ class _Schema:
                 schema.unseen.update({(verb, name): f"the trigger {part} on {name}" for verb in verbs})
             elif kind == "default":
                 schema.unseen["insert", name] = f"the function {part}, in a default of {name},"
+            elif kind == "check":
+                schema.unseen.update({(verb, name): f"a check on {name}" for verb in ("insert", "update")})
+            elif kind == "policy":
+                schema.unseen["view", name] = f"a policy on {name}"
             else:
                 schema.unseen[kind, name] = f"the {kind} {name}"
         return schema
