@@ -51,7 +51,7 @@ def stamped(db):
 def fixed(db):
     steps = range(1, 400)
     worked_out = [LONG_AGO + timedelta(seconds=each * 100_003.25) for each in steps]
-    make(db, "history", worked_out=worked_out, serial=[each * 10_000_019 for each in steps])
+    make(db, "history", seen=worked_out, serial=[each * 10_000_019 for each in steps])
 
 
 @pytest.mark.parametrize(

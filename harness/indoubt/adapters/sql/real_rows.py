@@ -81,7 +81,7 @@ class RealRows:
         if abs(real.time() - (worlds_s := self._clock.wall())) < 60:
             return
         for (table, column), values in _values_like_times(session, columns).items():
-            if real_times.are_among(values, table, column, worlds_s, is_arranged=_words(table) <= self._arranged):
+            if real_times.are_among(values, table, worlds_s, is_arranged=_words(table) <= self._arranged):
                 self._found.columns.add((table, column))
         for use, name, text in session.definitions() if self._found.columns else ():
             self._found.behind[use, name.lower()] |= _words(text)

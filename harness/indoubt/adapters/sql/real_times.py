@@ -32,7 +32,7 @@ _READS_CLOCK = re.compile(
 )
 
 
-def are_among(values: list[str], table: str, column: str, worlds_s: float, *, is_arranged: bool) -> bool:
+def are_among(values: list[str], table: str, worlds_s: float, *, is_arranged: bool) -> bool:
     """With `is_arranged`, the test has written to the table too, by the world's clock."""
     real_s = real.time()
     numbers = [each for each in map(_as_number, values) if each and not _is_typed(each)]
@@ -44,9 +44,9 @@ def are_among(values: list[str], table: str, column: str, worlds_s: float, *, is
         return True
     if is_arranged:
         times = [each for each in times if _is_odd(each) and abs(each - worlds_s) > _NEAR_S]
-    if any(map(_is_odd, times)) and _is_seeded_from(_READS_CLOCK, table, column):
+    if any(map(_is_odd, times)) and _is_seeded_from(_READS_CLOCK, table):
         return True
-    return any(each % _DAY_S == 0 for each in times) and _is_seeded_from(_READS_TODAY, table, column)
+    return any(each % _DAY_S == 0 for each in times) and _is_seeded_from(_READS_TODAY, table)
 
 
 def _is_odd(time_s: float, step_s: int = _ZONE_STEP_S) -> bool:
@@ -74,9 +74,9 @@ def _started_s() -> float:
     return record.created - record.relativeCreated / 1000
 
 
-def _is_seeded_from(clock: re.Pattern[str], table: str, column: str) -> bool:
-    names = re.compile(rf"\b({re.escape(table.lower())}|{re.escape(column.lower())})\b")
-    return any(names.search(each) and clock.search(each) for each in users_source.set_ups())
+def _is_seeded_from(clock: re.Pattern[str], table: str) -> bool:
+    stem = re.sub(r".*_(?=.)|(?<=..)(ies|es|s)$", "", table.lower())  # which a model's name has too
+    return any(stem in each and clock.search(each) for each in users_source.set_ups())
 
 
 def _as_number(value: str) -> float | None:

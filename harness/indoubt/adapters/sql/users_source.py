@@ -27,9 +27,14 @@ def _set_ups_in(text: str) -> list[str]:
     except (SyntaxError, ValueError):
         return []
     members = [member for node in body if isinstance(node, ast.ClassDef) for member in node.body]
-    parts = [(node, ast.unparse(node)) for node in (*body, *members)]
+    lines = text.split("\n")
+    parts = [(node, "\n".join(lines[_first_line(node) - 1 : node.end_lineno])) for node in (*body, *members)]
     named = {name: part for node, part in parts[: len(body)] for name in _names_bound_by(node)}
     return [_with_what_it_names(part, named) for node, part in parts if _is_set_up(node, part)]
+
+
+def _first_line(node: ast.stmt) -> int:
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
 
 
 def _is_set_up(node: ast.stmt, part: str) -> bool:
