@@ -5,7 +5,7 @@ from searching import results_of
 
 def test_a_blind_spot_appears_only_when_a_job_used_the_thing(tmp_path):
     results = results_of(Path(__file__).parent / "programs" / "unseen.py", tmp_path)
-    assert len(results) >= 7  # one more from Python 3.13 on
+    assert len(results) >= 8  # one more from Python 3.13 on
     for name, result in results.items():
         assert result.outcome == "passed", result.text
         assert ([spot["kind"] for spot in result.data["blind_spots"]] or ["none"]) == [name.rpartition("__")[2]], name

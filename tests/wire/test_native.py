@@ -200,7 +200,7 @@ def test_a_grpc_server_on_this_machine_is_reached_and_told_the_timeout_whatever_
     target = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
     server.start()
     try:
-        with indoubt.World() as world:
+        with pytest.warns(UserWarning, match="a job used gRPC"), indoubt.World() as world:
             world.run(time.sleep, 86_400)
             for use in (on_channel, on_async_channel):
                 left_s = world.run(use, target, lambda channel: channel.unary_unary("/a/B")(b"", timeout=600))

@@ -1,6 +1,8 @@
 import dbm.dumb
 import shelve
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES
+from types import ModuleType
 from unittest import mock
 
 import pytest
@@ -50,6 +52,18 @@ if sys.version_info >= (3, 13):
 def test_store_that_only_the_test_uses__none(world, tmp_path):
     Notes(tmp_path / "notes").save()
     run(world, int)
+
+
+DRIVER = sys.modules["fastdb"] = ModuleType("fastdb")
+DRIVER.__file__ = f"site-packages/fastdb{EXTENSION_SUFFIXES[0]}"
+DRIVER.Cursor = type("Cursor", (list,), {"execute": list.append, "__module__": "fastdb"})  # its method is compiled
+
+
+@explore
+def test_driver_written_in_c__store(world):
+    cursor = DRIVER.Cursor()
+    run(world, lambda: cursor.execute("UPDATE orders"))
+    assert "UPDATE orders" in cursor
 
 
 @explore

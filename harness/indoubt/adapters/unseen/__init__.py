@@ -18,19 +18,13 @@ _LIBRARIES: dict[str, Callable[[str, ModuleType], list[Patch]]] = {
 
 @contextmanager
 def noticing(watcher: Watcher) -> Iterator[None]:
-    with ExitStack() as undo:
-
-        def hook(name: str) -> None:
-            if isinstance(library := sys.modules.get(name), ModuleType):
-                undo.enter_context(applied(_patches_for(name, library)))
-
+    with watcher.undo as undo:
         watchers.append(watcher)
         undo.callback(watchers.pop)
-        for name in _LIBRARIES.keys() & sys.modules.keys():
-            hook(name)
-        undo.enter_context(after_import(_LIBRARIES, hook))
+        found = [patch for name in _LIBRARIES.keys() & sys.modules.keys() for patch in _patches_of(name)]
+        undo.enter_context(applied([*found, *c_drivers.patches()]))
+        undo.enter_context(after_import(_LIBRARIES, lambda name: _hook(name, undo)))
         undo.enter_context(registries.watching_those_named())
-        undo.enter_context(c_drivers.watching())
         mocks.note_those_in_place()
         yield
 
@@ -38,6 +32,14 @@ def noticing(watcher: Watcher) -> Iterator[None]:
 def noticing_startups() -> AbstractContextManager[None]:
     """For a fixture of a wider scope, which is set up before the world opens."""
     return nullcontext() if watchers else noticing(Watcher(is_in_job=lambda: False, progress=lambda: 0))
+
+
+def _hook(name: str, undo: ExitStack) -> None:
+    undo.enter_context(applied(_patches_of(name)))
+
+
+def _patches_of(name: str) -> list[Patch]:
+    return _patches_for(name, library) if isinstance(library := sys.modules.get(name), ModuleType) else []
 
 
 @cache

@@ -1,31 +1,23 @@
 """Drivers written in C, whose sockets and files Python never sees. They are known by the names of their methods."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache, partial
 from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader
 from types import FunctionType, ModuleType
 from typing import Any
 
 from indoubt.adapters.unseen import stores
-from indoubt.adapters.unseen.watching import watched
+from indoubt.adapters.unseen.watching import watched, watchers
 from indoubt.process.memory import owners
 from indoubt.runtime.patching import Patch, SetMethod, Wrap, applied
 
 _HOOKED = ("sqlite3", "psycopg2", "psycopg_binary", "psycopg_c", "asyncpg", "MySQLdb")
 _CLASSES, _METHODS = ("Cursor", "Connection", "Producer"), {"execute", "executemany", "produce"}
 _EXTENSIONS = tuple(EXTENSION_SUFFIXES)
-_open: list[ExitStack] = []
 
 
-@contextmanager
-def watching() -> Iterator[None]:
-    with ExitStack() as undo:
-        undo.enter_context(applied([_LOADING, *_patches_of_those_imported(len(sys.modules))]))
-        _open.append(undo)
-        undo.callback(_open.pop)
-        yield
+def patches() -> list[Patch]:
+    return [_LOADING, *_patches_of_those_imported(len(sys.modules))]
 
 
 @lru_cache(maxsize=1)
@@ -60,8 +52,8 @@ def _patch(cls: type, library: str) -> Patch:
 def _loading(original: Any) -> Any:
     def exec_module(loader: ExtensionFileLoader, module: ModuleType) -> None:
         original(loader, module)
-        if _open:
-            _open[-1].enter_context(applied(_patches(owners.attributes_of(module))))
+        if watchers:
+            watchers[-1].undo.enter_context(applied(_patches(owners.attributes_of(module))))
 
     return exec_module
 

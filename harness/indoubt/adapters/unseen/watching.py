@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
@@ -21,6 +21,7 @@ class Watcher:
     is_in_job: Callable[[], bool]
     progress: Callable[[], int]  # it grows whenever the job reaches the world
     doubles: dict[int, tuple[Any, str]] = field(default_factory=dict)  # by id: a mock, and what it stands in for
+    undo: ExitStack = field(default_factory=ExitStack)  # it unwinds when the watching ends
 
 
 watchers: list[Watcher] = []  # the open world's
