@@ -6,6 +6,7 @@ import psycopg
 import pytest
 from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
+from indoubt.core import blind_spots
 from indoubt.core.history import Local
 
 race = pytest.mark.explore(max_faults=1, only=["switch"])
@@ -336,7 +337,17 @@ def test_a_failed_write_aborts_its_transaction(db, world):
 
     world.inject("sql.insert#2:store_error")
     world.run(job, attempts=1)
-    assert ids(db) == []
+    assert (ids(db), blind_spots.recorded()) == ([], [])
+
+
+def test_a_fixtures_connection_that_is_left_aborted_is_a_blind_spot(db, world):
+    def job():
+        with pytest.raises(psycopg.errors.IoError):
+            db.execute("INSERT INTO sent VALUES (1)")
+
+    world.inject("sql.insert#1:store_error")
+    world.run(job)
+    assert ["in need of a rollback" in spot.what for spot in blind_spots.recorded()] == [True]
 
 
 @pytest.mark.parametrize("job", [two_writes, two_blocks])

@@ -19,9 +19,15 @@ _REMEDY = "If each attempt would have its own in production, give it its own her
 
 
 def mend(hub: Hub, memory: Memory) -> None:
-    if (orm := sys.modules.get("sqlalchemy.orm")) is None:
-        return
     held = memory.held_by_test()
+    if orm := sys.modules.get("sqlalchemy.orm"):
+        _mend_orm_sessions(hub, orm, held)
+    # A bare connection is as likely to be a worker's only one, and a job that leaves it aborted then has a bug.
+    if any(own.is_aborted and own.connection() is each for own in hub.failed for each in held):
+        blind_spots.record("store", _WHAT, _REMEDY)
+
+
+def _mend_orm_sessions(hub: Hub, orm: Any, held: list[Any]) -> None:
     inside = _inside_applications_objects(held)
     for each in {id(each): each for each in (*held, *inside.values())}.values():
         session = owners.attributes_of(each).get("sync_session", each)
