@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from indoubt.adapters import lifespans
 from indoubt.adapters.databases import Databases
@@ -40,6 +40,16 @@ from indoubt.state.run_state import Halt, RunState
 
 __tracebackhide__ = True  # a job's own exception passes through here
 _Result = TypeVar("_Result")
+
+
+class Ending(NamedTuple):
+    run: "Run"
+    verdict: Verdict | None  # None if the test's own error is all that there is to report
+    error: BaseException | None
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.verdict is None or self.error or self.verdict.error or self.verdict.violations)
 
 
 class Run:

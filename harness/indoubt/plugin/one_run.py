@@ -14,7 +14,7 @@ from indoubt.core.errors import GaveUp, UsageError
 from indoubt.core.history import Attempt
 from indoubt.core.places import raised_at
 from indoubt.core.verdict import Forks, Plan, Verdict
-from indoubt.engine.run import Run
+from indoubt.engine.run import Ending, Run
 from indoubt.plugin import contracts, internals, subtests
 from indoubt.plugin.names import IN_USE
 from indoubt.plugin.options import settings_of
@@ -88,18 +88,10 @@ def opened_world(item: pytest.Item) -> Iterator[World]:
 def conclude(item: pytest.Item, error: BaseException | None) -> None:
     __tracebackhide__ = True
     assignment = item.stash[ASSIGNMENT]
-    error = error or internals.take_unittest_error(item)
-    verdict = _verdict(assignment, error)
-    for _ in range(_MOST_REHEARSALS if assignment.judge is None else 0):
-        if not verdict.again:
-            break
-        # An injected crash came in another attempt than the one that was forked.
-        assignment.plan, error = replace(assignment.plan, forks=verdict.forks), None
-        try:
-            internals.run_body_afresh(item)
-        except BaseException as raised:
-            error = raised
-        verdict = _verdict(assignment, error := error or internals.take_unittest_error(item))
+    if assignment.run and assignment.run.state.services.replay and not assignment.plan.schedule:
+        verdict, error = _ending_of_replay(item, error)
+    else:
+        verdict, error = _ending(item, error)
     if assignment.judge:
         assignment.judge(verdict)
         return
@@ -108,6 +100,62 @@ def conclude(item: pytest.Item, error: BaseException | None) -> None:
 
         assignment.suggested = lines_for(assignment.run.state, verdict)
     _report(item, verdict, error)
+
+
+def _ending(item: pytest.Item, error: BaseException | None) -> tuple[Verdict, BaseException | None]:
+    __tracebackhide__ = True
+    assignment = item.stash[ASSIGNMENT]
+    verdict = _verdict(assignment, error := error or internals.take_unittest_error(item))
+    for _ in range(_MOST_REHEARSALS if assignment.judge is None else 0):
+        if not verdict.again:
+            break
+        # An injected crash came in another attempt than the one that was forked.
+        assignment.plan = replace(assignment.plan, forks=verdict.forks)
+        verdict = _verdict(assignment, error := _run_again(item) or internals.take_unittest_error(item))
+    return verdict, error
+
+
+def _run_again(item: pytest.Item) -> BaseException | None:
+    try:
+        internals.run_body_afresh(item)
+    except BaseException as raised:
+        return raised
+    return None
+
+
+def _ending_of_replay(item: pytest.Item, error: BaseException | None) -> tuple[Verdict, BaseException | None]:
+    """If it differs, the test is run again, to learn whether redaction is the cause."""
+    from indoubt.replay.hidden.endings import reconsidered
+
+    __tracebackhide__ = True
+    assignment = item.stash[ASSIGNMENT]
+
+    def ended(error: BaseException | None, caught: type[BaseException]) -> Ending:
+        __tracebackhide__ = True
+        if (run := assignment.run) is None:  # a fixture has failed
+            return Ending(first.run, None, error)
+        try:
+            verdict, error = _ending(item, error)
+        except caught as raised:
+            return Ending(assignment.run or run, None, raised)
+        return Ending(assignment.run or run, verdict, error)
+
+    def forget_run() -> None:
+        """What it has left in memory goes when its world closes."""
+        if assignment.run:
+            assignment.run.state.again = True
+
+    def again() -> Ending:
+        forget_run()
+        return ended(_run_again(item), BaseException)
+
+    _, verdict, error = reconsidered(first := ended(error, Exception), again)
+    if assignment.run is not first.run:
+        forget_run()
+    if verdict is None:
+        assert error is not None
+        raise error
+    return verdict, error
 
 
 def _verdict(assignment: Assignment, error: BaseException | None) -> Verdict:

@@ -5,7 +5,7 @@ told, and it may send notices and undo its work. It may not repeat an effect, or
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -24,6 +24,11 @@ class Finding:
     message: str
     differences: tuple[Difference, ...] = ()
     deeds: tuple[Deed, ...] = ()
+    number: int = 0  # of the recorded call that is lost or changed
+
+
+def changed(kind: str, number: int, differences: Iterable[Difference]) -> str:
+    return f"{kind} differs from call {number} of the recording: {'; '.join(map(str, differences))}"
 
 
 class Comparison:
@@ -89,7 +94,7 @@ class Comparison:
         for deed in self._missing:
             if not self._case.faulted or (deed.stands and not deed.draft):
                 message = f"{deed}, call {deed.number} of the recording, did not happen{untold}"
-                yield Finding("lost-effect", deed.kind, message)
+                yield Finding("lost-effect", deed.kind, message, number=deed.number)
 
     def _repeats(self, may_repeat: Callable[[Deed], bool]) -> Iterator[Finding]:
         if not self._extra:
@@ -122,10 +127,8 @@ class Comparison:
                 recorded, found = min(((each, self.differences(each, now)) for each in alike), key=lambda e: len(e[1]))
                 groups[now.kind].remove(recorded)
                 pairs.append((recorded, now))
-                message = (
-                    f"{now.kind} differs from call {recorded.number} of the recording: {'; '.join(map(str, found))}"
-                )
-                yield Finding("unexpected-effect", now.kind, message, tuple(found), (now,))
+                message = changed(now.kind, recorded.number, found)
+                yield Finding("unexpected-effect", now.kind, message, tuple(found), (now,), recorded.number)
         self._settle(pairs)
 
 

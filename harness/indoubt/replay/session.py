@@ -1,7 +1,7 @@
 """One run's replay: it arranges the world, stands between the job and the services, and judges the end."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import cast
@@ -41,7 +41,13 @@ def is_own(service: Service) -> bool:
     return not (shipped and service.replays) and not isinstance(service, Taped)
 
 
+def session_of(run: Run) -> "Session | None":
+    return cast("Session | None", run.state.services.replay)
+
+
 class Session:
+    requests = 0  # that all replays in this process have been sent
+
     def __init__(self, run: Run, name: str, study: Study, ids: dict[str, str], hosts: Hosts) -> None:
         self.name, self.study, self._run, self._hosts = name, study, run, hosts
         self._follower = Follower(study.score, study.business, run.state.writer, run.state.services, run.state.rules)
@@ -53,9 +59,10 @@ class Session:
         self._own = {origin_of(sent.request) for sent in study.own}
         self._watched: set[Driver] = set()
         self._taped: set[int] = set()  # the `seq` of each write that a tape answered
+        self.reported: list[Violation] = []
         self._began = len(run.state.history)
         self._arrange()
-        run.state.services.replay = self._resolve_or_tape
+        run.state.services.replay = self
         run.judge.checks.append(self.violations)
         run.state.sightings.was_history_read = True  # so no two runs are merged
 
@@ -104,7 +111,9 @@ class Session:
             return request
         return replace(request, host=real if (recorded, port_of(request)) in self._own else recorded)
 
-    def _resolve_or_tape(self, request: Request) -> tuple[Driver, Call]:
+    def __call__(self, request: Request) -> tuple[Driver, Call]:
+        """Who answers the request: a fake, or a tape."""
+        Session.requests += 1
         request = self._addressed(request)
         player, found = self._players.get(origin := origin_of(request)), self._run.state.services.at(*origin)
         if player and found and isinstance(found.service, Taped):
@@ -190,13 +199,17 @@ class Session:
 
     # Judging.
 
-    def violations(self, case: Case) -> Iterator[Violation]:
+    def violations(self, case: Case) -> list[Violation]:
         if self.study.recording.turns and not case.faulted:
             must_not_be_refused(self.name, self.study.recording, case.history)
         findings = self.findings(case)
         if not case.faulted and self.study.options.compare:
             for description in self.recorded_duplicates():
                 self._warn(f"duplicate-effect: {self.name} itself holds {description}. The replay expects it once.")
+        self.reported = list(self.as_violations(findings))
+        return self.reported
+
+    def as_violations(self, findings: Sequence[Finding]) -> Iterator[Violation]:
         for finding in findings[:_MOST_REPORTED]:
             effects = tuple(deed.effect for deed in finding.deeds if deed.effect)
             at_stake = stake(effects[finding.code == "duplicate-effect" :])
@@ -204,6 +217,11 @@ class Session:
             more = f" (and {len(findings) - _MOST_REPORTED:,} more)" if finding is findings[:_MOST_REPORTED][-1] else ""
             message = finding.message + (more if len(findings) > _MOST_REPORTED else "")
             yield Violation(finding.code, message, effects, at_stake, where)
+
+    def fails_as_recorded(self) -> bool:
+        """A declined card ended the recorded task with an exception too."""
+        calls = self._run.state.history.of(history.CallRecord)
+        return any(call.attempt and not call.accepted for call in calls) and self.study.holds_a_refusal
 
     def recorded_duplicates(self) -> list[str]:
         return [

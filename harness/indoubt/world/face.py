@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -22,7 +23,7 @@ from indoubt.core.settings import load_settings
 from indoubt.core.verdict import Plan
 from indoubt.engine.point_server import PointServer
 from indoubt.engine.retries import Job, Policy
-from indoubt.engine.run import Run
+from indoubt.engine.run import Ending, Run
 from indoubt.faults.catalog import read_schedule
 from indoubt.redact import mask_credentials
 from indoubt.service import Service
@@ -31,6 +32,7 @@ from indoubt.state.services import installed
 from indoubt.state.webhooks import Subscription, event_patterns
 from indoubt.world.clock import WorldClock
 from indoubt.world.declarations import need_callable, need_count
+from indoubt.world.repeating import repeatable
 from indoubt.world.safeguards import Safeguards, in_seconds, need_amount
 
 if TYPE_CHECKING:
@@ -81,6 +83,7 @@ class World(Safeguards):
     def __init__(self, *, seed: int | None = None) -> None:
         self._seed = seed
         self._opened: Run | None = None
+        self._calls: list[Callable[[], object]] | None = None  # those of a `with` block
 
     @classmethod
     def _of(cls, run: Run) -> Self:
@@ -97,16 +100,38 @@ class World(Safeguards):
     def __enter__(self) -> Self:
         settings = load_settings()
         self._opened = Run(Plan(settings=settings, seed=str(settings.seed if self._seed is None else self._seed)))
+        self._calls = []
         return self
 
-    def __exit__(self, type_: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        run = self._run
-        try:
+    def _closed(self, error: BaseException | None) -> Ending:
+        with closing(self._run) as run:
             if error is not None and (not run.state.halted or isinstance(error, KeyboardInterrupt)):
-                return
-            verdict = run.conclude(None)
+                return Ending(run, None, error)
+            return Ending(run, run.conclude(None), None)
+
+    def _repeated(self, calls: list[Callable[[], object]]) -> Ending:
+        first, self._opened = self._run, Run(self._run.state.plan)
+        try:
+            for call in calls:
+                call()
+        except BaseException as error:
+            return self._closed(error)
+        else:
+            return self._closed(None)
         finally:
-            run.close()
+            self._opened = first
+
+    def __exit__(self, type_: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        calls, self._calls = self._calls or [], None
+        run, verdict, raised = ending = self._closed(error)
+        if run.state.services.replay:
+            from indoubt.replay.hidden.endings import reconsidered
+
+            run, verdict, raised = reconsidered(ending, partial(self._repeated, calls))
+        if verdict is None:
+            if raised is not None and raised is not error:
+                raise raised from None
+            return
         if verdict.error:
             raise HarnessError(mask_credentials(verdict.error)) from None
         if verdict.violations:
@@ -129,6 +154,7 @@ class World(Safeguards):
                 self._run.state.writer.catch_up()
             return self._run.state.services.named(name).service
 
+    @repeatable
     def add(self, service: _Service) -> _Service:
         """Adds a fake of the user's own. One with a shipped fake's name takes its place."""
         self._run.state.services.add(service)
@@ -140,6 +166,7 @@ class World(Safeguards):
     @overload
     def mount(self, host: str, app: object, effects: Any = None, **options: Any) -> Service: ...
 
+    @repeatable
     def mount(self, host: str, app: Any = None, effects: Any = None, **options: Any) -> Service:
         """Serves a host with a stand-in, from a document or from nothing; or with a WSGI app, an ASGI app or a router.
 
@@ -149,12 +176,14 @@ class World(Safeguards):
 
         return mount(self._run, host, app, effects, options)
 
+    @repeatable
     def replay(self, path: str | os.PathLike[str], **options: Any) -> "Recording":
         """Arranges the world from a recording, and returns it."""
         from indoubt.replay import replay
 
         return replay(self._run, path, **options)
 
+    @repeatable
     def webhooks(
         self, service: Service | str, target: Any, *, path: str | None = None, events: Sequence[str] | None = None
     ) -> None:
@@ -169,6 +198,7 @@ class World(Safeguards):
         receiver = Target(driver.service.name, target, path, run.state.web_apps)
         run.state.webhooks.subscriptions.append(Subscription(driver, receiver, event_patterns(events)))
 
+    @repeatable
     def queue(self, app: Any, failures_seen: bool = True) -> None:
         """Declares a Celery app, a Dramatiq broker, an RQ queue or arq's worker settings. Only arq needs that.
 
@@ -180,6 +210,7 @@ class World(Safeguards):
 
     # Jobs.
 
+    @repeatable
     def run(
         self,
         job: Callable[..., Any],
@@ -210,6 +241,7 @@ class World(Safeguards):
         __tracebackhide__ = True
         return self.run(job, *args, **options)
 
+    @repeatable
     def race(
         self,
         *jobs: Callable[[], Any],
@@ -239,6 +271,7 @@ class World(Safeguards):
         results: list[Any] = run.drive(partial(run.work, jobs, policy))
         return results
 
+    @repeatable
     def recovery(self, job: _Function, every_s: float | timedelta = 3600) -> _Function:
         """A periodic sweep, which each settle runs. A queue's task is published, as by its scheduler."""
         publish = self._run.state.tasks.libraries.publisher_of(job)
@@ -250,6 +283,7 @@ class World(Safeguards):
         self._run.state.recoveries.append(Recovery(publish or job, period_s))
         return job
 
+    @repeatable
     def on_restart(self, fn: _Function) -> _Function:
         """Rebuilds the application's memory after each crash or restart."""
         need_callable(fn, "on_restart")
@@ -258,6 +292,7 @@ class World(Safeguards):
         run.state.restarts.append(fn)
         return fn
 
+    @repeatable
     def settle(self) -> None:
         """Advances time until late commits, async outcomes, webhooks and tasks are done."""
         __tracebackhide__ = True
@@ -279,6 +314,7 @@ class World(Safeguards):
         """Makes a local call of an instance, a class or a module a point, named `Class.method`."""
         make_point(self._run.client, obj, method, self._run.undo)
 
+    @repeatable
     def inject(self, schedule: str | Iterable[Fault | str]) -> None:
         """Arms faults by hand, in or out of a job. One that never fires fails the test."""
         self._run.channel.ask(PointServer.inject, read_schedule(schedule))

@@ -3,7 +3,6 @@
 import contextlib
 import inspect
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,18 +11,15 @@ from typing import Any, Literal
 
 from indoubt.core import places
 from indoubt.core.errors import BadInput, HarnessError, UsageError
-from indoubt.core.history import CallRecord
 from indoubt.core.settings import load_settings
 from indoubt.core.verdict import Plan
 from indoubt.engine.run import Run
 from indoubt.replay import begin
-from indoubt.replay.analysis import source_at
 from indoubt.replay.comparing import Finding
-from indoubt.replay.guesses import Guess, Hidden
+from indoubt.replay.hidden.inquiry import inquire
 from indoubt.replay.session import Session
 from indoubt.state.run_state import Halt
 from indoubt.tools.shadow import django_project
-from indoubt.tools.shadow.code_seen import CodeSeen
 from indoubt.tools.shadow.loading import function_named
 from indoubt.world import World
 
@@ -93,10 +89,6 @@ class Result:
             return "unreadable"
         return "different" if self.findings else "inconclusive" if self.doubt else "same"
 
-    @property
-    def outline(self) -> list[tuple[str, str]]:
-        return [(each.code, each.kind) for each in self.findings]
-
 
 @contextlib.contextmanager
 def sealed_run() -> Iterator[Run]:
@@ -108,45 +100,40 @@ def sealed_run() -> Iterator[Run]:
 
 
 def shadow(path: Path, subject: Subject) -> Result:
-    result = _run_once(path, subject)
-    if result.findings and (cause := _cause_in_redaction(result, subject)):
-        doubt = (
-            f"the job differs, but not if {' and '.join(map(str, cause))}. Redaction may have replaced what your code "
-            "looks for: list that in keep_values and record again, or put it back in the file."
-        )
-        return replace(result, findings=[], doubt=doubt)
-    return result
+    run, result = _run_once(path, subject)
+    latest = run
+
+    def again() -> tuple[Run, Result]:
+        nonlocal latest
+        latest.memory.rewind()
+        latest, result = _run_once(path, subject)
+        return latest, result
+
+    conclusion = inquire(run, again) if result.status != "same" else None
+    if latest is not run:
+        latest.memory.rewind()  # the next recording must not meet what a trial has left
+    if conclusion is None:
+        return result
+    if closest := conclusion.report:
+        stops = [each for each in closest.findings if each.code in ("raised", "never-finished")]
+        if stops or closest.doubt or conclusion.findings:
+            return replace(closest, findings=[*stops, *conclusion.findings])
+    return replace(result, findings=[], doubt=conclusion.doubt)
 
 
-def _cause_in_redaction(result: Result, subject: Subject) -> tuple[Guess, ...] | None:
-    """The constants of the code that, in the place of pseudonyms, take every difference away."""
-    hidden, code = Hidden(source_at(result.path).recording), CodeSeen()
-    # If the job keeps state from one run to the next, a later run proves nothing.
-    if not hidden.values or _run_once(result.path, subject, code).outline != result.outline:
-        return None
-    with tempfile.TemporaryDirectory() as folder:
-        for number, guesses in enumerate(hidden.worth_trying(code.constants(), code.names, code.written)):
-            (path := Path(folder, f"{number}.jsonl")).write_bytes(hidden.revealed(guesses))
-            if _run_once(path, subject).status == "same":
-                return guesses
-    return None
-
-
-def _run_once(path: Path, subject: Subject, code: CodeSeen | None = None) -> Result:
+def _run_once(path: Path, subject: Subject) -> tuple[Run, Result]:
     with sealed_run() as run:
         world = World._of(run)
         subject.prepare(run, world)
         try:
             session = begin(run, path, **subject.options)
         except BadInput as error:
-            return Result(path, bad_input=str(error))
+            return run, Result(path, bad_input=str(error))
         for service, handler in subject.webhooks.items():
             world.webhooks(service, handler)
         result = Result(path, recorded_duplicates=session.recorded_duplicates())
-        with code.watching(run.state.history) if code else contextlib.nullcontext():
-            raised = _play(subject, session, world)
-        _judge(result, session, run, raised)
-        return result
+        _judge(result, session, run, _play(subject, session, world))
+        return run, result
 
 
 def _play(subject: Subject, session: Session, world: World) -> BaseException | None:
@@ -176,7 +163,7 @@ def _judge(result: Result, session: Session, run: Run, error: BaseException | No
         result.doubt = run.state.error.removeprefix("inconclusive: ")
     elif run.state.stuck:
         result.findings.append(Finding("never-finished", "job", run.state.stuck.message))
-    elif error and not (_follows_a_refusal(run) and session.study.holds_a_refusal):
+    elif error and not session.fails_as_recorded():
         result.findings.append(_raised(error))
     if not session.study.sends and session.study.recording.provenance.format != "recorder":
         result.doubt = result.doubt or "the recording holds no calls to compare with"
@@ -184,11 +171,6 @@ def _judge(result: Result, session: Session, run: Run, error: BaseException | No
         result.findings += session.findings(run.judge.case(complete=not (result.doubt or result.findings)))
     except HarnessError as doubt:
         result.doubt = result.doubt or str(doubt).removeprefix("inconclusive: ")
-
-
-def _follows_a_refusal(run: Run) -> bool:
-    """A declined card ended the recorded task with an exception too."""
-    return any(not call.accepted for call in run.state.history.of(CallRecord) if call.attempt)
 
 
 def _raised(error: BaseException) -> Finding:
