@@ -13,7 +13,7 @@ import ctypes
 import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from types import FunctionType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any, Protocol, TypeVar, cast
 
 from indoubt.core.private_names import UnsupportedVersion
@@ -169,6 +169,11 @@ class Reroute:
         self._function.__code__, self._function.__kwdefaults__ = self._own
         if vars(self._function).get("__wrapped__") is self._copy:
             del vars(self._function)["__wrapped__"]
+
+    @staticmethod
+    def passes_through(frame: FrameType) -> bool:
+        """Such a frame has the function's globals, and so seems to be its module's."""
+        return frame.f_code is _pass_on.__code__
 
 
 def _pass_on(*args: Any, _stand_in: Callable[..., Any], **kwargs: Any) -> Any:

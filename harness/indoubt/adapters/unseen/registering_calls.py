@@ -18,7 +18,7 @@ _KINDS = "handler|listener|processor|hook|callback|observer|subscriber|receiver|
 _REGISTERS = re.compile(rf"(register|listen|subscribe)\w*|(add|attach|install)\w*?(?i:{_KINDS})s?")
 _CALLBACK = re.compile(rf"\b(f|fn|cb|app|slot|target|lambda|partial)\b|func|factory|callable|{_KINDS}", re.IGNORECASE)
 _KEEPS = frozenset({"append", "appendleft", "extend", "insert", "add"})
-_CALL = re.compile(r"\b(\w++)\((?=((?:[^()]++|\([^()]*+\))*+)(\)\()?)")
+_CALL = re.compile(r"\b([a-z]\w*+)\((?=((?:[^()]++|\([^()]*+\))*+)(\)\()?)")
 _DECORATOR = re.compile(r"^[ \t]*@(?:\w+\.)*(\w+)", re.MULTILINE)
 _ARGUMENT = re.compile(r"(?<![\"'])\b[A-Za-z_]\w*+(?![=.\"'])")
 _DEFINED = re.compile(rb"\b(?:def|class) (\w+)")
@@ -50,7 +50,12 @@ class Calls(NamedTuple):
         return cls(decorators.union(direct), decorators)
 
     def may_register(self, name: str, function: FunctionType) -> bool:
-        return is_named_so(name) or _takes_code(function) or (name in self.decorators and _gives_code(function))
+        if is_named_so(name):
+            return True
+        inner = inspect.unwrap(function, stop=lambda each: type(each.__wrapped__) is not FunctionType)
+        may_keep = _takes_code(inner) or (name in self.decorators and _gives_code(inner))
+        # One that reads its caller's frame would find the hook's.
+        return may_keep and not any("frame" in each for each in owners.names_in(inner.__code__))
 
 
 @functools.cache

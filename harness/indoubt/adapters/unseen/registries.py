@@ -95,7 +95,7 @@ def _patches_in(module: ModuleType, calls: Calls) -> _Patches:
     return {
         (id(holder), name): _rerouted(value) if _can_be_rerouted(holder, value) else Wrap(holder, name, _noted_if_kept)
         for holder, name, value in found
-        if _is_librarys_function(value) and calls.may_register(name, inspect.unwrap(value))
+        if _is_librarys_function(value) and calls.may_register(name, value)
     }
 
 
@@ -124,12 +124,13 @@ def _noted_if_kept(function: Callable[..., Any]) -> Callable[..., Any]:
 def _noted(function: Callable[..., Any], *, is_sure: bool = True, of: Any = None) -> Callable[..., Any]:
     """A decorator is `of` the registry that gave it."""
     package = str(function.__module__).partition(".")[0]
+    go_betweens = ("indoubt", "asyncio", *([package] if is_sure else []))
     is_method = getattr(getattr(function, "__code__", None), "co_varnames", ())[:1] == ("self",)
 
     def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call | None:
         given = (*args[is_method:], *kwargs.values())
         clears_all = function.__name__ == "remove" and not given  # which does no harm twice
-        if clears_all or Journal.is_being_kept() or not (callers := _callers(package)):
+        if clears_all or Journal.is_being_kept() or not (callers := _callers(go_betweens)):
             return None
         registry = args[0] if of is None and args else of
         # The next set-up makes another. A library may keep this one, as OpenTelemetry does.
@@ -177,12 +178,12 @@ def _code_among(given: Iterable[Any]) -> list[Any]:
     ]
 
 
-def _callers(package: str) -> list[FrameType]:
-    """The application's frames. None if another library made the call: it keeps its own note, which no crash takes."""
+def _callers(go_betweens: tuple[str, ...]) -> list[FrameType]:
+    """The application's frames. None if a library made the call for itself: no crash takes its own note of that."""
     for frame in stacks.stack(sys._getframe()) if watchers else ():
         if is_users(frame.f_code.co_filename):
             return stacks.users(stacks.stack(frame))
-        if stacks.module_at(frame).partition(".")[0] not in (package, "indoubt", "asyncio"):
+        if stacks.module_at(frame).partition(".")[0] not in go_betweens and not Reroute.passes_through(frame):
             break
     return []
 
