@@ -263,7 +263,7 @@ def test_what_looks_harmless_goes_where_its_surroundings_name_it(tmp_path, docum
 
 def test_what_only_resembles_a_label_hides_nothing():
     document = {"message": "token is invalid; password: required; auth=true", "pairs": [["token", "x7"], ["page", "2"]]}
-    document |= {"account": {"id": 4411}, "order_id": 55001234, "body": "a.1.Name=x&a.1.Value=39"}
+    document |= {"account": {"id": 441}, "order_id": 55001234, "body": "a.1.Name=x&a.1.Value=39"}
     assert redact_value(document) == document
 
 

@@ -17,7 +17,7 @@ def redact_once(recording: Recording, redactor: Redactor) -> Recording:
     strict = redactor.rules.strict or recording.provenance.redaction == "strict"
     ledger.started_at = recording.started_at
     ledger.hosts.update(exchange.request.host for exchange in recording.exchanges)
-    ledger.entry, ledger.host = "input", ""
+    ledger.entry, ledger.host, ledger.sender = "input", "", ""
     new = Recording(redactor.walk(recording.input, ("input",)), recording.started_at, warnings=recording.warnings)
     tool, label = (
         text and redactor.text.certain(text) for text in (recording.provenance.tool, recording.provenance.label)
@@ -30,7 +30,7 @@ def redact_once(recording: Recording, redactor: Redactor) -> Recording:
         ledger.entry = f"webhook {number}"
         new.webhooks.append(redact_webhook(webhook, redactor))
     for number, turn in enumerate(recording.turns, 1):
-        ledger.entry, ledger.host = f"turn {number}", ""
+        ledger.entry, ledger.host, ledger.sender = f"turn {number}", "", ""
         new.turns.append(_turn(turn, redactor))
     return new
 
@@ -52,7 +52,7 @@ def redact_exchange(exchange: Exchange, redactor: Redactor) -> Exchange:
 
 
 def redact_webhook(webhook: Webhook, redactor: Redactor) -> Webhook:
-    return replace(webhook, request=redact_request(redactor, webhook.request))
+    return replace(webhook, request=redact_request(redactor, webhook.request, webhook.service))
 
 
 def _turn(turn: Turn, redactor: Redactor) -> Turn:

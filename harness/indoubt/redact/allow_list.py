@@ -11,32 +11,29 @@ from decimal import Decimal
 from typing import Any
 
 from indoubt.core.fake_hosts import fake_modules_for
-from indoubt.redact import keys, shapes
+from indoubt.redact import identifiers, keys, shapes
 from indoubt.redact.choices import may_be_a_choice
 from indoubt.redact.cues import hide_cued
 from indoubt.redact.dialects import Dialects
-from indoubt.redact.field_names import Path, holds_a_login, is_about_people, is_sensitive_at, private_name, subject_of
+from indoubt.redact.field_names import Path, holds_a_login, is_sensitive_at, private_name, snake, subject_of
 from indoubt.redact.free_text import FreeText
 from indoubt.redact.hosts import without_tenant
 from indoubt.redact.ledger import Ledger
 from indoubt.redact.people import may_be_a_name, names_someone, tells_of_someone
-from indoubt.redact.phrases import guards_a_secret, may_be_a_passphrase
-from indoubt.redact.pseudonyms import IN_TEXT
+from indoubt.redact.phrases import guards_a_secret, may_be_a_secret
+from indoubt.redact.pseudonyms import PSEUDONYM_OR_RUN
 from indoubt.redact.public_fields import (
     ID_PREFIXES,
     PREFIXED_ID,
-    VENDOR_ID,
     fits,
     is_a_colour,
     is_a_standing,
     is_an_ending,
-    is_digest_of_an_address,
     is_name_in_code,
     is_named_freely,
     is_part_of_an_address,
     is_slack_id,
     may_be_made_up,
-    means_more_than_an_id,
     role_of,
 )
 from indoubt.redact.quantities import says_little
@@ -53,11 +50,10 @@ from indoubt.redact.wording import RUN, Wording
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?")
 _ID = re.compile(r"(?!.*%40)[^\s@]{1,80}")
-_PART_OF_ID = re.compile(rf"(?:{IN_TEXT})|(?P<run>{RUN.pattern})")
-_SURELY_AN_ID = re.compile(r"(?:(?<!^s)(?<!^app_)id|^ts|idempotency_\w+)s?$")
+_PART_OF_ID = re.compile(PSEUDONYM_OR_RUN)
+_SURELY_AN_ID = re.compile(r"(?:(?<!^s)(?<!^app_)id|idempotency_\w+)s?$")
 _LONGEST_REFERENCE = 19  # anything longer may be a secret
 _LOGIN = re.compile(r"[A-Za-z][a-z]+(?:[._ -][A-Za-z][a-z]*){0,2}\d{0,4}")
-_SHORT_NAMES = re.compile(r"[A-Za-z]{2,}(?:[._-][A-Za-z]+)+")
 _COORDINATE = re.compile(r"-?\d{1,3}\.\d{5,}")
 _POSTAL = re.compile(r"(?:^|_)(?:zip|zip_?code|post_?code|postal_?code|postal)$")
 _VERSION = re.compile(r"v?\d{1,2}(?:\.\d{1,2}){0,2}(?:(?:alpha|beta)\d?)?|20\d\d-\d\d(?:-\d\d)?")
@@ -65,6 +61,7 @@ _LONGEST_VALUE_IN_A_ROUTE = 64
 _JOINED_NUMBER = re.compile(r"[.,:/-]\d{1,4}(?![^\W_])|(?<![^\W_])\d{1,4}[.,:/-]\w")
 # With no vendor's prefix, as a shared document's id is.
 _MAY_OPEN_A_LINK = re.compile(r"(?![a-z]{2,12}[_-])(?=.*[a-z])(?=(?:[^A-Z]*[A-Z]){4})(?=.*\d)[\w-]{25,}")
+_CURSORS = ("after", "before", "since")  # a time, or an id
 _MOST_ROUNDS = 4
 
 
@@ -75,7 +72,9 @@ class AllowList:
         self._routes = RouteWords(ledger, self._dialects)
         self._strange_enums: set[tuple[str, Path, str]] = set()  # with their hosts, until the first pass has ended
         self._choices: set[str] = set()  # likewise
-        self._telling_ids: set[str] = set()  # they give an address away or open a link, wherever else they stand
+        self._slight: set[str] = set()  # likewise: numbers that say little, unless one turns out to be an id
+        self._secrets: set[str] = set()  # likewise: what stands where a secret may
+        self._hidden_ids: set[str] = set()
         self._aliases: set[str] = set()  # those that are data, and so are the reply's keys
         self._own_choices: dict[str, bool] = {}  # as judged where each first stood
         self._first_as_link: dict[str, bool] = {}  # by route
@@ -98,28 +97,35 @@ class AllowList:
         if is_a_colour(name, value):
             return self._shown(value)
         role = role_of(path)
-        if role == "id" and (value in self._telling_ids or is_digest_of_an_address(value, siblings)):
-            self._telling_ids.add(value)
-            return self._ledger.swap("credential", value)
-        if is_slack_id(name, value) or (
-            role == "id" and _is_id(value, name) and not means_more_than_an_id(value, path)
-        ):
+        if is_slack_id(name, value):
             return self._id(value, name)
+        if role == "id" and _is_id(value, name) and (new := self._id_that_stays(value, path, siblings)) is not None:
+            return new
         if (new := self._vouched_for(value, path, siblings)) is not None:
             return new
         if kind := self._ledger.kind_seen(value):
             return self._ledger.swap(kind, value)
         if role == "code" and value.isdigit() and len(value) > 3:
             return self._ledger.swap("unlisted", value)
-        if role is None and siblings and may_be_a_passphrase(value, name) and not self._wording.is_shown(value):
-            return self._ledger.swap("credential", value)
         return self._unnamed(value, path, siblings)
+
+    def _id_that_stays(self, value: str, path: Path, siblings: Mapping[str, Any]) -> str | None:
+        """Any other is replaced as it would be in text, so that it has one pseudonym wherever it stands."""
+        is_a_secret = self._ledger.kind_seen(value) == "credential" and not identifiers.is_opaque(value)
+        if not is_a_secret and identifiers.may_stay(value, path, siblings, self._ledger.sender):
+            return self._id(value, subject_of(path)[-1])
+        self._hidden_ids.add(value)
+        self._ledger.ids.add(value)
+        self._wording.show(identifiers.series_of(value))
+        return None
 
     def _vouched_for(self, value: str, path: Path, siblings: Mapping[str, Any]) -> str | None:
         role = role_of(path)
         has_its_form = fits(role, value, path, siblings) if role else is_name_in_code(path, value, siblings)
         if not has_its_form or shapes.is_whole_card(value) or self._is_own_choice(value, path):
             return None
+        if path[-1] in _CURSORS:
+            return self._unless_an_id(value)
         if role in ("measure", "time"):
             return self._shown(value, parts=False)
         if self._is_channel(path) or is_named_freely(value, path, siblings) or _is_personal_enum(value, path):
@@ -151,8 +157,21 @@ class AllowList:
         for value in self._choices:
             if not any(map(self._ledger.is_name, words_in(value))):
                 self._wording.show(value, parts=False)
-        self._strange_enums.clear()
-        self._choices.clear()
+        for value in self._slight - self._hidden_ids - self._secrets:
+            self._wording.show(value, parts=False)
+        self._settle_secrets()
+        if self._ledger.learning:
+            self._ledger.keep_in_order([value for value in self._hidden_ids if value.isdecimal()])
+        for waiting in (self._strange_enums, self._choices, self._slight, self._secrets):
+            waiting.clear()
+
+    def _settle_secrets(self) -> None:
+        """Each goes everywhere, or stays everywhere."""
+        for value in self._secrets:
+            if value in self._routes.resources and is_harmless(value):
+                self._wording.show(value)
+            elif not self._wording.is_shown(value):
+                self._ledger.swap("words", self._text.formatted(value))
 
     def _is_channel(self, path: Path) -> bool:
         """In other APIs, a channel is an enum such as `sms`."""
@@ -174,14 +193,29 @@ class AllowList:
         return self._own_choices[value]
 
     def _unnamed(self, value: str, path: Path, siblings: Mapping[str, Any]) -> str | None:
-        says_nothing = _NUMBER.fullmatch(value) and says_little(value, path, siblings, self._ledger.started_at)
-        if says_nothing or self._wording.is_shown(value):
-            return self._shown(value, parts=not _NUMBER.fullmatch(value))
-        if self._ledger.learning and may_be_a_choice(value, path):
+        is_number, learning = _NUMBER.fullmatch(value) is not None, self._ledger.learning
+        if self._wording.is_shown(value):
+            return self._shown(value, parts=not is_number)
+        if learning and may_be_a_choice(value, path):
             self._choices.add(value)
+        if may_be_a_secret(value, path, siblings):
+            if not learning:
+                return self._ledger.swap("words", self._text.formatted(value))
+            self._secrets.add(value)
+        elif is_number and says_little(value, path, siblings, self._ledger.started_at):
+            return self._unless_an_id(value)
         if len(value) <= _LONGEST_VALUE_IN_A_ROUTE:
             self._routes.values.add(value)
         return None
+
+    def _unless_an_id(self, value: str) -> str | None:
+        """Only the whole file tells whether it is one."""
+        if value in self._hidden_ids and not self._wording.is_shown(value):
+            return None
+        if not self._ledger.learning:
+            return self._shown(value, parts=False)
+        self._slight.add(value)
+        return value
 
     def _shown(self, value: str, *, parts: bool = True) -> str:
         new = self._text.certain(value)
@@ -198,10 +232,7 @@ class AllowList:
         if not _SURELY_AN_ID.search(name) and shapes.is_whole_card(value):
             return self._ledger.swap("card", value)
         new = self._text.certain(value)
-        is_random = VENDOR_ID.fullmatch(new) or (PREFIXED_ID.fullmatch(new) and len(RUN.findall(new)[-1]) >= 8)
-        if not is_random and _SHORT_NAMES.fullmatch(new) and is_about_people(name.removesuffix("_id")):
-            new = self._wording.scrub(new)
-        elif not is_random and not (_SURELY_AN_ID.search(name) and new.isupper() and new.isalpha()):
+        if not identifiers.is_opaque(new) and not (_SURELY_AN_ID.search(name) and new.isupper() and new.isalpha()):
             new = self._without_names(new)
         if new == value:
             self._wording.show(value)
@@ -218,10 +249,9 @@ class AllowList:
         if is_sensitive_at(path):
             return self._hidden_number(value)
         may_be_a_place = _COORDINATE.fullmatch(text) and path[-1:] in (("points",), ("start",), ("end",))
-        may_be_private = may_be_a_place or (role == "id" and means_more_than_an_id(text, path))
-        if role in ("id", "measure", "time", "label") and not may_be_private:
+        may_be_a_cursor = isinstance(value, int) and role == "time" and path[-1] in _CURSORS
+        if role in ("measure", "time", "label") and not may_be_a_place and not may_be_a_cursor:
             self._wording.show(text, parts=False)
-            self._ledger.ids.update([text] if role == "id" else [])
             return value
         if isinstance(value, float):
             is_public = self._wording.is_shown(text) or says_little(text, path, siblings, self._ledger.started_at)
@@ -248,10 +278,13 @@ class AllowList:
     def _scrubbed(self, text: str) -> str:
         """A number is judged by what it is joined to, which may now be a pseudonym. A check must find no more."""
         for _ in range(_MOST_ROUNDS):
-            old, text = text, self._wording.scrub(hide_cued(self._text.formatted(text), self._wording.hide))
+            old, text = text, self._wording.scrub(hide_cued(self._text.formatted(text), self._hide_words))
             if text == old or not _JOINED_NUMBER.search(text):
                 break
         return text
+
+    def _hide_words(self, text: str) -> str:
+        return self._ledger.swap("words", text, remember=False)
 
     def keep(self, value: str) -> None:
         self._wording.show(value)
@@ -321,7 +354,6 @@ class AllowList:
         if kind := self._ledger.kind_seen(segment):
             return self._ledger.swap(kind, segment)
         if in_link and _MAY_OPEN_A_LINK.fullmatch(segment):
-            self._telling_ids.add(segment)
             return self._ledger.swap("credential", segment)
         if not in_link:
             self._routes.learn(segment, before)
@@ -330,11 +362,12 @@ class AllowList:
             return self._shown(segment)
         if self._routes.has(segment) or _VERSION.fullmatch(segment) or self._wording.is_shown(segment):
             return self._text.certain(segment)
-        if segment.isdigit() and (
+        is_an_id = segment.isdigit() and (
             len(segment) <= 3 or (not in_link and self._routes.numbers_a_member(segment, before))
-        ):
-            return self._id(segment, "")
-        return self.text(segment)
+        )
+        if not is_an_id or shapes.is_whole_card(segment):
+            return self.text(segment)
+        return self._id_that_stays(segment, (f"{snake(before)}_id",), {}) or self.text(segment)
 
 
 def _login_in(value: str, name: str) -> str:

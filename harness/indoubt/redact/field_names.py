@@ -138,17 +138,17 @@ def kind_of(path: Path, value: str, siblings: Mapping[str, Any]) -> str | None:
         return None
     path = subject_of(path)
     name = path[-1]
-    if (name, _parent(path)) == ("token", "servicelevel") or (name == "nickname" and _names_a_thing(path, siblings)):
+    if (name, parent_of(path)) == ("token", "servicelevel") or (name == "nickname" and _names_a_thing(path, siblings)):
         return None  # a carrier's service, or a price
     if kind := _kind_by_name(name):
         return kind if _fits(kind, value) else None
-    if kind := _kind_by_parent(_parent(path), name):
+    if kind := _kind_by_parent(parent_of(path), name):
         return kind
     if name in ("to", "from") and re.fullmatch(r"1?[2-9][0-9]{9}", value):  # epoch seconds begin with 1
         return "phone"
     if name in NAMED_BY_SIBLINGS:
         return "name" if _names_a_person(path, value, siblings) else None
-    if name.endswith(("address", "addr")) or (name == "formatted" and _parent(path).endswith("address")):
+    if name.endswith(("address", "addr")) or (name == "formatted" and parent_of(path).endswith("address")):
         return "address" if " " in value.strip() and "@" not in value else None
     return None
 
@@ -199,7 +199,7 @@ def _fits(kind: str, value: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _parent(path: Path) -> str:
+def parent_of(path: Path) -> str:
     return next((name for name in reversed(path[:-1]) if name not in _WRAPPERS), "")
 
 
@@ -207,7 +207,7 @@ def _names_a_thing(path: Path, siblings: Mapping[str, Any]) -> bool:
     declared = siblings.get("object") or siblings.get("type")
     if isinstance(declared, str) and _THINGS.search(snake(declared)):
         return True
-    return bool(_THINGS.search(_parent(path))) or any(name in siblings for name in _THING_SIBLINGS)
+    return bool(_THINGS.search(parent_of(path))) or any(name in siblings for name in _THING_SIBLINGS)
 
 
 def _names_a_person(path: Path, value: str, siblings: Mapping[str, Any]) -> bool:
@@ -220,6 +220,6 @@ def _names_a_person(path: Path, value: str, siblings: Mapping[str, Any]) -> bool
     beside_personal = any(_PERSONAL_SIBLINGS.search(snake(str(name))) for name in siblings)
     if _names_a_thing(path, siblings):
         return beside_personal and _HUMAN_NAME.fullmatch(value) is not None
-    if _parent(path) in ("from", "to") and not value.islower():
+    if parent_of(path) in ("from", "to") and not value.islower():
         return True
-    return beside_personal or _PEOPLE.search(_parent(path)) is not None
+    return beside_personal or _PEOPLE.search(parent_of(path)) is not None

@@ -11,7 +11,6 @@ from indoubt.redact.field_names import kind_of, snake
 from indoubt.redact.ledger import Ledger
 from indoubt.redact.pseudonyms import digits_of, holds_pseudonym, is_replacement
 from indoubt.redact.rules import Rules
-from indoubt.redact.vocabulary import has_strange_word
 
 _ESCAPED_SPACE = re.compile(r"(\\[nrt])")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}|&#\w{2,6};|&commat;|\\u00[2-7][0-9A-Fa-f]")
@@ -19,7 +18,8 @@ _UNSPACED = re.compile(r"[^\s\"'<>]+")
 _THREE_DIGITS = re.compile(r"[0-9]{3}|[0-9]{2}[ .][0-9]{2}")
 _NUMBER_AND_WORD = re.compile(r"[0-9] [A-Z]")
 _KEPT_USER = re.compile(r"(?:AC|SK)[0-9a-fA-F]{32}|api")  # Twilio's user is an id, and also stands in its URLs
-_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|oauth|bot) ")  # any other first word is a passphrase's
+# Any other first word may be a login, or a passphrase's.
+_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|oauth|bot|(?:api)?key|signature|hmac|jwt|negotiate|ntlm) ")
 _MARK = re.compile(r"(redacted-[a-z]{10})")
 
 
@@ -79,7 +79,7 @@ class FreeText:
 
     def authorization(self, value: str) -> str:
         scheme, _, token = value.partition(" ")
-        if not token or not (scheme.isalpha() and scheme.isascii()) or has_strange_word(scheme):
+        if not token or not _SCHEME.match(value):
             return self._ledger.swap("credential", value)
         if scheme.lower() == "basic" and (basic := self._basic(token.strip())):
             return f"{scheme} {basic}"

@@ -15,7 +15,7 @@ Note = tuple[str, str | None]  # a field, and the kind of value replaced in it, 
 _TOKEN = re.compile(r"[^\W_]+")
 _WHOLE_WORD = re.compile(r"\b[^\W\d_]+\b")
 _UNSPACED_SCRIPT = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{2,}")
-_SHORTEST_PHRASE = {"credential": 6, "address": 8, "identifier": 7, "custom": 5}
+_SHORTEST_PHRASE = {"credential": 6, "address": 8, "identifier": 7, "custom": 5, "words": 6}
 _LONGEST_PHRASE = 1000
 
 
@@ -35,6 +35,7 @@ class Ledger:
         self.learning = False  # in the first of two passes, whose result is thrown away
         self.sending_to: str | None = None  # the host, while in a request that the job makes
         self.host = ""  # of the exchange in hand
+        self.sender = ""  # the same, or the service that sent the webhook in hand
         self.ids: set[str] = set()
         self.hosts: set[str] = set()  # those that were called
         self.started_at: float | None = None
@@ -76,6 +77,13 @@ class Ledger:
             self.note(kind)
         return new
 
+    def keep_in_order(self, numbers: list[str]) -> None:
+        """A job may take the highest id for the newest. With a lasting key, other recordings must agree instead."""
+        if not self.rules.has_lasting_key:
+            self._pseudonyms.keep_in_order(numbers)
+            for number in numbers:
+                self._given.pop(("unlisted", number), None)
+
     def kind_seen(self, value: str) -> str | None:
         """The kind that a field has revealed for this very value."""
         return self._kinds.get(value)
@@ -90,7 +98,7 @@ class Ledger:
         )
 
     def _remember(self, kind: str, value: str, new: str) -> None:
-        if kind not in ("name", "unlisted") and len(value) > 3 and not value.isalpha():
+        if kind == "words" or (kind not in ("name", "unlisted") and len(value) > 3 and not value.isalpha()):
             self._kinds.setdefault(value, kind)
         if new == value:
             return
@@ -149,6 +157,8 @@ def _is_telling(kind: str, value: str) -> bool:
     """Whether the same text elsewhere is surely the same secret."""
     if not _SHORTEST_PHRASE.get(kind, _LONGEST_PHRASE) <= len(value) < _LONGEST_PHRASE:
         return False
+    if kind == "words":
+        return not value.isalnum()
     if kind == "credential":  # not an everyday word, such as "required" in an error about a password
         return not (value.isalpha() and value.islower() and len(value) < 12)
     return kind != "address" or bool(digits_of(value))  # not a line such as "United States"

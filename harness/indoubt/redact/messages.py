@@ -35,10 +35,10 @@ _PART_NAME = re.compile(r"""(?<=form-data; name=)("?)([^";]*)\1""", re.IGNORECAS
 _PART_HEADER = re.compile(r"([\w-]+):[ \t]*(.*)")
 
 
-def redact_request(redactor: Redactor, request: Request) -> Request:
+def redact_request(redactor: Redactor, request: Request, service: str | None = None) -> Request:
     redactor.ledger.field = "url"
     redactor.ledger.hosts.add(request.host)
-    redactor.ledger.host = request.host
+    redactor.ledger.host, redactor.ledger.sender = request.host, service or request.host
     host = redactor.policy.called_host(request.host)
     route = redact_route(redactor, request.host, request.path, called=True)
     path = resource_of(route)

@@ -27,7 +27,7 @@ _NUMBER_MARK = "99909"  # rare enough that a real number is not taken for a pseu
 _CARD_MARK = "0999000"
 _ENDING_MARK = "09"
 _NUMBER = rf"{_NUMBER_MARK}\d{{4,}}"
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _OUR_UUID = r"0{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _REPLACEMENT = re.compile(rf"{_ANON.pattern}[a-z0-9+/=]*|{_NUMBER}|0{{8}}[0-9a-f]{{8,}}|{_OUR_UUID}", re.IGNORECASE)
 _MARKS = re.compile(
@@ -51,7 +51,10 @@ IN_TEXT = (
     rf"|(?:(?:\d{_GAP}){{0,6}}9{_GAP}\d{_GAP}|(?:\d{_GAP}){{0,2}})(?:5{_GAP}){{3}}0(?:{_GAP}\d){{3}}"
     r"|(?:[A-Z]{0,2}0(?:[ -]?0){4}|\d\d09[ .-]?9900[ .-]?0)(?:[ .-]?\d){0,30})(?![^\W_])"
 )
+PSEUDONYM_OR_RUN = rf"(?:{IN_TEXT})|(?P<run>{_RUN.pattern})"
 _LONGEST_WORD = 20
+_UUID_DIGITS = 32
+_GREATEST_IN_COLUMNS = tuple(str(2**bits - 1) for bits in (31, 53, 63))
 _ALPHANUMERIC = string.ascii_letters + string.digits
 
 
@@ -61,7 +64,8 @@ def holds_pseudonym(text: str) -> bool:
 
 def marks_in(text: str) -> list[str]:
     """What tells the pseudonyms in a text apart, however they are spelt. Credentials all have the same mark."""
-    return [re.sub(r"\W", "", mark).lower() for mark in _MARKS.findall(text)]
+    marks = (re.sub(r"\W", "", mark).lower() for mark in _MARKS.findall(text))
+    return [mark[:16] if mark.startswith("0" * 8) else mark for mark in marks]  # a UUID may have lost its hyphens
 
 
 def number_marks_in(text: str) -> list[str]:
@@ -102,6 +106,10 @@ def digits_of(text: str) -> str:
 
 def luhn(digits: str) -> bool:
     return sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(digits[::-1])) % 10 == 0
+
+
+def _by_size(digits: str) -> tuple[int, str]:
+    return len(digits), digits
 
 
 def _with_digits(template: str, digits: str) -> str:
@@ -237,13 +245,24 @@ class Pseudonyms:
         if run.isdigit():
             return self._number(run)
         folded = run.lower()
-        if _HEX.fullmatch(folded) or _UUID.fullmatch(folded):
-            drawn = zip(folded[8:], self._draw(folded, "0123456789abcdef", len(run) - 8), strict=True)
-            new = "0" * 8 + "".join(old if old == "-" else digit for old, digit in drawn)
-            new = f"{new[:14]}{folded[14]}{new[15:19]}{folded[19]}{new[20:]}" if "-" in run else new  # its version
+        if _HEX.fullmatch(folded) or UUID.fullmatch(folded):
+            new = self._hexadecimal(folded)
             return new.upper() if run.isupper() else new
         is_word = run.isalpha() and (run.islower() or run.isupper() or run.istitle() or not run.isascii())
         return self._name_word(run) if is_word and len(run) <= _LONGEST_WORD else self._token(run)
+
+    def _hexadecimal(self, run: str) -> str:
+        """A UUID keeps its version, and has the same digits with its hyphens and without."""
+        old = run.replace("-", "")
+        new = list("0" * 8 + self._draw(old, "0123456789abcdef", len(old) - 8))
+        if len(old) == _UUID_DIGITS:
+            new[12], new[16] = old[12], old[16]
+        supply = iter(new)
+        return "".join(each if each == "-" else next(supply) for each in run)
+
+    def words(self, value: str) -> str:
+        """Every word and number, however harmless."""
+        return re.sub(PSEUDONYM_OR_RUN, lambda found: self.unlisted(found[0]) if found["run"] else found[0], value)
 
     def _token(self, run: str) -> str:
         body, head = run.rstrip("="), self._word(run.casefold())
@@ -254,8 +273,10 @@ class Pseudonyms:
     def _number(self, digits: str) -> str:
         """Two numbers must not share one, so it grows when those of its length run short."""
         attempt = 0
+        # The mark is a high number, and must not push an id out of its column.
+        width = len(digits) - any(len(digits) == len(most) and digits <= most for most in _GREATEST_IN_COLUMNS)
         while digits not in self._numbers:
-            length = max(len(digits) - len(_NUMBER_MARK), 4) + attempt // 4
+            length = max(width - len(_NUMBER_MARK), 4) + attempt // 4
             # As a fraction, it would lose a last 0.
             new = _NUMBER_MARK + self._draw(f"{digits}/{attempt}", "123456789", length)
             if new not in self._taken:
@@ -263,6 +284,11 @@ class Pseudonyms:
                 self._numbers[digits] = new
             attempt += 1
         return self._numbers[digits]
+
+    def keep_in_order(self, numbers: list[str]) -> None:
+        """Deals these numbers' pseudonyms out again, the lowest to the lowest."""
+        real = sorted((each for each in numbers if not is_replacement(each)), key=_by_size)
+        self._numbers.update(zip(real, sorted(map(self._number, real), key=_by_size), strict=True))
 
     def maker(self, kind: str) -> Callable[[str], str]:
         make: Callable[[str], str] = postal_code if kind == "postal_code" else getattr(self, kind)

@@ -1,16 +1,13 @@
 """What the allow-list lets stay because of the field that it stands in. The value must have the form that the name
 promises: `state` holds a status, but also a login's secret."""
 
-import base64
-import hashlib
 import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, Literal
 
-from indoubt.redact import shapes
 from indoubt.redact.field_names import Path, ending, is_about_people, snake, subject_of
-from indoubt.redact.vocabulary import is_known, known_share, words_in
+from indoubt.redact.vocabulary import has_strange_word, is_known, known_share, words_in
 
 Role = Literal["id", "label", "enum", "place", "code", "measure", "time"]
 
@@ -26,16 +23,11 @@ _MEASURES = (
     " days timeout ttl index points score percent(?:age)? ratio stock on_hand revenue spent usage quota capacity"
     " insurance principal interest micros money decimal usd eur gbp sequence seq revision watchers port change"
 )
-MEASURES = "|".join(_MEASURES.split())
+OBJECTS, MEASURES = "|".join(_OBJECTS.split()), "|".join(_MEASURES.split())
 _NOT_PUBLIC = ending(
     r"(?:auth|session|reset|verification|registration|invite|invitation|login|share|magic|recovery|secret)"
     r"_(?:id|sid|uuid)s?"
-    # These are printed on a person's papers, and mean something outside the API.
-    r" (?:member(?:ship)?|subscriber|insured|loyalty|policy|state|federal|social|health|identity|legal|badge)_ids?"
-    r" (?:booking|reservation)_ref(?:erence)?"
 )
-_ID_OF = re.compile(r"([a-z]{3,})_(?:ids?|ref|reference)$")
-_ON_A_CARD = re.compile(r"loyalty|frequent_flyer|passport|medica(?:re|id)|taxpayer")
 # Some APIs have a fixed choice in these, and others whatever a person typed.
 _OPEN_CHOICE = ending(r"category reasons? resolution decision topics? service product plan brand")
 # The caller makes these up, and no vendor has a list of them.
@@ -49,8 +41,8 @@ _STANDING = ending(r"status(?:es)? state role priority action level severity out
 _ENDING = ending(r"last_?(?:4|four)(?:_?digits)? last_digits mask ending(?:_in)? (?:card|account|number)_suffix")
 _ROLES: dict[Role, re.Pattern[str]] = {
     "id": ending(
-        r"ids? sids? gid uuids? guid requestid ts ref reference idempotency_(?:key|token)"
-        rf" (?:{'|'.join(_OBJECTS.split())})s?(?:_(?:number|num|no|key))? transfer_group starting_after ending_before"
+        r"ids? sids? gid uuids? guid requestid ref reference idempotency_(?:key|token)"
+        rf" (?:{OBJECTS})s?(?:_(?:number|num|no|key))? transfer_group starting_after ending_before"
     ),
     "label": ending(
         r"skus? tool_name model version plan product lookup_key time_?zone tz locale mcc scopes? label_size"
@@ -64,10 +56,12 @@ _ROLES: dict[Role, re.Pattern[str]] = {
         r" (?:currency|country|province|state|language|service|carrier)_code(?:_v2)? tool_choice"
     ),
     "place": ending("country province"),
-    "code": ending(r"codes? errorcode\d? ^digits result required expand include ^fields? param sort sort_by order_by"),
+    "code": ending(
+        r"codes? errorcode\d? ^digits result required expand include ^fields? ^property param sort sort_by order_by"
+    ),
     "time": ending(
         r"at on date time datetime timestamp created updated modified start end expires expiry expiration since until"
-        r" before after deadline anchor reset epoch when now [gl]te? exp iat nbf oldest latest arrival"
+        r" before after deadline anchor reset epoch when now [gl]te? exp iat nbf oldest latest arrival ts"
     ),
     "measure": re.compile(rf"(?:^|_)(?:{MEASURES})$|^(?:amount|total|subtotal|price|max|min|num)_(?!.*(?:number|no)$)"),
 }
@@ -104,7 +98,7 @@ pm po prcl price prod py pyr rate re req rfnd setatt seti shp si src sub toolu t
 ID_PREFIXES = frozenset(_ID_PREFIXES.split())
 PREFIXED_ID = re.compile(r"([a-z]{2,8})[_-](?:[a-z]{2,6}_)?(?=[A-Za-z]*\d|\w+[A-Z]\w*[A-Z])[A-Za-z0-9]+")
 VENDOR_ID = re.compile(
-    r"(?:A[CP]|C[AFH]|HX|I[MS]|M[BEGM]|PN|RE|SM|V[AE])[0-9a-f]{32}|gid://\w+/\w+/[\d-]+(?:\?\w+=\d+)?"
+    r"(?:A[CP]|C[AFH]|HX|I[MS]|M[BEGM]|PN|RE|SM|V[AE])[0-9a-f]{32}|gid://\w+/\w+/[\da-f-]+(?:\?\w+=\d+)?"
     r"|[BCDGTUW]0[A-Z0-9]{7,9}|(?:b?tok|pm_card)_[a-z][A-Za-z_]+|EZ\d0{8}\d"
 )
 _SLACK_ID = re.compile(r"[BCDGTUW](?=[A-Z]*\d)[A-Z0-9]{8,10}")
@@ -115,12 +109,8 @@ _LIKE_A_BIRTHDAY = re.compile(
 _DATES_NO_BIRTH = re.compile(
     r"version|(?:^|_)(?:start_date|started|hired?|joined|created|opened|founded|effective|purchased?|invoice)(?:_|$)"
 )
-_ACCOUNT_ID = re.compile(r"(?:^|_)(?:account|acct)s?(?:_data|_id(?:_[a-z]+)?)?_(?:ids?|ref|reference)$")
-_ACCOUNT_NUMBER = re.compile(r"\d(?:[ ./-]?\d){6,33}")
 _COLOUR = re.compile(r"#?[0-9A-Fa-f]{6}|\d{4,8}")
-_ENCODED_PART = re.compile(r"[A-Za-z0-9+/]{16,}")
-_READABLE = re.compile(rb"[A-Za-z0-9@.]{10}")  # random bytes spell this about once in a million
-_MD5_DIGITS = 32
+_SHORTEST_COMPOUND = 8
 _CAPITALISED = re.compile(r"(?<![A-Za-z])[A-Z][a-z]{3,}(?![A-Za-z])")
 
 
@@ -129,7 +119,7 @@ def role_of(path: Path) -> Role | None:
     name = (subject_of(path) or ("",))[-1]
     if name in ("number", "numbers") and len(path) > 1:
         name = f"{path[-2].removesuffix('_info')}_{name}"
-    if _NOT_PUBLIC.search(name) or (name == "id" and _ON_A_CARD.search("_".join(subject_of(path)[-2:-1]))):
+    if _NOT_PUBLIC.search(name):
         return None
     return next((role for role, pattern in _ROLES.items() if pattern.search(name)), None)
 
@@ -142,27 +132,6 @@ def fits(role: Role, value: str, path: Path, siblings: Mapping[str, Any]) -> boo
         return False
     form = {"label": _LABEL, "enum": _ENUM, "place": _PLACE, "measure": _NUMBER, "time": _TIME}.get(role)
     return form is not None and form.fullmatch(value) is not None and not _seems_personal(value, path[-1])
-
-
-def means_more_than_an_id(value: str, path: Path) -> bool:
-    """The id of what is no everyday thing may be a voter's or a student's. A bank calls an account's number its id,
-    and WhatsApp packs the recipient's number into a message's."""
-    if _is_of_an_uncommon_thing(path) and not PREFIXED_ID.fullmatch(value):
-        return True
-    if _ACCOUNT_NUMBER.fullmatch(value):
-        return _ACCOUNT_ID.search("_".join(subject_of(path)[-4:])) is not None
-    if shapes.IBAN.fullmatch(value):
-        return shapes.is_iban(value)
-    parts = _ENCODED_PART.findall(value)
-    return any(_READABLE.search(base64.b64decode(part[: len(part) // 4 * 4])) for part in parts)
-
-
-def is_digest_of_an_address(value: str, siblings: Mapping[str, Any]) -> bool:
-    """As a Mailchimp member's id is. Anyone could test a guessed address against it."""
-    if len(value) != _MD5_DIGITS:
-        return False
-    addresses = (each.lower().encode(errors="replace") for each in siblings.values() if isinstance(each, str))
-    return any(b"@" in each and hashlib.md5(each, usedforsecurity=False).hexdigest() == value for each in addresses)
 
 
 def _seems_personal(value: str, name: str) -> bool:
@@ -211,12 +180,6 @@ def _is_in_an_address(path: Path) -> bool:
     return "".join(subject_of(path)[-2:-1]).endswith("address") and role_of(path) is None
 
 
-@lru_cache(maxsize=4096)
-def _is_of_an_uncommon_thing(path: Path) -> bool:
-    thing = _ID_OF.search(subject_of(path)[-1])
-    return thing is not None and not is_known(thing[1])
-
-
 def is_a_colour(name: str, value: str) -> bool:
     return name.endswith(("color", "colour")) and _COLOUR.fullmatch(value) is not None
 
@@ -231,7 +194,9 @@ def _is_code(value: str, path: Path, siblings: Mapping[str, Any]) -> bool:
     is_error = is_error or (path[-1] == "code" and any(name in siblings for name in _BESIDE_AN_ERROR_CODE))
     if value.isdigit():
         return len(value) <= 6 and is_error
-    return _ENUM.fullmatch(value) is not None and (is_error or len(value) <= 3 or known_share(value) >= 0.5)
+    is_a_compound = value.islower() and len(value) >= _SHORTEST_COMPOUND and not has_strange_word(value)
+    is_readable = len(value) <= 3 or known_share(value) >= 0.5 or is_a_compound
+    return _ENUM.fullmatch(value) is not None and (is_error or is_readable)
 
 
 def is_name_in_code(path: Path, value: str, siblings: Mapping[str, Any]) -> bool:

@@ -26,7 +26,7 @@ _GRAPHQL_FIELDS = ("query", "document", "mutation", "graphql")
 # In {"name": "phone", "value": ...}, the first names the second.
 _LABELS = ("name", "key", "Name", "Key", "label", "field", "title")
 _LABELLED = ("value", "Value", "values")
-_LABEL_ENDINGS = ("name", "key", "label", "field", "title")
+_LABEL_ENDINGS = ("name", "key", "label", "field", "title", "property")
 _JUDGED_BY_SIBLINGS = (*NAMED_BY_SIBLINGS, "code", "answer")
 _LONGEST_REMEMBERED = 4096
 

@@ -3,11 +3,11 @@
 import re
 
 from indoubt.redact.dialects import Dialects
-from indoubt.redact.field_names import is_about_people, snake
+from indoubt.redact.field_names import is_about_people
 from indoubt.redact.ledger import Ledger
 from indoubt.redact.people import may_be_someone, names_someone
 from indoubt.redact.pseudonyms import holds_pseudonym
-from indoubt.redact.public_fields import fits, means_more_than_an_id
+from indoubt.redact.public_fields import fits
 from indoubt.redact.vocabulary import has_strange_word, is_harmless, is_known, known_share, words_in
 from indoubt.redact.wording import RUN
 
@@ -19,9 +19,7 @@ _FILE_NAME = re.compile(
 )
 _DOMAIN = re.compile(r"\.(?:com|net|org|io|dev|co|edu|gov|(?:co|com|org)\.[a-z]{2}|de|fr|nl|ca|eu)$")
 _BEFORE_A_NAME = re.compile(r"u|in|account|org|team|home|lookup|search|by[-_]?\w+")
-_NUMBERED_IN_PRIVATE = re.compile(
-    r"(?i)phone|number|card|ssn|iban|code|otp|pin|token|verif|licen[cs]e|bank|track|^(?:member|subscriber)s"
-)
+_NUMBERED_IN_PRIVATE = re.compile(r"(?i)phone|number|card|code|verif|track")
 _BEFORE_A_MODEL = ("model", "models", "deployments")
 _BEFORE_A_RESOURCE = re.compile(rf"(?i)|api|rest|odata|{'|'.join(_BEFORE_A_MODEL)}|.*\d.*")
 
@@ -30,12 +28,14 @@ class RouteWords:
     def __init__(self, ledger: Ledger, dialects: Dialects) -> None:
         self._ledger, self._dialects = ledger, dialects
         self.values: set[str] = set()  # a job may put one that it has read into a route or a key
+        self.resources: set[str] = set()  # the words that cannot be a member's name, by their place
         self._words: set[str] = set()
         self._misplaced: set[str] = set()  # strange ones that stand where a name may
 
     def learn(self, segment: str, before: str) -> None:
         if self._is_routing(segment, before):
             self._words.add(segment)
+            self.resources.update([segment] if _BEFORE_A_RESOURCE.fullmatch(before) or _is_collection(segment) else [])
             self._misplaced.update([segment] if _stands_as_a_member(segment, before) else [])
 
     def has(self, segment: str) -> bool:
@@ -45,7 +45,7 @@ class RouteWords:
 
     def numbers_a_member(self, digits: str, before: str) -> bool:
         is_private = _NUMBERED_IN_PRIVATE.search(before) or self._ledger.knows_phone(digits)
-        return _is_collection(before) and not is_private and not means_more_than_an_id(digits, (f"{snake(before)}_id",))
+        return _is_collection(before) and not is_private
 
     def _is_routing(self, segment: str, before: str) -> bool:
         """A word of the API's own, and not one that names a member of a collection."""

@@ -34,6 +34,7 @@ class Rules:
     keep_binary: bool = False
     # Without a lasting key nobody can test a guess against a pseudonym, so that is the default.
     key: bytes = field(default_factory=lambda: os.urandom(32), repr=False)
+    has_lasting_key: bool = False
 
     @classmethod
     def of_project(cls) -> Self:
@@ -49,6 +50,7 @@ class Rules:
             keep_values=frozenset(value.casefold() for value in table.get("keep_values", [])),
             keep_binary=table.get("keep_binary", False),
             key=os.fsencode(os.environ.get(variable, "")) or os.urandom(32),
+            has_lasting_key=bool(os.environ.get(variable)),
         )
 
 

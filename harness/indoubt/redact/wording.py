@@ -105,6 +105,8 @@ class Wording:
     def _run(self, run: str) -> str:
         if self._ledger.is_name(run) and not (run.islower() and is_harmless(run)):
             return self._ledger.swap("name", run)
+        if run not in self._shown and self._ledger.kind_seen(run) == "words":
+            return self._ledger.swap("words", run)
         if run in self._shown or is_harmless(run) or _CRUMB.fullmatch(run) or _YEAR_OR_ZEROS.fullmatch(run):
             return run
         if self._ledger.kind_seen(run) == "ending":

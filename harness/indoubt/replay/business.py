@@ -150,8 +150,10 @@ class Business:
         if not isinstance(recorded, str) or not isinstance(now, str) or recorded == now:
             return now
         if "/" in recorded and recorded.count("/") == now.count("/"):
-            parts = zip(recorded.split("/"), now.split("/"), strict=True)
-            return "/".join(self._excused(one, other, name) for one, other in parts)
+            parts = recorded.split("/")
+            # In a write's route, the word before an id says whose it is.
+            names = ["", *parts[:-1]] if name == "url" else [name] * len(parts)
+            return "/".join(map(self._excused, parts, now.split("/"), names))
         return recorded if self._stands_for(recorded, now, name) else now
 
     def _stands_for(self, recorded: str, now: str, name: str) -> bool:

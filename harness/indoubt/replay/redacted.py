@@ -18,14 +18,17 @@ from indoubt.redact.pseudonyms import (
     number_marks_in,
     postal_code,
 )
+from indoubt.redact.public_fields import role_of
 from indoubt.redact.vocabulary import is_harmless
 from indoubt.redact.wording import RUN
 
 _SENDER = ("from", "sender", "reply_to")
 _ADDRESSEE = ("to", "cc", "bcc", "beneficiary", "login", "username")
+_SERVED = re.compile(r"(?:.*_)?(?:customer|user|recipient|payee|patient|member|employee|contact|guest)(?:s|_ids?)")
 _NUMBER_KINDS = ("identifier", "card", "ip", "birth_date")
 _PLAIN_WORDS = re.compile(r"[\w .:#-]+")
 _SHORTEST_BASE64 = 16
+_SHORTEST_RANDOM = 8
 _BARE_NAME = re.compile(r"""(?i)(?<=["=>])(?:anon[a-z]{8}[ +,'.-]{0,2}){1,6}(?=[\\"&<]|$)""")
 
 
@@ -59,9 +62,11 @@ def _may_be_a_constant(recorded: str, now: str, name: str, given: Set[str], *, w
         was_given = False
     if was_given:  # a constant may also be in a reply, but a person's details are not taken for one
         is_person = kind is not None or "@" in recorded or is_about_people(name) or name in _ADDRESSEE
-        return not is_person and _fits(recorded, now, given)
+        return not (is_person or _SERVED.fullmatch(name)) and _fits(recorded, now, given)
     is_personal = kind is not None or is_sensitive(name) or name.endswith("name")
-    return is_personal or not _is_words(recorded) or _fits(recorded, now, given)
+    # Where a secret may stand, even everyday words are replaced.
+    is_all_hidden = role_of((name,)) is None and all(map(is_replacement, RUN.findall(recorded)))
+    return is_personal or is_all_hidden or not _is_words(recorded) or _fits(recorded, now, given)
 
 
 def _agree_in_base64(recorded: str, now: str, given: Set[str]) -> bool:
@@ -85,6 +90,8 @@ def _is_words(recorded: str) -> bool:
 
 def _fits(recorded: str, now: str, given: Set[str]) -> bool:
     """Word for word the same, but for the words that redaction would have replaced."""
+    if recorded.startswith("0" * 8) and is_replacement(recorded):  # a UUID or a hash, which has no words
+        return not holds_pseudonym(now) and len(now) >= _SHORTEST_RANDOM
     ours, theirs = RUN.findall(recorded), RUN.findall(now)
     return len(ours) == len(theirs) and all(_fits_run(*pair, given) for pair in zip(ours, theirs, strict=True))
 

@@ -239,8 +239,10 @@ def _differing(record: Case, ours: Case, theirs: Case) -> list[str]:
 
 def _redacted(found: list[Discrepancy]) -> list[Discrepancy]:
     """All at once, so that one person has one pseudonym. The search runs on these, so the file shows what it saw."""
-    cleaned = redact_value([[each.case, {"id": each.key}] for each in found])
+    cleaned = redact_value([[each.case, {"transaction_id": each.key}] for each in found])
     return [
-        replace(each, case=case, key=key["id"], redacted=tuple(n for n in case if case[n] != each.case.get(n)))
+        replace(
+            each, case=case, key=key["transaction_id"], redacted=tuple(n for n in case if case[n] != each.case.get(n))
+        )
         for each, (case, key) in zip(found, cleaned, strict=True)
     ]
