@@ -44,7 +44,7 @@ def test_an_id_or_a_word_goes_where_nothing_vouches_for_it(tmp_path, document, p
         {"env": {"LOG_LEVEL": "debug", "PORT": 5432, "DEBUG": "true"}, "NET_VALUE": 1200, "estado": "pending"},
         {"environment": {"name": "production"}, "variables": {"filter": "open"}, "tags": ["env:test"]},
         {"assignee": "billing", "tags": ["billing"], "variables": {"notes": [{"key": "gift", "value": "wrapped"}]}},
-        {"property": "mobilephone"},
+        {"property": "mobilephone", "ref": "branch-for-pr"},
     ],
 )
 def test_an_id_or_a_word_stays_where_something_does(document):

@@ -11,6 +11,7 @@ from indoubt.redact.field_names import Path, ending, parent_of, subject_of
 from indoubt.redact.people import may_be_a_name
 from indoubt.redact.pseudonyms import UUID
 from indoubt.redact.public_fields import ID_PREFIXES, OBJECTS, PREFIXED_ID, VENDOR_ID, role_of
+from indoubt.redact.vocabulary import known_share
 
 # Jobs hold the ids of these as constants, look them up in a database, and find them in text by a pattern.
 _THINGS = ending(
@@ -27,6 +28,7 @@ _OF_A_REQUEST = ending(r"idempotency_(?:key|token) (?:request|invocation|correla
 _FILLED_BY_THE_CALLER = re.compile(r"metadata|propert|attribute|custom(?!er)|fields?$|^(?:value|text|body|content)")
 _STORES_OF_ANY_DATA = ("amazonaws", "googleapis")
 _RANDOM = re.compile(r"(?=.*[A-Za-z])(?=.*\d|.*[a-z].*[A-Z].*[a-z].*[A-Z])[A-Za-z0-9]{12,}")
+_SLUG = re.compile(r"[a-z]+(?:[_/-][a-z]+)+")
 _SERIES = re.compile(r"[A-Za-z]{2,4}(?=[-_]\d)")
 _MOST_DIGITS_THAT_SAY_LITTLE = 3
 
@@ -34,6 +36,8 @@ _MOST_DIGITS_THAT_SAY_LITTLE = 3
 def may_stay(value: str, path: Path, siblings: Mapping[str, Any], sender: str) -> bool:
     """`sender` is the host, or a webhook's service."""
     if value.isdigit() and len(value) <= _MOST_DIGITS_THAT_SAY_LITTLE:
+        return True
+    if _SLUG.fullmatch(value) and known_share(value) > 0.5:  # a programmer's, such as a branch or a button's action
         return True
     if shapes.IBAN.fullmatch(value) and shapes.is_iban(value):
         return False
