@@ -24,6 +24,8 @@ TICKET = {
     "email": "ravi@kestrelwick.test",
     "keeper": "Zoltana Quibble",
     "zip": "94107",
+    "login": "market",
+    "patient_id": 20481177,
     "queues": [{"id": 7, "name": "tindra-desk"}, {"id": 8, "name": "marlowe-desk"}],
 }
 
@@ -64,6 +66,8 @@ QUEUE_OF = {
     "email hashed": lambda ticket: zlib.crc32(ticket["email"].encode()) - zlib.crc32(TICKET["email"].encode()) + 8,
     "keeper in the environment": lambda ticket: 8 * (ticket["keeper"] == os.environ["KEEPER"]),
     "keeper in a database": in_a_database,
+    "login in an everyday word": lambda ticket: 8 * (ticket["login"] == "market"),
+    "patient_id among constants": lambda ticket: 8 * (ticket["patient_id"] in {20481177, 31009876}),
     "name as a key": lambda ticket: {each["name"]: each["id"] for each in ticket["queues"]}["marlowe-desk"],
     "zip and domain": by_two_conditions,
 }

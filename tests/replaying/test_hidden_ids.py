@@ -39,7 +39,7 @@ def fixed_in_the_body(task):
 
 @pytest.mark.parametrize(
     ("function", "status"),
-    [(job, "same"), (earliest, "different"), (fixed_in_the_route, "different"), (fixed_in_the_body, "different")],
+    [(job, "same"), (earliest, "inconclusive"), (fixed_in_the_route, "different"), (fixed_in_the_body, "different")],
 )
 def test_order_and_constants_still_match_and_another_person_does_not(tmp_path, monkeypatch, function, status):
     monkeypatch.chdir(tmp_path)

@@ -41,9 +41,10 @@ def may_stay(value: str, path: Path, siblings: Mapping[str, Any], sender: str) -
         return True
     if shapes.IBAN.fullmatch(value) and shapes.is_iban(value):
         return False
+    if _is_of_a_thing(path) or is_opaque(value) or _is_a_plain_uuid(value, path):
+        return True
     # Beside a login, it leads to a public profile.
-    is_the_vendors = _is_a_known_vendor(sender) and _is_filled_by_the_vendor(path) and "login" not in siblings
-    return is_the_vendors or _is_of_a_thing(path) or is_opaque(value) or _is_a_plain_uuid(value, path)
+    return _is_filled_by_the_vendor(path) and "login" not in siblings and _is_a_known_vendor(sender)
 
 
 def is_opaque(value: str) -> bool:
