@@ -9,8 +9,11 @@ from contextlib import suppress
 from itertools import compress
 from typing import Any
 
+from indoubt.runtime.file_times import real_stat
+
 _BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 _SQLITE = (b"SQLite format 3", b"\x37\x7f\x06", b"\x18\xe2\x2d\x00", b"\xd9\xd5\x05\xf9")  # file, log, index, journal
+_HAS_LINKS = os.path.islink("/dev/fd")  # to /proc
 _Key = tuple[int, int, str]  # a descriptor, with its file's inode and path
 # Finding a descriptor's objects means looking at every object, so each is looked for once.
 _writers: "dict[_Key, list[weakref.ref[Any]]]" = {}
@@ -45,10 +48,9 @@ def _files_open_for_writing() -> set[_Key]:
     keys = set()
     for descriptor in map(int, os.listdir("/dev/fd")):
         with suppress(OSError):
-            status = os.fstat(descriptor)
+            status = real_stat(descriptor)
             if stat.S_ISREG(status.st_mode) and fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY:
-                path = f"/dev/fd/{descriptor}"
-                keys.add((descriptor, status.st_ino, os.readlink(path) if os.path.islink(path) else ""))
+                keys.add((descriptor, status.st_ino, os.readlink(f"/dev/fd/{descriptor}") if _HAS_LINKS else ""))
     return keys
 
 

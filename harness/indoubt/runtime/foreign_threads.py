@@ -7,7 +7,6 @@ from weakref import WeakSet
 
 from indoubt.runtime import real
 
-WATCHDOG_NAME = "indoubt-watchdog"
 _HAS_PROC = os.path.isdir("/proc/self/task")
 _written_off: WeakSet[threading.Thread] = WeakSet()  # they are to end, if they ever wake
 
@@ -16,8 +15,7 @@ def strangers(known: Collection[threading.Thread]) -> list[threading.Thread]:
     return [
         thread
         for thread in threading.enumerate()
-        if thread not in known and thread.name != WATCHDOG_NAME and not isinstance(thread, threading._DummyThread)
-        if thread not in _written_off
+        if thread not in known and thread not in _written_off and not isinstance(thread, threading._DummyThread)
     ]
 
 

@@ -1,5 +1,6 @@
 """The one use of real time: noticing an actor that neither reaches a point nor blocks where the scheduler can see."""
 
+import _thread
 import os
 import signal
 import threading
@@ -9,7 +10,7 @@ from types import FrameType
 
 from indoubt.runtime import foreign_threads, real, stacks, thread_kinds
 from indoubt.runtime.aborts import INTERRUPT, Stuck, interrupt
-from indoubt.runtime.scheduler import Actor, Scheduler, local, unscheduled
+from indoubt.runtime.scheduler import Actor, Scheduler, local
 
 _LOOK_S = 0.05
 _HELPER_AWAY_S = 0.3
@@ -42,8 +43,7 @@ def _raise_abort(number: int, frame: FrameType | None) -> None:
 def watch() -> None:
     if _watching_pid != [os.getpid()]:
         _watching_pid[:] = [os.getpid()]
-        with unscheduled():
-            threading.Thread(target=_keep_watch, name=foreign_threads.WATCHDOG_NAME, daemon=True).start()
+        _thread.start_new_thread(_keep_watch, ())  # a `Thread` costs each fork far more
 
 
 def _keep_watch() -> None:

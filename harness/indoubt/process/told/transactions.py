@@ -50,8 +50,6 @@ class Transactions:
         noting(leave, lambda exits: exits and exits.pop())
 
     def roll_back(self, double: Any) -> None:
-        if not owners.is_test_class(type(double)):
-            return
         error = ConnectionError("the process was killed")
         exits = [partial(getattr(double, name), type(error), error, None) for name in self._exits.get(id(double), ())]
         exits += [partial(throw, error) for throw in _open_generators(double)]

@@ -47,13 +47,15 @@ class Writes:
 
     def listen(self) -> None:
         subjects = [holding.subject for holding in self._holdings]
-        self._at_work, self._readers, self._transactions = AtWork(), Readers(subjects), Transactions(subjects)
+        self._readers, self._transactions = Readers(subjects), Transactions(subjects)
+        self._at_work = AtWork() if any(owners.is_application_class(type(each)) for each in subjects) else None
 
     def gather(self) -> list[_Written]:
-        applications, read_queues = self._at_work.applications(), set(self._readers.read)
+        applications, read_queues = self._at_work.applications() if self._at_work else {}, set(self._readers.read)
         outside = [(at, each) for at, each in enumerate(self._holdings) if id(each.subject) not in read_queues]
         for _, holding in outside:
-            if id(holding.subject) not in applications and any(node.has_changed() for node in holding.nodes):
+            is_a_double = owners.is_test_class(type(holding.subject)) and id(holding.subject) not in applications
+            if is_a_double and any(node.has_changed() for node in holding.nodes):
                 self._transactions.roll_back(holding.subject)
         written = (self._written(at, each, applications.get(id(each.subject))) for at, each in outside)
         return [each for each in written if each]
