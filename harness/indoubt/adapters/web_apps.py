@@ -77,7 +77,7 @@ class WebApps:
         self._clients = _open_clients()
         is_first, self._has_looked = not self._has_looked, True
         stale = [partial(self._on_its_loop, each, each.stop) for each in entered if each.is_stale and each.life]
-        return stale + [partial(self._leave, client) for client in list(_stale) if is_first and client.portal]
+        return [*stale, *(partial(self._leave, client) for client in list(_stale) if is_first and client.portal)]
 
     def startups(self) -> list[Startup]:
         """Of the apps that are down."""

@@ -6,6 +6,7 @@ more for as long as it makes new calls or its calls fail. A lap is one wake-up a
 
 import asyncio
 import dis
+import math
 import threading
 from collections import Counter
 from collections.abc import Hashable, Iterator
@@ -139,7 +140,7 @@ class Background:
         sleepers = {id(getattr(task, "_fut_waiter", None)): task for task in tasks}
         now_s, now_ns = loop.time(), self._clock.elapsed_ns
         for timer in loop._scheduled:
-            if timer.cancelled():
+            if timer.cancelled() or timer.when() == math.inf:
                 continue
             due_ns = now_ns + round((timer.when() - now_s) * 1e9) + _SLACK_NS
             if loops.is_sleep(timer) and (task := sleepers.get(id(timer._args[0]))):

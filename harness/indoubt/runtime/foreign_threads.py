@@ -1,5 +1,6 @@
 """Threads and processes that the scheduler does not run, and whether they are at work."""
 
+import _thread
 import os
 import threading
 from collections.abc import Collection, Iterable
@@ -9,6 +10,7 @@ from indoubt.runtime import real
 
 _HAS_PROC = os.path.isdir("/proc/self/task")
 _written_off: WeakSet[threading.Thread] = WeakSet()  # they are to end, if they ever wake
+_parked: WeakSet[threading.Thread] = WeakSet()
 
 
 def strangers(known: Collection[threading.Thread]) -> list[threading.Thread]:
@@ -28,7 +30,19 @@ def reinstate(thread: threading.Thread) -> None:
 
 
 def written_off() -> list[threading.Thread]:
-    return [thread for thread in threading.enumerate() if thread in _written_off]
+    return [thread for thread in threading.enumerate() if thread in _written_off and not is_parked(thread)]
+
+
+def park() -> None:
+    """Stops the calling thread for good."""
+    _parked.add(thread := threading.current_thread())
+    _written_off.add(thread)
+    real.acquire(lock := _thread.allocate_lock())
+    real.acquire(lock)
+
+
+def is_parked(thread: threading.Thread) -> bool:
+    return thread in _parked
 
 
 def children() -> list[int]:

@@ -67,9 +67,13 @@ def forget(thread: threading.Thread) -> None:
 
 
 def _living() -> dict[threading.Thread, _Record]:
-    for thread in [each for each in _records.copy() if each.ident and not each.is_alive()]:
+    for thread in [each for each in _records.copy() if each.ident and not _can_run(each)]:
         forget(thread)
     return {thread: record for thread, record in _records.copy().items() if thread.ident}
+
+
+def _can_run(thread: threading.Thread) -> bool:
+    return thread.is_alive() and not foreign_threads.is_parked(thread)
 
 
 def after_run(undo: object = None, *, is_last: bool = False) -> None:

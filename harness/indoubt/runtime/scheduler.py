@@ -196,7 +196,7 @@ class Scheduler:
         me.aborts_felt += me.helper
         if me.aborts_felt > _MOST_ABORTS_SWALLOWED:
             self.leave()
-            real.acquire(me.gate)  # nothing else stops a loop with a bare `except`, and no one will open this
+            foreign_threads.park()  # nothing else stops a loop with a bare `except`
         raise reason
 
     def breathe(self) -> None:
@@ -290,5 +290,5 @@ class Scheduler:
         if self.closed:
             local.forget_actor()
             if me.tried == -1 and me.makes_calls:
-                real.acquire(me.gate)  # it has swallowed the abort, and its next call would reach the real vendor
+                foreign_threads.park()  # it has swallowed the abort, and its next call would reach the real vendor
             raise Released

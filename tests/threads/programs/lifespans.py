@@ -45,6 +45,7 @@ def shop(claims, *, recovers, by_events=False):
         await start()
         async with anyio.create_task_group() as group:
             group.start_soon(consume)
+            group.start_soon(anyio.sleep_forever)
             yield
             group.cancel_scope.cancel()
 

@@ -84,8 +84,10 @@ def _launch(command: Any, means: object, env: Mapping[Any, Any] | None = None) -
 
     `means` is the `Popen` that is being made, or the function that was called.
     """
-    callers = list(stacks.stack(sys._getframe(1).f_back))
-    if not _open or any(each.f_globals is globals() for each in callers):
+    if not _open or ((caller := sys._getframe(1).f_back) and stacks.module_at(caller) == "indoubt.process.fork"):
+        return None  # as below, with no look at the whole stack for each crash
+    callers = list(stacks.stack(caller))
+    if any(each.f_globals is globals() for each in callers):
         return None
     frame = next((each for each in callers if not _only_passes_on(each, means)), sys._getframe())
     if stacks.module_at(frame).startswith("indoubt.process."):
