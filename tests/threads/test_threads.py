@@ -45,7 +45,7 @@ def test_each_program_gets_its_verdict(results, program):
             assert code in result.found, f"{name}: {result.text}"
 
 
-@pytest.mark.parametrize("program", ["pools", "bystanders", "web", "lifespans", "unwinding"])
+@pytest.mark.parametrize("program", ["pools", "bystanders", "web", "lifespans", "unwinding", "handed_off"])
 def test_each_verdict_is_the_one_in_its_name(results, program):
     for name, result in results(program).items():
         code = name.partition("[")[0].rpartition("__")[2].replace("_", "-")
@@ -54,6 +54,12 @@ def test_each_verdict_is_the_one_in_its_name(results, program):
             assert result.data["runs"] > 1, f"{name} met no fault"
         else:
             assert result.found.get(code), f"{name}: {result.text}"
+
+
+def test_work_lost_after_a_reply_is_not_blamed_on_a_swallowed_error(results):
+    text = " ".join(results("handed_off")["test_after_the_reply__lost_effect[webhook task]"].text.split())
+    assert "had already returned when the process died at stripe.refunds.create" in text
+    assert "swallows" not in text
 
 
 def test_what_cannot_be_judged_says_why(results):

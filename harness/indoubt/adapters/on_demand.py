@@ -24,6 +24,8 @@ _LIBRARIES = {
     "aiosmtplib": ("mail", "on_aiosmtplib"),
     "django.core.mail.backends.locmem": ("mail", "on_locmem"),
     "dbos": ("durable", "on_dbos"),
+    "starlette.background": ("clients", "on_background"),
+    "starlette.testclient": ("clients", "on_testclient"),
     "botocore.utils": ("start_up", "on_botocore"),
     "botocore.retries.bucket": ("start_up", "on_botocore_retries"),
     "botocore.retries.quota": ("start_up", "on_botocore_retries"),

@@ -33,6 +33,7 @@ class Call(NamedTuple):
     if_dropped: int  # the state that is left if the attempt ends here, and the request never arrives
     if_served: int
     if_hidden: int  # the rest of the run, if the application notices nothing
+    is_aside: bool  # its attempt may return before a crash here
 
 
 class Spot(NamedTuple):

@@ -42,6 +42,7 @@ class Forks:
     doomed: frozenset[int] = frozenset()
     spared: frozenset[int] = frozenset()
     barred: frozenset[int] = frozenset()  # a fork would lack a thread that the round waits for
+    awaited: frozenset[tuple[str, int]] = frozenset()  # steps at which a crash gives the attempt no head start
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,7 @@ class Worker:
     judge: Callable[[Any], Judgement] = lambda result: (None, None)
     is_apart: bool = False  # it stands for another process, so it has a thread and a context of its own
     killed_by: Callable[[], BaseException] | None = None  # a time limit, which each further step raises again
+    flow: object = None  # the thread or task that it runs on
     running: bool = True
     result: Any = None
     error: BaseException | None = None  # kept only if it may have to be raised again

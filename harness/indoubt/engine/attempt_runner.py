@@ -34,8 +34,9 @@ from indoubt.runtime.scheduler import unscheduled
 from indoubt.state.run_state import Halt, RunState
 
 __tracebackhide__ = True  # a job's own exception passes through here
-# What a round waits for after its attempts: short waits with the webhooks that fall in them, or alone, or every wait.
-Landing = Literal["usual", "undisturbed", "long", "none"]
+# What a round waits for after its attempts: short waits with the webhooks that fall in them, or alone, or every wait,
+# or a poller's one turn.
+Landing = Literal["usual", "undisturbed", "long", "sweep", "none"]
 
 
 @dataclass
@@ -58,6 +59,8 @@ class AttemptRunner:
         self.witness: Witness | None = None
         self.awaited = Awaited(state, agenda, channel)
         self.background = Background(channel.scheduler)
+        self.served: Worker | None = None  # in a round of background work alone, the attempt that came last
+        self._latest: Worker | None = None
         self.is_dead = False  # the application has been killed, so nothing that it does may have an effect
         self.strays: list[int] = []  # processes that a dying child has stopped, for its parent to kill
         self.before_unwinding: Callable[[], None] = lambda: None  # at a crash that is an exception
@@ -82,6 +85,7 @@ class AttemptRunner:
         # When every job is a process of its own and no handler can start in this one, a crash needs no fork.
         all_outside = all(map(_is_outside, workers)) and not state.webhooks.subscriptions
         can_fork = self.background.outlasts_a_fork() and libraries_survive_a_fork()
+        self._latest = Worker(workers[-1].attempt, bool, running=False)
         ending = self._round(workers, "usual", stays_here=all_outside or not can_fork)
         for worker in workers:
             if (attempt := state.attempt(worker.attempt)) and attempt.how == "ok":
@@ -92,6 +96,15 @@ class AttemptRunner:
     def play_aside(self, worker: Worker, landing: Landing = "undisturbed") -> None:
         """Plays what is no source's work, such as a startup."""
         self._end_round(self._round([worker], landing, stays_here=True))
+
+    def play_poller(self, is_overdue: Callable[[], bool]) -> bool:
+        """Gives one more turn to a thread or task that still wakes, if something is missing. False if it did not."""
+        wait = self.background.next_sweep(self._state.loop.get()) if self.background.is_any() else None
+        if wait is None or not is_overdue():
+            return False
+        self.play_aside(Worker(None, partial(self.background.sweep, wait)), "sweep")
+        self._state.observer.observe()
+        return True
 
     def play_unheard(self, call: Callable[[], object]) -> None:
         """Plays code of an application that is dead. Its calls and writes fail, and how it ends is of no interest."""
@@ -113,6 +126,7 @@ class AttemptRunner:
         if state.tasks.is_in_use:
             self.awaited.note_call()  # the waits of an earlier round say nothing of this one
         state.faults.round, self._stays_here = scheduler.rounds, stays_here or scheduler.rounds in state.forks.barred
+        self.served = self._latest if landing in ("long", "sweep") else None
         for worker in workers:
             self._crash_at_edge(worker)
         try:

@@ -23,6 +23,7 @@ from indoubt.points.http import Send
 from indoubt.points.local import Emit, LocalStep
 from indoubt.runtime import loops, thread_kinds
 from indoubt.runtime.aborts import Abort
+from indoubt.runtime.head_start import HeadStart, is_aside_from
 from indoubt.runtime.points import LocalPoint
 from indoubt.runtime.resends import Resends
 from indoubt.runtime.scheduler import lane as current_worker
@@ -31,7 +32,7 @@ from indoubt.state.run_state import Halt, RunState
 
 _Result = TypeVar("_Result")
 # A step is written once, for sync and async callers, as a generator of its pauses. True goes to the front of the queue.
-_Pauses = Generator[bool, None, _Result]
+_Pauses = Generator[bool | HeadStart, None, _Result]
 _OWN_FRAMES = 4  # from `_site_and_worker` up to the adapter
 
 
@@ -56,7 +57,8 @@ class PointClient:
         pauses = self._pauses(kind, reached, is_async=False)
         try:
             while True:
-                self._scheduler.pause(first=next(pauses))()
+                pause = next(pauses)
+                pause.give() if isinstance(pause, HeadStart) else self._scheduler.pause(first=pause)()
         except StopIteration as done:
             answer: Answer = done.value
             return answer
@@ -68,7 +70,8 @@ class PointClient:
         pauses = self._pauses(kind, reached, is_async=True)
         try:
             while True:
-                await self._pause_task(first=next(pauses))
+                pause = next(pauses)
+                await (pause.agive() if isinstance(pause, HeadStart) else self._pause_task(first=pause))
         except StopIteration as done:
             answer: Answer = done.value
             return answer
@@ -82,16 +85,18 @@ class PointClient:
             raise OSError("this process has been killed")
         if worker and worker.killed_by:
             raise worker.killed_by()
+        if HeadStart.current and HeadStart.current.blocked is threading.current_thread():
+            self.runner.crash()  # no step can be taken in the middle of a blocking call, so the run is repeated
         if kind.is_remote:
             self._scheduler.breathe()
         return self.channel.ask(PointServer.reach, kind, site, *details)
 
     def _pauses(self, kind: type[Step], answer: Answer | Detour, *, is_async: bool) -> _Pauses[Answer]:
-        if isinstance(answer, Detour):
+        while isinstance(answer, Detour):
             if answer.launch:
                 self._start(answer.launch, is_async=is_async)
             with self.runner.pausing():
-                yield answer.launch is not None
+                yield self._head_start() if answer.is_head_start else answer.launch is not None
             answer = self.channel.ask(PointServer.resume, answer.ticket)
         if answer.ending == "crash" and (not answer.commits or (kind.is_remote and not kind.is_done_by_caller)):
             self.runner.crash()
@@ -102,6 +107,10 @@ class PointClient:
             with self.runner.pausing():
                 yield False
         return answer
+
+    def _head_start(self) -> HeadStart:
+        worker = self.worker()
+        return HeadStart(self._scheduler, is_over=lambda: not (worker and worker.running))
 
     def let_in(self, launch: Launch) -> None:
         """Starts other work, and goes on once that has ended or is waiting."""
@@ -139,6 +148,7 @@ class PointClient:
         needs_path = worker and self._needs_path()
         where, path = places.caller_and_path(_OWN_FRAMES) if needs_path else (places.caller(_OWN_FRAMES), 0)
         site = Site(worker.attempt if worker else None, where, can_yield=can_yield, path=path)
+        site.is_aside = worker is not None and is_aside_from(worker.flow)
         if self.state.webhooks.subscriptions or self.state.tasks.is_in_use:
             site.holds_the_only_connection = any(each.is_only_connection_held() for each in self.state.resources)
         return site, worker
@@ -163,6 +173,8 @@ class PointClient:
         mine = current_worker.get()
         # Where no attempt is at work, a timer's calls belong to the one that set it, long ago.
         is_only_background = workers.all[0].attempt is None and isinstance(mine, Worker)
+        if self.runner.served and not (is_only_background and mine.attempt) and workers.foreground().attempt is None:
+            return self.runner.served
         return mine if mine in workers.all or is_only_background else workers.foreground()
 
     # HTTP.
@@ -201,10 +213,10 @@ class PointClient:
         return _is_telemetry() and (not has_fake or self._scheduler.aborting is not None)
 
     def _note_outcome(self, request: Request, outcome: Outcome) -> Outcome:
-        failed = outcome.ending != "reply" or outcome.reply is None or outcome.reply.status >= 400
+        status = outcome.reply.status if outcome.ending == "reply" and outcome.reply else None
         if self._scheduler.in_round and local.actor:
-            self.runner.background.note_call(request, failed=failed)
-        if failed:
+            self.runner.background.note_call(request, status)
+        if status is None or status >= 400:
             self._resends.mark()
         return outcome
 

@@ -5,6 +5,7 @@ are told is plain data, and the `PointClient` on their side carries it out.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -21,7 +22,7 @@ from indoubt.engine.protocol import Answer, Detour, Launch
 from indoubt.engine.states.stretches import Stretches
 from indoubt.engine.tasks import Tasks
 from indoubt.faults.catalog import kind_of
-from indoubt.faults.nemesis import visit
+from indoubt.faults.nemesis import due, visit
 from indoubt.points.base import Site, Step
 from indoubt.points.http import Send
 from indoubt.points.moments import Edge, Inside, Turn
@@ -42,6 +43,7 @@ class PointServer:
         self.stretches: Stretches | None = None  # while a round of overlapping work is watched
         self._circles = CircleWatch(state)
         self._held: dict[int, Step] = {}  # by ticket, while other work goes first
+        self._head_start: tuple[Step, int] | None = None  # and how long the history was as it began
         self._tickets = count(1)
         self._steps_taken: dict[Attempt, int] = {}
         self._copied: set[Attempt] = set()
@@ -58,12 +60,38 @@ class PointServer:
         if self._switches(step):
             launch = None
         elif not (launch := self._other_work(step, step.attempt)):
-            return self._take(step)
-        self._held[ticket := next(self._tickets)] = step
-        return Detour(ticket, launch)
+            return self._come_to(step)
+        return Detour(self._hold(step), launch)
 
-    def resume(self, ticket: int) -> Answer:
-        return self._take(self._held.pop(ticket))
+    def resume(self, ticket: int) -> Answer | Detour:
+        step = self._held.pop(ticket)
+        if not (self._head_start and self._head_start[0] is step):
+            return self._come_to(step)
+        length, self._head_start = self._head_start[1], None
+        if step.attempt and step.attempt.how != "ok" and length != len(self.state.history):
+            self._take_back_head_start(step)
+        return self._take(step)
+
+    def _hold(self, step: Step) -> int:
+        self._held[ticket := next(self._tickets)] = step
+        return ticket
+
+    def _come_to(self, step: Step) -> Answer | Detour:
+        if not (step.site.is_aside and self.state.faults.armed and self._gives_head_start(step)):
+            return self._take(step)
+        self._head_start = step, len(self.state.history)
+        return Detour(self._hold(step), None, is_head_start=True)
+
+    def _gives_head_start(self, step: Step) -> bool:
+        state = self.state
+        if self._head_start or state.plan.forks is None or step.attempt not in state.running:
+            return False
+        armed = due(step)
+        return bool(armed and kind_of(armed.fault).kills) and (step.name, step.n) not in state.forks.awaited
+
+    def _take_back_head_start(self, step: Step) -> None:
+        state = self.state
+        state.forks, state.again = replace(state.forks, awaited=state.forks.awaited | {(step.name, step.n)}), True
 
     def _take(self, step: Step) -> Answer:
         state, site = self.state, step.site
@@ -156,6 +184,9 @@ class PointServer:
         return self.state.faults.any_fired
 
     def end_all(self, how: How) -> None:
+        if self._head_start:  # something else has ended the round
+            self._take_back_head_start(self._head_start[0])
+            self._head_start = None
         for attempt in list(self.state.running):
             attempt.in_force = attempt.in_force or how == "crashed"
             self.end(attempt.seq, how)

@@ -22,6 +22,7 @@ class Detour:
 
     ticket: int
     launch: Launch | None
+    is_head_start: bool = False  # it is the step's own attempt that goes first, before a crash
 
 
 @dataclass(slots=True)

@@ -131,6 +131,7 @@ class Run:
         for job in jobs:
             job.n = state.faults.reach("job")
         state.periods_since_job.clear()
+        self._runner.background.note_job()
         self._life.start()
         visit(BetweenJobs(state, jobs[0].n))
         state.observer.observe(before_job=True)
@@ -176,7 +177,11 @@ class Run:
         is_overdue = partial(self.judge.is_anything_overdue, moment)
         self._agenda.sources["sweep"] = Sweeps(self.state, self._agenda, is_news=is_news, is_overdue=is_overdue)
         try:
-            while self._runner.play_next(["sweep", "webhook", "task"]) or self._life.finish_background():
+            while (
+                self._runner.play_next(["sweep", "webhook", "task"])
+                or self._life.finish_background()
+                or self._runner.play_poller(is_overdue)
+            ):
                 pass
         finally:
             self._agenda.faultable, self.state.is_sweeping = True, False

@@ -19,12 +19,10 @@ from indoubt.engine.agenda import Agenda, Source, Worker
 from indoubt.engine.protocol import Launch
 from indoubt.faults.nemesis import visit
 from indoubt.points.moments import Wait
+from indoubt.runtime.sweeping import LONGEST_GAP_S, MOST_SWEEPS, gap_s
 from indoubt.state.run_state import RunState
 
 __tracebackhide__ = True  # a job's own exception passes through here
-_MOST_SWEEPS = 48
-_LONGEST_GAP_S = 3600
-_GAP_SHARE = 0.25  # of the time that has been waited already
 
 
 @dataclass(slots=True)
@@ -94,20 +92,20 @@ class Sweeps(Source):
         if self._state.webhooks.held_back:
             return False
         waited_s = self._periods_past(cycle) * cycle.every_s
-        return waited_s < _MOST_SWEEPS * max(cycle.every_s, _LONGEST_GAP_S) and self._is_overdue()
+        return waited_s < MOST_SWEEPS * max(cycle.every_s, LONGEST_GAP_S) and self._is_overdue()
 
     def _periods_to_wait(self, cycle: _Cycle) -> int:
         past = self._periods_past(cycle)
-        if cycle.changing or past < _MOST_SWEEPS:
+        if cycle.changing or past < MOST_SWEEPS:
             return 1
-        return max(1, int(min(past * _GAP_SHARE, _LONGEST_GAP_S / cycle.every_s)))
+        return max(1, int(gap_s(past * cycle.every_s) / cycle.every_s))
 
     def _begin(self, cycle: _Cycle, progress: list[int]) -> None:
         state = self._state
         cycle.changing = cycle.changing + 1 if cycle.has_news(progress) else 0
-        if cycle.changing > _MOST_SWEEPS + 1:
+        if cycle.changing > MOST_SWEEPS + 1:
             names = " and ".join(name_of(state.recoveries[index].sweep) for index in cycle.recoveries)
-            state.never_ends(f"the recovery {names} still changes things on each of {_MOST_SWEEPS} sweeps")
+            state.never_ends(f"the recovery {names} still changes things on each of {MOST_SWEEPS} sweeps")
         periods = self._periods_to_wait(cycle)
         self._due_ns = state.clock.elapsed_ns + round(max(self._delay_s(cycle), periods * cycle.every_s) * 1e9)
         self._is_first, self._faster = not cycle.made, self._cycles[: self._cycles.index(cycle)]

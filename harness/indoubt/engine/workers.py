@@ -86,6 +86,7 @@ class Workers:
         threads.start_actor(self._scheduler, thread, helper=False)
 
     def _call(self, worker: Worker, *, shares_loop: bool, turn: Callable[[], None] | None = None) -> None:
+        worker.flow = threading.current_thread()
         try:
             if turn:
                 turn()
@@ -118,6 +119,7 @@ class Workers:
             await asyncio.wait(left)
 
     async def _await(self, worker: Worker, awaitable: Awaitable[Any]) -> None:
+        worker.flow = asyncio.current_task() if loops.running_loop() else threading.current_thread()
         try:
             result = await awaitable
         except BaseException as error:

@@ -67,7 +67,7 @@ def _moment(point: Point) -> Moment:
 
 def _sight(point: Point, moment: Moment, offers: list[Offer]) -> None:
     if isinstance(point, Step):
-        moment = replace(moment, position=point.entry.seq, names=(offers[0].fault.place,))
+        moment = replace(moment, position=point.entry.seq, names=(offers[0].fault.place,), is_aside=point.site.is_aside)
     else:
         moment = replace(moment, names=tuple(offer.fault for offer in offers))
     point.state.sightings.moments.append(moment)

@@ -45,6 +45,7 @@ class Site:
     guest: bool = False  # on such a thread, while a job is in flight
     can_yield: bool = True
     path: int = 0
+    is_aside: bool = False  # on another thread or task than the attempt's own, which may not be waiting for it
     holds_the_only_connection: bool = False  # to a database, in the middle of a transaction
     glimpse: Glimpse | None = None
     mortal: bool = False  # a guest that dies with the job, as a process that the job started does

@@ -1,7 +1,7 @@
 """The usual fix for each kind of failure."""
 
 from indoubt.checks.steps import step_of
-from indoubt.core.history import Attempt, CallRecord, History, Note
+from indoubt.core.history import Attempt, CallRecord, History, Note, all_steps
 from indoubt.core.verdict import Violation
 from indoubt.faults.catalog import kind_of
 from indoubt.report.locks import expired_in_mid_work, held_for_ever
@@ -64,6 +64,10 @@ _TWO_KEYS = (
     "One attempt did this more than once, under different keys, and heard each reply. If it started over, keep the "
     "keys of what was already done. If these are different things, tell them apart with world.identity."
 )
+_DIED_AFTER_RETURNING = (
+    "{} had already returned when the process died at {}, so nothing tried it again: the work was only in memory. "
+    "Do it before you acknowledge, or first store it, in an outbox table or a durable queue, and resume it on startup."
+)
 _SWALLOWED = "{} returned as if all was well, though {} had failed: look for {} that swallows the error. "
 _MAIL_HAS_NO_KEY = (
     "SMTP has no idempotency key. Record the attempt before sending and hand a doubtful one to a person, and ignore an "
@@ -86,11 +90,21 @@ def usual_fix(violation: Violation, history: History) -> str | None:
         return _UNHEARD_REPORT
     if code == "never-finished" and history.faults and (advice := held_for_ever(history)):
         return advice
+    if code in ("lost-effect", "diverged") and (advice := _died_after_returning(history)):
+        return advice
     if advice := _advice_of_faults(code, history):
         return advice
     if code == "lost-effect":
         return _LEFT_BEHIND if _returned_after_a_crash(history) else _swallowed_error(history) + _ADVICE[code]
     return _ADVICE.get(code)
+
+
+def _died_after_returning(history: History) -> str | None:
+    for step in all_steps(history):
+        attempt = step.attempt
+        if step.fault and kind_of(step.fault).kills and attempt and attempt.how == "ok":
+            return _DIED_AFTER_RETURNING.format(attempt.label, step.point)
+    return None
 
 
 def _returned_after_a_crash(history: History) -> bool:

@@ -2,21 +2,20 @@
 
 Work that will end is waited for. A service, such as a heartbeat or a poller, never ends, so it gets a few laps, and
 more for as long as it makes new calls or its calls fail. A lap is one wake-up at the same lines of code.
+
+While something is overdue, whatever still wakes is a recovery sweep, and is followed for as long as one.
 """
 
 import asyncio
-import dis
-import math
 import threading
 from collections import Counter
-from collections.abc import Hashable, Iterator
-from functools import lru_cache
+from collections.abc import Hashable, Iterable, Iterator
 from types import CodeType, FrameType
 from typing import Any, Literal, NamedTuple
 
 from indoubt.core.http import Request
 from indoubt.core.places import is_users
-from indoubt.runtime import loops, real, stacks, thread_kinds
+from indoubt.runtime import loops, real, stacks, sweeping, thread_kinds
 from indoubt.runtime.scheduler import Actor, Scheduler, lane
 
 Nature = Literal["service", "daemon", "work"]  # a daemon may be either of the others
@@ -24,7 +23,7 @@ _MOST_LAPS: dict[Nature, int] = {"service": 2, "daemon": 60, "work": 1_000}
 _MOST_LONG_LAPS: dict[Nature, int] = {"service": 0, "daemon": 3, "work": 1_000}
 _SOON_S = 600.0  # longer waits are left until all else has settled, so that they do not hold up retries
 _LATEST_S = 31 * 86_400.0
-_SLACK_NS = 100_000  # a loop's timers are floats
+_MOST_SWEEPS_IN_ALL = 1_000  # a retry that calls itself is never at the same place twice
 _UNSEEN_WORK_S = 2.0  # real time for a daemon or a task that waits for the operating system
 
 
@@ -46,6 +45,9 @@ class Background:
         self._services: set[Hashable] = set()  # places that have used up their laps
         self._calls: set[Hashable] = set()
         self._blocked_since: dict[Hashable, float] = {}
+        self._sweeps: Counter[Hashable] = Counter()  # since the last job
+        self._swept_since_ns: int | None = None
+        self._in_doubt: set[Hashable] = set()  # calls that got no answer, and have had none since
         self._horizon_ns, self._laps, self._most_laps = 0, self._short_laps, _MOST_LAPS
 
     def is_any(self) -> bool:
@@ -57,17 +59,48 @@ class Background:
         self._laps, self._most_laps = (self._long_laps, _MOST_LONG_LAPS) if long else (self._short_laps, _MOST_LAPS)
         self._short_laps.clear()
 
-    def note_call(self, request: Request, *, failed: bool) -> None:
-        if self._short_laps and ((call := (request.method, request.url, request.body)) not in self._calls or failed):
+    def note_call(self, request: Request, status: int | None) -> None:
+        call = request.method, request.url, request.body
+        if status is None or status >= 500:
+            self._in_doubt.add(call)
+        elif self._in_doubt:
+            self._in_doubt.discard(call)
+        if self._short_laps and (call not in self._calls or status is None or status >= 400):
             self._calls.add(call)
             self._short_laps.clear()
 
     def next_wait(self, loop: Any) -> Wait | None:
         """Call it when all else is blocked."""
-        worth = (each for each in self._waits(loop) if self._laps[each.place] < self._most_laps[each.nature])
-        return min(
-            (each for each in worth if each.due_ns <= self._horizon_ns), key=lambda each: each.due_ns, default=None
-        )
+        return _first(filter(self._has_laps_left, self._waits(loop)), by_ns=self._horizon_ns)
+
+    def _has_laps_left(self, wait: Wait) -> bool:
+        """A slow poller gets to repeat a call that is in doubt, though nothing may be missing."""
+        if self._laps[wait.place] < self._most_laps[wait.nature]:
+            return True
+        is_soon = wait.due_ns - self._clock.elapsed_ns <= (sweeping.LONGEST_GAP_S + 1) * 1e9
+        return bool(self._in_doubt) and is_soon and wait.place not in self._services
+
+    def note_job(self) -> None:
+        self._sweeps.clear()
+        self._swept_since_ns = None
+
+    def next_sweep(self, loop: Any) -> Wait | None:
+        """The next wake-up of those that have no laps left. After many, each oversleeps."""
+        now_ns = self._clock.elapsed_ns
+        waited_s = (now_ns - (self._swept_since_ns or now_ns)) / 1e9
+        late_ns, waits = now_ns + round(sweeping.gap_s(waited_s) * 1e9), []
+        for wait in self._waits(loop) if self._sweeps.total() < _MOST_SWEEPS_IN_ALL else ():
+            if self._sweeps[wait.place] < sweeping.MOST_SWEEPS:
+                waits.append(wait)
+            elif waited_s < sweeping.MOST_SWEEPS * sweeping.LONGEST_GAP_S:
+                waits.append(wait._replace(due_ns=max(wait.due_ns, late_ns)))
+        return _first(waits, by_ns=now_ns + round(_LATEST_S * 1e9))
+
+    def sweep(self, wait: Wait) -> None:
+        self._swept_since_ns = self._swept_since_ns or self._clock.elapsed_ns
+        self._sweeps[wait.place] += 1
+        self._clock.is_observed = True
+        self._scheduler.idling.jump_to(wait.due_ns)
 
     def sit_out(self, wait: Wait) -> None:
         self._laps[wait.place] += 1
@@ -115,13 +148,13 @@ class Background:
 
     def _waits(self, loop: Any) -> Iterator[Wait]:
         if self.tasks:
-            yield from self._timers(loop, self.tasks)
+            yield from self._timers(loop, self.tasks, has_tests=True)
         for actor, top in self._others():
             if actor.deadline_ns is None or actor.away:
                 continue
             frames = list(stacks.stack(top))
             if actor.waits_for == "a task" and (own := stacks.loop_at(top)):
-                timers = self._timers(own, asyncio.all_tasks(own))
+                timers = self._timers(own, asyncio.all_tasks(own), has_tests=False)
                 yield from (each._replace(due_ns=max(each.due_ns, actor.deadline_ns)) for each in timers)
             elif not (thread_kinds.is_pooled(actor.thread) and actor.is_at_rest(top)):
                 yield self._wait(actor.deadline_ns, frames, self._nature(actor, frames))
@@ -136,23 +169,24 @@ class Background:
             return "daemon" if actor.sleeping else "service"
         return "work"
 
-    def _timers(self, loop: Any, tasks: set[asyncio.Task[Any]]) -> Iterator[Wait]:
+    def _timers(self, loop: Any, tasks: set[asyncio.Task[Any]], *, has_tests: bool) -> Iterator[Wait]:
         sleepers = {id(getattr(task, "_fut_waiter", None)): task for task in tasks}
-        now_s, now_ns = loop.time(), self._clock.elapsed_ns
-        for timer in loop._scheduled:
-            if timer.cancelled() or timer.when() == math.inf:
-                continue
-            due_ns = now_ns + round((timer.when() - now_s) * 1e9) + _SLACK_NS
+        for due_ns, timer in loops.timers(loop, self._clock.elapsed_ns):
             if loops.is_sleep(timer) and (task := sleepers.get(id(timer._args[0]))):
                 frames = stacks.task_stack(task)
                 is_service = _goes_round(frames, sleeping=True) or not stacks.users(frames)
                 yield self._wait(due_ns, frames, "service" if is_service else "daemon")
-            elif timer._context.get(lane) and (code := _awaited_callback(timer._callback)):
-                yield Wait(due_ns, code, "service")
+            elif (timer._context.get(lane) or not has_tests) and (code := _awaited_callback(timer._callback)):
+                task = loops.timed_out_by(timer, tasks)
+                yield Wait(due_ns, _place(stacks.task_stack(task)) if task else code, "service")
 
     def _wait(self, due_ns: int, frames: list[FrameType], nature: Nature) -> Wait:
         place = _place(frames)
         return Wait(due_ns, place, "service" if place in self._services else nature)
+
+
+def _first(waits: Iterable[Wait], *, by_ns: int) -> Wait | None:
+    return min((each for each in waits if each.due_ns <= by_ns), key=lambda each: each.due_ns, default=None)
 
 
 def _place(frames: list[FrameType]) -> Hashable:
@@ -168,10 +202,9 @@ def _goes_round(frames: list[FrameType], *, sleeping: bool) -> bool:
     return code is not None and not _can_return(code) and not (sleeping and "get" in code.co_names)
 
 
-@lru_cache(maxsize=256)
 def _can_return(code: CodeType) -> bool:
     """The compiler drops what follows a `while True` with no way out. What only raises has no loop."""
-    names = {each.opname for each in dis.get_instructions(code)}
+    names = stacks.operations(code)
     return bool(names & {"RETURN_VALUE", "RETURN_CONST"}) or "JUMP_BACKWARD" not in names
 
 

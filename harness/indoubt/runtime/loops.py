@@ -7,6 +7,7 @@ task, so that the job can use whatever the test's fixtures have bound to that lo
 import asyncio
 import atexit
 import heapq
+import math
 import selectors
 import socket
 import sys
@@ -22,6 +23,7 @@ from indoubt.runtime.patching import Patch, SetAttribute
 from indoubt.runtime.scheduler import Abort, Released, Scheduler, lane, local
 
 _SPINS_BETWEEN_BREATHS = 50
+_SLACK_NS = 100_000  # a loop's timers are floats
 _spins = 0
 
 
@@ -60,6 +62,14 @@ def is_sleep(timer: Any) -> bool:
     return getattr(timer._callback, "__name__", "").startswith("_set_result")
 
 
+def timers(loop: Any, now_ns: int) -> Iterator[tuple[int, Any]]:
+    """Each with the time on the world's clock by which it is due."""
+    now_s = loop.time()
+    for timer in loop._scheduled:
+        if not timer.cancelled() and timer.when() < math.inf:
+            yield now_ns + round((timer.when() - now_s) * 1e9) + _SLACK_NS, timer
+
+
 def _next_is_sleep(loop: Any) -> bool:
     return bool(loop._scheduled) and is_sleep(loop._scheduled[0])
 
@@ -77,9 +87,25 @@ def _skip_sleep(loop: Any, scheduler: Scheduler) -> bool:
 
 def end_real_sleeps(loop: Any) -> None:
     """For a loop that joins the run. How much is left of its sleeps depends on real time, and must not show."""
-    for timer in filter(is_sleep, loop._scheduled):
-        timer._when = 0
+    tasks = asyncio.all_tasks(loop)
+    for timer in loop._scheduled:
+        if is_sleep(timer) or _paces_a_poller(timer, tasks):
+            timer._when = 0
     heapq.heapify(loop._scheduled)
+
+
+def _paces_a_poller(timer: Any, tasks: set[asyncio.Task[Any]]) -> bool:
+    task = timed_out_by(timer, tasks)
+    users = stacks.users(stacks.task_stack(task)) if task else []
+    return any("JUMP_BACKWARD" in stacks.operations(frame.f_code) for frame in users)
+
+
+def timed_out_by(timer: Any, tasks: set[asyncio.Task[Any]]) -> asyncio.Task[Any] | None:
+    """The task that has set it, with `wait`, `wait_for`, `timeout` or one of anyio's scopes."""
+    scope = getattr(timer._callback, "__self__", None)
+    owner = getattr(scope, "_task", None) or getattr(scope, "_host_task", None)
+    waiter = timer._args[0] if timer._args else timer
+    return next((task for task in tasks if task is owner or getattr(task, "_fut_waiter", None) is waiter), None)
 
 
 def is_on_socket(loop: Any) -> bool:

@@ -1,11 +1,13 @@
 """Reading where threads and tasks are, and whose code that is."""
 
 import asyncio
+import dis
 import gc
 import sys
 import threading
 from collections.abc import Hashable, Iterable, Iterator
-from types import FrameType
+from functools import lru_cache
+from types import CodeType, FrameType
 from typing import Any
 
 from indoubt.core.places import is_users
@@ -58,6 +60,11 @@ def places_of(threads: Iterable[threading.Thread]) -> Hashable:
     loops = [frame.f_locals["self"] for frame in frames if frame.f_code.co_name == "_run_once"]
     frames += [frame for loop in loops for task in asyncio.all_tasks(loop) for frame in task_stack(task)]
     return frozenset((frame.f_code, frame.f_lasti) for frame in users(frames))
+
+
+@lru_cache(maxsize=256)
+def operations(code: CodeType) -> frozenset[str]:
+    return frozenset(each.opname for each in dis.get_instructions(code))
 
 
 def module_at(frame: FrameType) -> str:

@@ -126,7 +126,7 @@ class Merger:
         ended = call.if_served if commits else call.if_dropped
         if needs_fork(fault):
             how = "failed" if call.is_crash_like_failure else "crashed"
-            return _Key((ended, how), ()) if self._kills or call.is_bare else None
+            return _Key((ended, how), ()) if (self._kills or call.is_bare) and not call.is_aside else None
         reaction = self._reactions.get((call.site, fault.name, fault.arg, fault.times))
         if reaction is None or not self._has_tries_left(call, fault):
             return None

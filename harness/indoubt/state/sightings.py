@@ -18,6 +18,7 @@ class Moment:
     ms: int
     late: int  # how many writes had yet to land
     is_calm: bool  # nothing was waiting for its time
+    is_aside: bool = False  # see `Site`
 
 
 @dataclass(slots=True)

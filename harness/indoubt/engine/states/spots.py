@@ -74,14 +74,14 @@ class Spots:
             if moment.is_calm:
                 states[moment] = chain.state()
                 entry = self.history[moment.position] if moment.is_step else None
-                if isinstance(entry, CallRecord) and (call := self._call(chain, entry)):
+                if isinstance(entry, CallRecord) and (call := self._call(chain, entry, moment)):
                     calls[moment] = call
         # Until the end was known, `if_hidden` held only the attempt.
         return states, {
             at: call._replace(if_hidden=digest(chain.state(), call.if_hidden)) for at, call in calls.items()
         }
 
-    def _call(self, chain: Chain, send: CallRecord) -> Call | None:
+    def _call(self, chain: Chain, send: CallRecord, moment: Moment) -> Call | None:
         glimpse, attempt = chain.terms.glimpse(send), send.attempt
         earlier = tuple((each.fault.name, each.fault.arg) for each in chain.sends if each.fault)
         is_midway = glimpse.was_unaware and not chain.sends  # through a call that makes several requests
@@ -102,6 +102,7 @@ class Spots:
             dropped,
             served,
             hidden,
+            moment.is_aside,
         )
 
     def _reaction(self, chain: Chain, entry: AnyEntry) -> Reaction | None:
