@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 import threading
 from functools import cache
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from indoubt.runtime import sleepers
+from indoubt.runtime.head_start import is_aside_from
 from searching import results_of, run_pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -60,6 +62,28 @@ def test_work_lost_after_a_reply_is_not_blamed_on_a_swallowed_error(results):
     text = " ".join(results("handed_off")["test_after_the_reply__lost_effect[webhook task]"].text.split())
     assert "had already returned when the process died at stripe.refunds.create" in text
     assert "swallows" not in text
+
+
+def test_a_task_is_aside_unless_its_attempt_plainly_waits_for_it():
+    async def attempt():
+        flow, found = asyncio.current_task(), {}
+
+        async def look(way):
+            found[way] = is_aside_from(flow)
+
+        await look("inline")
+        await asyncio.create_task(look("await"))
+        await asyncio.gather(look("gather"), asyncio.wait_for(look("wait_for"), 60))
+        async with asyncio.TaskGroup() as group:
+            group.create_task(look("group"))
+        left = asyncio.gather(look("left"))
+        await asyncio.wait([left, asyncio.create_task(look("raced"))], return_when=asyncio.FIRST_COMPLETED)
+        return found
+
+    found = asyncio.run(attempt())
+    assert found == {
+        way: way in ("left", "raced") for way in ("inline", "await", "gather", "wait_for", "group", "left", "raced")
+    }
 
 
 def test_what_cannot_be_judged_says_why(results):

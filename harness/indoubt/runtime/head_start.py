@@ -16,6 +16,7 @@ from indoubt.runtime.scheduler import Scheduler
 
 # A dispatcher may poll for its listener's ack, as Bolt does. It gives that up after three seconds.
 _MOST_SLEEPS, _MOST_SLEEP_S = 10, 2.5
+_DEEPEST_WAIT = 50  # tasks that wait for each other would be followed for ever
 
 
 class HeadStart:
@@ -79,8 +80,31 @@ class HeadStart:
 
 
 def is_aside_from(flow: Any) -> bool:
-    """Whether the calling code is on neither this thread nor this task."""
+    """False if the calling code is on this thread or task, or on a task that this one is plainly waiting for."""
     if flow is threading.current_thread():
         return False
     loop = loops.running_loop()
-    return loop is None or flow is not asyncio.current_task(loop)
+    future = asyncio.current_task(loop) if loop else None
+    for _ in range(_DEEPEST_WAIT):
+        if future is None or future is flow:
+            break
+        callbacks = (callback for callback, _ in getattr(future, "_callbacks", None) or ())
+        future = next(filter(None, map(_waiter, callbacks)), None)
+    return future is None or future is not flow
+
+
+def _waiter(callback: Any) -> Any:
+    """What a future's callback wakes, if it is that of an `await`, a `TaskGroup`, `wait_for` or `gather`."""
+    owner = getattr(callback, "__self__", None)
+    if isinstance(owner, asyncio.Task):
+        return owner
+    if isinstance(owner, asyncio.TaskGroup):
+        return getattr(owner, "_parent_task", None)
+    function = getattr(callback, "func", callback)
+    if getattr(function, "__module__", None) != "asyncio.tasks":
+        return None
+    if function.__name__ == "_release_waiter":
+        return callback.args[0]
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    outer = cells.get("outer") if function.__qualname__.startswith("gather.") else None
+    return outer and outer.cell_contents

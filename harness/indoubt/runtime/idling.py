@@ -33,6 +33,7 @@ class Idling:
         self.paused: deque[Callable[[], object]] = deque()
         self.patience = Patience(stuck_after_s)
         self.beat = 0  # grows as time passes; the watchdog reads it
+        self.spins = 0  # of event loops that had no need to wait
         self.start_awaited = start_awaited
         self.has_timed_out = False
         self._clock, self._jumps = clock, 0

@@ -24,11 +24,9 @@ from indoubt.runtime.scheduler import Abort, Released, Scheduler, lane, local
 
 _SPINS_BETWEEN_BREATHS = 50
 _SLACK_NS = 100_000  # a loop's timers are floats
-_spins = 0
 
 
 def _select(selector: Any, timeout: float | None = None) -> Any:
-    global _spins
     actor, loop, select = local.actor, running_loop(), _SELECT.original
     if actor is None:
         if timeout and local.guest and local.guest.in_round and loop and _skip_sleep(loop, local.guest):
@@ -40,8 +38,9 @@ def _select(selector: Any, timeout: float | None = None) -> Any:
         return select(selector, timeout)
     ready: list[Any] = select(selector, 0)
     if timeout is not None and timeout <= 0:
-        _spins += 1
-        if _spins % _SPINS_BETWEEN_BREATHS == 0:
+        idling = actor.scheduler.idling
+        idling.spins += 1
+        if idling.spins % _SPINS_BETWEEN_BREATHS == 0:
             with suppress(Released):
                 actor.scheduler.breathe()
         return ready
@@ -164,8 +163,15 @@ def in_trio() -> bool:
 def own_loop() -> Any:
     """One loop for the async jobs of all sync tests: a client or lock made at import time stays bound to it."""
     loop = asyncio.SelectorEventLoop()
-    atexit.register(loop.close)
+    atexit.register(_close, loop)
     return loop
+
+
+def _close(loop: Any) -> None:
+    """A pool may start a task as the last run's connections are closed, when nothing turns the loop any more."""
+    if left := asyncio.all_tasks(loop):
+        cancel(loop, left)
+    loop.close()
 
 
 def run_alone(awaitable: Awaitable[Any], *, trio: bool) -> Any:

@@ -150,6 +150,17 @@ def test_awaited_work_keeps_its_order__clean(world, payment):
     world.run(job)
 
 
+def test_a_busy_loop_lets_a_thread_in_alike_in_each_run__clean(world, payment):
+    async def job():
+        future, spins = POOL.submit(bool), 0
+        while not future.done():
+            await asyncio.sleep(0)
+            spins += 1
+        await stripe.Refund.create_async(payment_intent=payment, amount=spins, idempotency_key=payment)
+
+    world.run(job)
+
+
 @pytest.fixture
 def sql(tmp_path):
     def run(statement, *args):
