@@ -14,11 +14,14 @@ from indoubt.replay.comparing import Finding, changed
 from indoubt.replay.hidden.outcome import Outcome
 from indoubt.replay.hidden.rewriting import Rewriting
 from indoubt.replay.hidden.trial import Answers, Question, Trial
+from indoubt.replay.hidden.unknown import MARK
 from indoubt.replay.hidden.values import Replaced
 from indoubt.replay.session import Session, session_of
 
 T = TypeVar("T")
 _MOST_TRIALS = 64
+# In all trials: enough once each place has been tried, and the most. Watching one takes tens of microseconds.
+_ENOUGH_OPERATIONS, _MOST_OPERATIONS = 100_000, 500_000
 _MOST_NAMED = 3
 _REMEDY = "List the field under `keep`, or the value in `keep_values`, in [tool.indoubt.redact], and record again."
 
@@ -65,7 +68,7 @@ class _Inquiry(Generic[T]):
             lack = "No other value could be tried, since the job does something else when it is run again."
             return Conclusion(f"{self._doubt(plain)}\n{lack}")
         self._offer(plain, plain)
-        while self._waiting and len(self._tried) < _MOST_TRIALS:
+        while self._waiting and not self._is_spent():
             *_, answers, parent = heapq.heappop(self._waiting)
             if any(answers == each.answers for each in self._tried):
                 continue
@@ -76,6 +79,16 @@ class _Inquiry(Generic[T]):
                 return Conclusion(self._doubt(tried))
             self._offer(tried, parent)
         return self._what_is_left(plain)
+
+    def _is_spent(self) -> bool:
+        operations = sum(each.trial.operations for each in self._tried)
+        limit = _MOST_OPERATIONS if self._untried_sites() else _ENOUGH_OPERATIONS
+        return len(self._tried) >= _MOST_TRIALS or operations > limit
+
+    def _untried_sites(self) -> set[str]:
+        """The places in the code whose questions have only ever been answered as they came out."""
+        asked = [question for each in self._tried for question in each.trial.asked.values()]
+        return {each.site for each in asked} - {each.site for each in asked if each.answer}
 
     def _try(self, answers: Answers) -> _Tried[T] | None:
         """None if the run did not get as far as its replay."""
@@ -102,9 +115,10 @@ class _Inquiry(Generic[T]):
 
     def _what_is_left(self, plain: _Tried[T]) -> Conclusion[T] | None:
         closest = min(self._tried, key=lambda each: each.outcome.distance)
-        findings = closest.outcome.findings
+        findings, untried = closest.outcome.findings, self._untried_sites()
         if self._waiting:
-            findings = [firm for each in findings if (firm := self._firm_part(each, closest))]
+            has_gaps = any(each.site in untried for each in closest.trial.asked.values())
+            findings = [firm for each in findings if not has_gaps and (firm := self._firm_part(each, closest))]
         if closest is plain and findings == plain.outcome.findings:
             return None
         if closest.outcome.stop:
@@ -133,7 +147,7 @@ class _Inquiry(Generic[T]):
         return f"the job differs, but it may need what redaction replaced: {self._places(tried)}. {_REMEDY}"
 
     def _places(self, tried: _Tried[T]) -> str:
-        asked = list(tried.trial.asked.values())
+        asked = [each for each in tried.trial.asked.values() if MARK not in each.value]
         by_value = {each.value: each for each in reversed([each for each in asked if each.answer] or asked)}
         by_field = {self._replaced.field_of(value): each for value, each in by_value.items()}
         return " and ".join(_place(field, each) for field, each in list(by_field.items())[:_MOST_NAMED])

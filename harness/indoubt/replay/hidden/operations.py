@@ -2,13 +2,13 @@
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 from types import BuiltinFunctionType, MethodType, MethodWrapperType, ModuleType
 from typing import Any
 
 from indoubt.replay.hidden.values import is_a
 
 __tracebackhide__ = True  # a job's own exception passes through here
+_METHODS = (MethodType, BuiltinFunctionType, MethodWrapperType)
 
 
 def is_in(item: Any, container: Any) -> bool:
@@ -65,29 +65,19 @@ OPERATORS: dict[str, Callable[..., Any]] = {
 OPERATORS |= {f"Aug{name}": getattr(operator, f"i{each.__name__.rstrip('_')}") for name, each in ARITHMETIC.items()}
 
 
-@dataclass(slots=True)
 class Operation:
-    function: Callable[..., Any]
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-
-    @property
-    def receiver(self) -> Any:
-        is_method = is_a(self.function, (MethodType, BuiltinFunctionType, MethodWrapperType))
-        owner = getattr(self.function, "__self__", None) if is_method else None
-        return None if is_a(owner, (ModuleType, type)) else owner
-
-    @property
-    def operands(self) -> list[Any]:
-        """A method's object comes first."""
-        return [*([] if self.receiver is None else [self.receiver]), *self.args, *self.kwargs.values()]
+    def __init__(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.function, self.args, self.kwargs = function, args, kwargs
+        owner = getattr(function, "__self__", None) if is_a(function, _METHODS) else None
+        self.receiver: Any = None if is_a(owner, (ModuleType, type)) else owner
+        self.operands = [*([] if self.receiver is None else [self.receiver]), *args, *kwargs.values()]
 
     @property
     def name(self) -> str:
         return str(getattr(self.function, "__name__", ""))
 
     def is_one_of(self, *functions: object) -> bool:
-        return any(self.function is each for each in functions)
+        return id(self.function) in map(id, functions)
 
     def done(self) -> Any:
         return self.function(*self.args, **self.kwargs)

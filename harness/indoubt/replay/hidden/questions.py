@@ -120,7 +120,8 @@ def _of_order(operation: Operation, replaced: Replaced) -> Alternatives | None:
     if not sorts_in_place and not (operation.is_one_of(sorted, min, max) and operation.args):
         return None
     if len(operation.args) == 1:
-        operation.args = (list(operation.args[0]),)
+        operation.operands[0] = list(operation.args[0])  # a generator can be read only once
+        operation.args = (operation.operands[0],)
     items = operation.args if len(operation.args) > 1 else operation.operands[0]
     keys = list(map(operation.kwargs.get("key") or looped_over, items))
     if len(items) < 2 or not replaced.first_in(keys, 3):

@@ -9,7 +9,7 @@ from functools import partial
 from types import BuiltinFunctionType, CoroutineType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
-from indoubt.core.places import is_users
+from indoubt.core.places import describe, is_users
 from indoubt.redact.pseudonyms import marks_in
 from indoubt.replay.hidden.operations import COMPARISONS, Operation, looped_over
 from indoubt.replay.hidden.questions import alternatives
@@ -21,8 +21,9 @@ Answers = Mapping[Hashable, int]  # by a question's key, or by a site for all th
 __tracebackhide__ = True  # a job's own exception passes through here
 _MOST_ALTERNATIVES = 12
 _DATA = (type(None), dict, *SCALARS, *COLLECTIONS)
-_BLIND_TO_VALUES = (operator.is_, operator.is_not, isinstance, callable, type, print, id)
+_BLIND_TO_VALUES = set(map(id, (operator.is_, operator.is_not, isinstance, callable, type, print, id)))
 _DEEPEST_RESULT = 6
+_QUOTES = re.compile(r"""[\s'"]""")
 _WORD = re.compile(r"\w\w|\\[dw]|\[")  # or a pattern that could match one
 
 
@@ -50,7 +51,7 @@ class Trial:
         self.asked: dict[Hashable, Question] = {}
         self.made_unknowns = False
         self._replaced, self._answers, self._requests = replaced, answers, requests
-        self._operations = 0
+        self.operations = 0
         self._equal: set[str] = set()  # constants that an answer has taken a pseudonym for
         self._shifted: set[str] = set()  # numbers that were added to: the sum may be anything but the number
         self._holders: dict[int, _Holder] = {}  # by id
@@ -62,8 +63,8 @@ class Trial:
         return is_a(now, str) and now in self._equal and bool(marks_in(str(recorded))) and not marks_in(now)
 
     def hook(self, site: str, function: Callable[..., Any], use: Use) -> Callable[..., Any]:
-        self._operations += 1
-        if any(function is each for each in _BLIND_TO_VALUES) or _is_watched_or_ours(function):
+        self.operations += 1
+        if id(function) in _BLIND_TO_VALUES or _is_watched_or_ours(function):
             return function
         return lambda *args, **kwargs: self._do(site, Operation(function, args, kwargs), use)
 
@@ -129,7 +130,7 @@ class Trial:
 
     def _progress(self) -> tuple[int, int]:
         """If it moves during an operation, a service or the user's own code has made the result."""
-        return self._requests(), self._operations
+        return self._requests(), self.operations
 
     def _observe(self, site: str, operation: Operation, use: Use) -> Any:
         value, before = self._replaced_operand(operation), self._progress()
@@ -171,7 +172,8 @@ class Trial:
             self._holders[id(subject)] = _Holder(subject, value, is_reusable=is_filled and bool(operation.args))
 
     def _after_error(self, site: str, error: Exception, value: str | None, before: tuple[int, int]) -> Any:
-        value = value or self._replaced.first_in(str(error).split())  # a validator names what it was not expecting
+        # A validator is given a whole document, and names what it was not expecting.
+        value = self._replaced.first_in(_QUOTES.split(describe(error))) or value
         if value is None or self._progress() != before:
             raise error
 
@@ -181,7 +183,7 @@ class Trial:
         return self._ask((site, value), site, value, [as_it_came, partial(self._unknown, (site, value), value)])
 
     def _after_result(self, site: str, operation: Operation, result: Any, value: str) -> Any:
-        if is_a(result, Iterator) and _is_pythons(operation) and is_a(operation.args[-1], str):
+        if is_a(result, Iterator) and _is_pythons(operation) and any(is_a(each, str) for each in operation.args):
             return self._as_it_is_or_unknown(site, value, result)  # its letters, one by one
         if not is_a(result, _DATA) or self._passes_on(operation, result):
             return result
