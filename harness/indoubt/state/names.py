@@ -25,7 +25,7 @@ class Names:
     def match(self, match: Match, *, remember: bool = True) -> Match:
         driver = self._services.owning(match.kind)
         if driver:
-            self._services.publish(driver.service)
+            self._services.publish_again(driver, match.kind)
         if not self._check_declared(match):
             known = self._rules.kinds if driver else _installed_kinds(match.kind)
             if get_close_matches(match.kind, known, cutoff=0.8):

@@ -99,6 +99,11 @@ class Services:
         self._rules.kinds.update(service.published_kinds())
         self._rules.types.update((full_type(service.name, type_.name), type_) for type_ in service.types)
 
+    def publish_again(self, driver: Driver, kind: str) -> None:
+        """A stand-in learns its kinds as it goes. An installed fake does not change one that it has published."""
+        if driver not in self._installed or kind not in self._rules.kinds:
+            self.publish(driver.service)
+
     @property
     def names(self) -> list[str]:
         return sorted({*self.drivers, *self._mounts, *installed()})

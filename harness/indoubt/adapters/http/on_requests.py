@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import time
+from collections import OrderedDict
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from operator import attrgetter
@@ -36,15 +37,17 @@ def patches(requests: Any) -> list[Patch]:
     import urllib3
 
     require(urllib3, "HTTPConnectionPool._make_request")
+    require(requests, "structures.CaseInsensitiveDict._store")
+    listing = partial(_listing_at_once, requests.structures.CaseInsensitiveDict)
     found: list[Patch] = [
         Wrap(requests.utils, "should_bypass_proxies", _bypass_when_intercepted),
         Wrap(requests.sessions, "get_netrc_auth", _only_with_a_netrc),
+        *(Wrap(module, "to_key_val_list", listing) for module in (requests.sessions, requests.models)),
     ]
     if not vars(urllib3)["__version__"].startswith("1."):
         adapter_class = requests.adapters.HTTPAdapter
         found.append(Wrap(adapter_class, "send", partial(_cutting_short, requests, urllib3, adapter_class)))
         require(urllib3, "HTTPResponse._fp_bytes_read", "HTTPHeaderDict._container")
-        require(requests, "structures.CaseInsensitiveDict._store")
     return found
 
 
@@ -218,6 +221,17 @@ def _bypass_when_intercepted(original: Callable[..., Any]) -> Callable[..., Any]
         return bool(origin and handler_for(origin.host, origin.port)) or original(url, no_proxy)
 
     return should_bypass_proxies
+
+
+def _listing_at_once(headers_class: type, original: Callable[..., Any]) -> Callable[..., Any]:
+    """requests checks each of a call's settings against a protocol, which is slow."""
+
+    def to_key_val_list(value: Any) -> Any:
+        if type(value) is headers_class:
+            return list(value._store.values())
+        return list(value.items()) if type(value) in (dict, OrderedDict) else original(value)
+
+    return to_key_val_list
 
 
 def _only_with_a_netrc(original: Callable[..., Any]) -> Callable[..., Any]:
