@@ -29,7 +29,7 @@ from indoubt.process.told import Told
 from indoubt.process.witness import Witness, Words, logs
 from indoubt.runtime import borrowing, entropy, foreign_threads, loops, stacks, watchdog
 from indoubt.runtime.aborts import Crash, Stuck
-from indoubt.runtime.background import Background
+from indoubt.runtime.background import Background, Wait
 from indoubt.runtime.scheduler import unscheduled
 from indoubt.state.run_state import Halt, RunState
 
@@ -97,14 +97,28 @@ class AttemptRunner:
         """Plays what is no source's work, such as a startup."""
         self._end_round(self._round([worker], landing, stays_here=True))
 
-    def play_poller(self, is_overdue: Callable[[], bool]) -> bool:
-        """Gives one more turn to a thread or task that still wakes, if something is missing. False if it did not."""
-        wait = self.background.next_sweep(self._state.loop.get()) if self.background.is_any() else None
-        if wait is None or not is_overdue():
+    def play_poller(self, is_missing: Callable[[], bool], is_overdue: Callable[[], bool]) -> bool:
+        """Gives a turn to a thread or task that still wakes. False if there is none, or no need.
+
+        What is missing may be a later job's work, so it earns only a first turn.
+        """
+        background = self.background
+        if (outside := background.pollers_outside()) and is_missing():
+            turn = partial(background.bring_in, outside)
+        elif background.is_any() and (wait := self._next_poll(is_missing, is_overdue)):
+            turn = partial(background.sweep, wait)
+        else:
             return False
-        self.play_aside(Worker(None, partial(self.background.sweep, wait)), "sweep")
+        self.play_aside(Worker(None, turn), "sweep")
         self._state.observer.observe()
         return True
+
+    def _next_poll(self, is_missing: Callable[[], bool], is_overdue: Callable[[], bool]) -> Wait | None:
+        loop = self._state.loop.get()
+        if (wait := self.background.next_sweep(loop)) is None or is_overdue():
+            return wait
+        first = self.background.first_sweep(loop)
+        return first if first and is_missing() else None
 
     def play_unheard(self, call: Callable[[], object]) -> None:
         """Plays code of an application that is dead. Its calls and writes fail, and how it ends is of no interest."""

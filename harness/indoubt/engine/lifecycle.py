@@ -70,7 +70,10 @@ class Lifecycle:
         for shutdown in self._apps.shutdowns(of_clients=False):
             self._runner.play_aside(Worker(None, shutdown))
         # After a fault, a thread may rightly wait for what never comes. The checks say whether that did harm.
-        if not self._state.faults.any_fired and (endless := self._background.endless()):
+        if self._state.faults.any_fired or not self._background.endless():
+            return
+        self._runner.play_aside(Worker(None, bool))  # it may have been told to stop since the last round
+        if endless := self._background.endless():
             raise endless_thread(*endless)
 
     def close(self) -> None:

@@ -180,7 +180,7 @@ class Run:
             while (
                 self._runner.play_next(["sweep", "webhook", "task"])
                 or self._life.finish_background()
-                or self._runner.play_poller(is_overdue)
+                or self._runner.play_poller(partial(self.judge.is_anything_overdue, "end of test"), is_overdue)
             ):
                 pass
         finally:

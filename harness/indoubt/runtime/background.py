@@ -12,10 +12,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from types import CodeType, FrameType
 from typing import Any, Literal, NamedTuple
+from weakref import WeakSet
 
 from indoubt.core.http import Request
 from indoubt.core.places import is_users
-from indoubt.runtime import loops, real, stacks, sweeping, thread_kinds
+from indoubt.runtime import loops, pollers, real, stacks, sweeping, thread_kinds
 from indoubt.runtime.scheduler import Actor, Scheduler, lane
 
 Nature = Literal["service", "daemon", "work"]  # a daemon may be either of the others
@@ -23,6 +24,7 @@ _MOST_LAPS: dict[Nature, int] = {"service": 2, "daemon": 60, "work": 1_000}
 _MOST_LONG_LAPS: dict[Nature, int] = {"service": 0, "daemon": 3, "work": 1_000}
 _SOON_S = 600.0  # longer waits are left until all else has settled, so that they do not hold up retries
 _LATEST_S = 31 * 86_400.0
+_SLOWEST_POLL_NS = 3_601 * 10**9  # of those that get a turn when nothing is overdue
 _MOST_SWEEPS_IN_ALL = 1_000  # a retry that calls itself is never at the same place twice
 _UNSEEN_WORK_S = 2.0  # real time for a daemon or a task that waits for the operating system
 
@@ -39,6 +41,7 @@ class Background:
     def __init__(self, scheduler: Scheduler) -> None:
         self.tasks: set[asyncio.Task[Any]] = set()  # on the jobs' loop
         self.startups: set[int] = set()  # the rounds whose threads a shutdown will stop
+        self._older = WeakSet(threading.enumerate())  # than the run: nothing would start them again after a crash
         self._scheduler, self._clock = scheduler, scheduler.clock
         self._short_laps: Counter[Hashable] = Counter()  # since the last sign of work
         self._long_laps: Counter[Hashable] = Counter()
@@ -77,12 +80,19 @@ class Background:
         """A slow poller gets to repeat a call that is in doubt, though nothing may be missing."""
         if self._laps[wait.place] < self._most_laps[wait.nature]:
             return True
-        is_soon = wait.due_ns - self._clock.elapsed_ns <= (sweeping.LONGEST_GAP_S + 1) * 1e9
+        is_soon = wait.due_ns - self._clock.elapsed_ns <= _SLOWEST_POLL_NS
         return bool(self._in_doubt) and is_soon and wait.place not in self._services
 
     def note_job(self) -> None:
         self._sweeps.clear()
         self._swept_since_ns = None
+
+    def first_sweep(self, loop: Any) -> Wait | None:
+        """The wake-up of a poller that is too slow to have had a lap."""
+        waits = (
+            each for each in self._waits(loop) if each.place not in self._services and not self._sweeps[each.place]
+        )
+        return _first(waits, by_ns=self._clock.elapsed_ns + _SLOWEST_POLL_NS)
 
     def next_sweep(self, loop: Any) -> Wait | None:
         """The next wake-up of those that have no laps left. After many, each oversleeps."""
@@ -95,6 +105,14 @@ class Background:
             elif waited_s < sweeping.MOST_SWEEPS * sweeping.LONGEST_GAP_S:
                 waits.append(wait._replace(due_ns=max(wait.due_ns, late_ns)))
         return _first(waits, by_ns=now_ns + round(_LATEST_S * 1e9))
+
+    def pollers_outside(self) -> list[pollers.Poller]:
+        return pollers.among_strangers([*self._older, *(actor.thread for actor in self._scheduler.actors)])
+
+    def bring_in(self, outside: list[pollers.Poller]) -> None:
+        self.startups.add(self._scheduler.rounds)
+        for poller in outside:
+            poller.bring_in()
 
     def sweep(self, wait: Wait) -> None:
         self._swept_since_ns = self._swept_since_ns or self._clock.elapsed_ns

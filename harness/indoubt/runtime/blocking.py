@@ -17,6 +17,7 @@ from indoubt.runtime.scheduler import Released, Scheduler, local
 _Result = TypeVar("_Result")
 _RLock: Any = _thread.RLock
 _queue_get = _queue.SimpleQueue.get
+_timed_out: set[int] = set()
 
 
 def _sleep(seconds: float, /) -> None:
@@ -68,13 +69,25 @@ def _acquiring(original: Callable[..., bool]) -> Callable[..., bool]:
         if timeout == -1 and original(lock, False):
             return True
         if actor is None or actor.inside or not blocking or (timeout < 0 and timeout != -1):
-            return _on_waking(original(lock, blocking, timeout))
+            return _on_waking(original(lock, blocking, timeout)) and not _was_timed_out(lock)
         try:
             return actor.scheduler.wait(lambda: original(lock, False), None if timeout < 0 else timeout, "a lock")
         except Released:
             return _on_waking(original(lock, blocking, timeout))
 
     return acquire
+
+
+def time_out(lock: Any) -> None:
+    """Ends a stranger thread's real wait for this lock, as its timeout would."""
+    _timed_out.add(id(lock))
+    lock.release()
+
+
+def _was_timed_out(lock: Any) -> bool:
+    if found := id(lock) in _timed_out:
+        _timed_out.remove(id(lock))
+    return found
 
 
 def _on_waking(result: _Result) -> _Result:

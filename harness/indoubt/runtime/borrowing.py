@@ -76,6 +76,14 @@ def _enlist(idler: Idler) -> None:
     _tie(threads.start_actor(Scheduler.current, thread, helper=True), idler)
 
 
+def adopt(thread: threading.Thread) -> None:
+    """For a thread with no inbox to rest at, which a crash ends as it would a job's own. The caller then wakes it."""
+    scheduler = Scheduler.current
+    assert scheduler is not None
+    scheduler.idlers = [each for each in scheduler.idlers if each.thread is not thread]
+    scheduler.actors.append(_invite(Idler(thread, None)))
+
+
 def _notifying(original: Callable[..., None]) -> Callable[..., None]:
     def notify(condition: Any, n: int = 1) -> None:
         for idler in _idlers_at(condition):

@@ -95,8 +95,7 @@ def end_real_sleeps(loop: Any) -> None:
 
 def _paces_a_poller(timer: Any, tasks: set[asyncio.Task[Any]]) -> bool:
     task = timed_out_by(timer, tasks)
-    users = stacks.users(stacks.task_stack(task)) if task else []
-    return any("JUMP_BACKWARD" in stacks.operations(frame.f_code) for frame in users)
+    return task is not None and stacks.is_in_a_loop(stacks.task_stack(task))
 
 
 def timed_out_by(timer: Any, tasks: set[asyncio.Task[Any]]) -> asyncio.Task[Any] | None:

@@ -67,6 +67,12 @@ def operations(code: CodeType) -> frozenset[str]:
     return frozenset(each.opname for each in dis.get_instructions(code))
 
 
+def is_in_a_loop(frames: Iterable[FrameType]) -> bool:
+    """Whether any of the user's functions among them has one."""
+    names = (name for frame in users(frames) for name in operations(frame.f_code))
+    return any("JUMP_BACKWARD" in name and "NO_INTERRUPT" not in name for name in names)  # an `await` has that one
+
+
 def module_at(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
 

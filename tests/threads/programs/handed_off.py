@@ -150,6 +150,12 @@ def test_awaited_work_keeps_its_order__clean(world, payment):
     world.run(job)
 
 
+def test_a_thread_that_is_told_to_stop_at_the_end__clean(world, payment):
+    stop = threading.Event()
+    world.run(lambda: refund(payment) or threading.Thread(target=stop.wait).start())
+    stop.set()
+
+
 def test_a_busy_loop_lets_a_thread_in_alike_in_each_run__clean(world, payment):
     async def job():
         future, spins = POOL.submit(bool), 0
@@ -217,22 +223,47 @@ def relay_on_a_thread(world, sql, payment, every_s=30, **options):
     world.run(accept)
 
 
-RELAYS = pytest.mark.parametrize("relay", [relay_in_a_lifespan, relay_on_a_thread])
+def relay_that_nothing_wakes(world, sql, payment, every_s=30, **options):
+    @asynccontextmanager
+    async def lifespan(app):
+        def relay():
+            while not stop.wait(every_s):
+                drain(sql, **options)
+
+        stop = threading.Event()
+        threading.Thread(target=relay).start()
+        yield
+        stop.set()
+
+    (app := FastAPI(lifespan=lifespan)).post("/")(lambda: sql("INSERT INTO outbox (payment) VALUES (?)", payment))
+    with TestClient(app) as client:
+        world.run(client.post, "/")
 
 
-@RELAYS
+@pytest.mark.parametrize("relay", [relay_in_a_lifespan, relay_on_a_thread, relay_that_nothing_wakes])
 @pytest.mark.explore(only=["outage", "connect_failed"], max_faults=1)
 def test_a_poller_outlasts_a_fault__clean(world, sql, payment, relay):
     relay(world, sql, payment)
 
 
-@RELAYS
+@pytest.mark.explore(only=["connect_failed"], max_faults=1)
+def test_a_slow_poller_gets_a_first_turn__clean(world, sql, payment):
+    def relay():
+        while True:
+            time.sleep(1800)
+            drain(sql)
+
+    sql("INSERT INTO outbox (payment) VALUES (?)", payment)
+    world.run(lambda: threading.Thread(target=relay, daemon=True).start())
+    assert stripe.Refund.list().data
+
+
 @pytest.mark.explore(only=["outage"], max_faults=1)
-def test_a_poller_that_gives_up__lost_effect(world, sql, payment, relay):
-    relay(world, sql, payment, most_tries=3)
+def test_a_poller_that_gives_up__lost_effect(world, sql, payment):
+    relay_on_a_thread(world, sql, payment, most_tries=3)
 
 
-@RELAYS
+@pytest.mark.parametrize("relay", [relay_in_a_lifespan, relay_that_nothing_wakes])
 @pytest.mark.explore(only=["reply_lost"], max_faults=1)
 def test_a_slow_poller_with_no_key__duplicate_effect(world, sql, payment, relay):
     relay(world, sql, payment, every_s=3600, keyed=False)

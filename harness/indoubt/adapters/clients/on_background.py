@@ -28,7 +28,7 @@ def _left_at_a_crash(original: _Call) -> _Call:
             return
         over = asyncio.Event()
         task = loop.create_task(original(work), name=__name__)
-        task.add_done_callback(lambda task: over.set())
+        task.add_done_callback(partial(_end, over))
         HeadStart.on_begin.append(release := partial(loop.call_soon_threadsafe, over.set))
         try:
             await over.wait()
@@ -41,6 +41,12 @@ def _left_at_a_crash(original: _Call) -> _Call:
             task.result()
 
     return call
+
+
+def _end(over: asyncio.Event, task: "asyncio.Task[None]") -> None:
+    over.set()
+    if not task.cancelled():
+        task.exception()  # nobody else may ask for a crash, and asyncio would log that
 
 
 def _is_moved(task: "asyncio.Task[Any] | None") -> bool:
