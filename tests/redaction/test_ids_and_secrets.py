@@ -18,6 +18,7 @@ DESK = "https://help.zendesk.com/api/v2"
         ({"reference": "QVN3LK", "external_id": "EMP-40211", "seat": "9C"}, ["QVN3LK", "40211", '"9C"']),
         ({"after": "1103847561029384756", "author": {"id": "1103847561029384756"}}, ["1103847561029384756"]),
         ({"user": 6018844, "currency": "eur", "profile": {"id": 6018844}}, ["6018844"]),
+        ({"items": [{"id": 20481177}], "userList": [{"id": 31009876}]}, ["20481177", "31009876"]),
         ({"device_id": UUID, "session": {"id": UUID}}, [UUID]),
         ({"ROOT_LOGIN": "root:master", "id": 1, "backup": "guest:letter"}, ["root:", "master", "guest", "letter"]),
         ({"env": {"GATE": "window", "SEED": 417}, "VAULT_UNSEAL": "orange"}, ["window", ": 417", "orange"]),
@@ -53,7 +54,7 @@ def test_an_id_or_a_word_stays_where_something_does(document):
 
 def test_a_known_vendors_own_ids_stay_and_its_callers_do_not(tmp_path):
     user = {"id": 4821937, "organization_id": 5530218, "external_id": "6641329", "metadata": {"id": 7752430}}
-    calls = entry(f"{DESK}/users/4821937", reply={"user": user}), entry(f"{API}/users/8863541")
+    calls = entry(f"{DESK}/users/4821937", reply={"user": user}), entry("https://zendesk.paws.test/users/8863541")
     ids = ["4821937", "5530218", "6641329", "7752430", "8863541"]
     assert surviving(ids, imported(har(tmp_path / "a", *calls))) == ids[:2]
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from indoubt.core.fake_hosts import fake_modules_for
+from indoubt.core.fake_hosts import has_a_fake
 from indoubt.redact import shapes
 from indoubt.redact.field_names import Path, ending, parent_of, subject_of
 from indoubt.redact.people import may_be_a_name
@@ -20,13 +20,14 @@ _THINGS = ending(
     r"|category|currency|country|language|plan|model|version|method|service|carrier|role|event|topic|action)(?:e?s)?"
     " categories"
 )
+_ANY_COLLECTION = ending("^items? list")
 _OF_A_THING = re.compile(r"(.*?)_?(?:ids?|sids?|gid|uuids?|guid|ref|reference|number|num|no|key)?")
 _OWN_ID = re.compile(
     r"(?!.*(?:external|client|custom(?!er)))(?:\w+_)?(?:ids?|sids?|gid|uuids?)|starting_after|ending_before"
 )
 _OF_A_REQUEST = ending(r"idempotency_(?:key|token) (?:request|invocation|correlation)_?id")
 _FILLED_BY_THE_CALLER = re.compile(r"metadata|propert|attribute|custom(?!er)|fields?$|^(?:value|text|body|content)")
-_STORES_OF_ANY_DATA = ("amazonaws", "googleapis")
+_STORES_OF_ANY_DATA = ("aws", "google")
 _RANDOM = re.compile(r"(?=.*[A-Za-z])(?=.*\d|.*[a-z].*[A-Z].*[a-z].*[A-Z])[A-Za-z0-9]{12,}")
 _SLUG = re.compile(r"[a-z]+(?:[_/-][a-z]+)+")
 _SERIES = re.compile(r"[A-Za-z]{2,4}(?=[-_]\d)")
@@ -63,7 +64,8 @@ def series_of(value: str) -> str:
 @lru_cache(maxsize=256)
 def _is_a_known_vendor(sender: str) -> bool:
     """One that has a fake, so we know that it issues its records' ids itself."""
-    return not any(store in sender for store in _STORES_OF_ANY_DATA) and bool(fake_modules_for(sender))
+    name = sender.removesuffix(".com").rpartition(".")[2].removeprefix("my")  # as in `myshopify.com`
+    return name not in _STORES_OF_ANY_DATA and has_a_fake(name)
 
 
 @lru_cache(maxsize=4096)
@@ -76,7 +78,7 @@ def _is_of_a_thing(path: Path) -> bool:
     """A paper of commerce, an entry in a catalogue, or a choice such as a status."""
     subject = subject_of(path)
     found = _OF_A_THING.fullmatch(subject[-1])
-    thing = (found and found[1]) or parent_of(subject)
+    thing = (found and found[1]) or parent_of(tuple(name for name in subject if not _ANY_COLLECTION.search(name)))
     return _THINGS.search(thing) is not None
 
 

@@ -83,7 +83,7 @@ def _is_a_login(value: str) -> bool:
 def _is_a_variable(value: str, path: Path, siblings: Mapping[str, Any]) -> bool:
     """Of a program's environment: by what holds it, or by a name in capitals, as a key or beside the value."""
     name, is_paired = path[-1], "value" in siblings
-    if is_paired and str(siblings["value"]) != value:
+    if is_paired and (isinstance(held := siblings["value"], dict | list) or str(held) != value):
         return False
     in_capitals = name.upper() in siblings or name.upper() in (siblings.get("name"), siblings.get("key"))
     if _is_under(_VARIABLES, path) or (is_paired and _is_under(_ENVIRONMENT, path)):
