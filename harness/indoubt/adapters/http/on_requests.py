@@ -223,7 +223,7 @@ def _bypass_when_intercepted(original: Callable[..., Any]) -> Callable[..., Any]
     return should_bypass_proxies
 
 
-def _listing_at_once(headers_class: type, original: Callable[..., Any]) -> Callable[..., Any]:
+def _listing_at_once(headers_class: Any, original: Callable[..., Any]) -> Callable[..., Any]:
     """requests checks each of a call's settings against a protocol, which is slow."""
 
     def to_key_val_list(value: Any) -> Any:
