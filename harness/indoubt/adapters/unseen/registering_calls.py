@@ -52,7 +52,7 @@ class Calls(NamedTuple):
     def may_register(self, name: str, function: FunctionType) -> bool:
         if is_named_so(name):
             return True
-        inner = inspect.unwrap(function, stop=lambda each: type(each.__wrapped__) is not FunctionType)
+        inner = inspect.unwrap(function, stop=lambda each: type(vars(each).get("__wrapped__")) is not FunctionType)
         may_keep = _takes_code(inner) or (name in self.decorators and _gives_code(inner))
         # One that reads its caller's frame would find the hook's.
         return may_keep and not any("frame" in each for each in owners.names_in(inner.__code__))
