@@ -124,6 +124,11 @@ class Background:
         self._laps[wait.place] += 1
         if self._laps[wait.place] >= self._most_laps[wait.nature]:
             self._services.add(wait.place)
+        if (
+            self._in_doubt and wait.nature != "service"
+        ):  # a scheduler's ticks were idle while its job waited for a reply
+            for place in self._services:
+                del self._short_laps[place]
         self._scheduler.idling.jump_to(wait.due_ns)
 
     def needs_real_time(self, loop: Any) -> bool:

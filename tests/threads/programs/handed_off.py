@@ -269,6 +269,24 @@ def test_a_slow_poller_with_no_key__duplicate_effect(world, sql, payment, relay)
     relay(world, sql, payment, every_s=3600, keyed=False)
 
 
+@pytest.mark.explore(only=["reply_lost"], max_faults=1)
+def test_a_scheduler_whose_job_outlasts_its_ticks__duplicate_effect(world):
+    waiting = [world.stripe.add_payment(5000)["id"]]
+
+    def flush():
+        refund(waiting[0], keyed=False)
+        waiting.clear()
+
+    def tick():
+        running = None
+        while True:
+            time.sleep(10)
+            if waiting and (running is None or running.done()):
+                running = POOL.submit(flush)
+
+    world.run(lambda: threading.Thread(target=tick, daemon=True).start())
+
+
 @pytest.mark.explore(only=["request_lost"], max_faults=1)
 def test_a_task_that_retries_for_ever__clean(world, payment):
     async def insist():
