@@ -5,7 +5,6 @@ a debugger or a coverage tool, so the search asks for it in one extra run, and o
 """
 
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -14,6 +13,7 @@ from typing import Any
 from indoubt.core.history import History
 from indoubt.core.places import is_users
 from indoubt.core.verdict import Branches
+from indoubt.runtime.tracing import traced_by
 
 
 @contextmanager
@@ -28,12 +28,6 @@ def traced(history: History, branches: Branches) -> Iterator[None]:
         branches.setdefault(len(history), set()).add((id(frame.f_code), frame.f_lasti))
         return on_instruction
 
-    usual, usual_for_threads = sys.gettrace(), threading.gettrace()
     sys._getframe().f_trace_opcodes = True  # Python 3.12 reports instructions only if some frame has asked before
-    threading.settrace(on_call)
-    sys.settrace(on_call)
-    try:
+    with traced_by(on_call):
         yield
-    finally:
-        sys.settrace(usual)
-        threading.settrace(usual_for_threads)

@@ -7,8 +7,6 @@ their functions are given the new code for a while.
 import ast
 import gc
 import linecache
-import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +15,7 @@ from typing import Any, Literal
 
 from indoubt.core.places import is_users
 from indoubt.replay.hidden.operations import OPERATORS
+from indoubt.runtime.tracing import traced_by
 
 Use = Literal["value", "statement"]
 Hook = Callable[[str, Callable[..., Any], Use], Callable[..., Any]]
@@ -61,17 +60,13 @@ class Rewriting:
     @contextmanager
     def applied(self, hook: Hook) -> Iterator[None]:
         """It displaces a coverage tool, so a path that only a trial takes is not counted as covered."""
-        tracers = sys.gettrace(), threading.gettrace()
         for function, _, watched in self._functions:
             function.__code__ = watched
         self._hooks.hook = hook
-        threading.settrace(self._on_call)
-        sys.settrace(self._on_call)
         try:
-            yield
+            with traced_by(self._on_call):
+                yield
         finally:
-            sys.settrace(tracers[0])
-            threading.settrace(tracers[1])
             self._hooks.hook = None
             for function, usual, _ in self._functions:
                 function.__code__ = usual
