@@ -113,5 +113,8 @@ def test_a_bare_date_among_times_stands_for_its_day(books, day, found):
 
 def test_a_payment_that_was_charged_back_or_is_still_open_is_not_passed_over(books):
     report = books.report(OURS, "id,amount,status\nA1,12.50,charged_back\nA2,-7.00,open\n", *flags())
-    assert [(each["key"], each["type"]) for each in report["discrepancies"]] == [("A1", "missing-theirs")]
+    assert [(each["key"], each["type"]) for each in report["discrepancies"]] == [
+        ("A1", "missing-theirs"),
+        ("A2", "differs"),
+    ]
     assert report["notes"] == ["keys of theirs whose status is not final: 1; --stuck or --stuck-after reports them"]

@@ -1,4 +1,4 @@
-"""What an Excel cell's format adds to its number: the zeros of `00000`, and a currency's sign.
+"""What an Excel cell's format adds to its number: the zeros of `00000`, and a currency's sign. And hidden rows.
 
 calamine gives values alone, and openpyxl takes many times as long. So the few cells with such a format are looked up
 in the sheet's XML.
@@ -17,6 +17,7 @@ from indoubt.tools.reconcile.currencies import named_in
 # By column from 0, then by row from 1.
 Formats = dict[int, dict[int, str]]
 _PIECE = r'"[^"]*"|\\.|[0 ()-]'
+_UNREADABLE = (BadZipFile, KeyError, ElementTree.ParseError, zlib.error)
 
 
 def telling_formats(file: IO[bytes], sheet: str) -> Formats:
@@ -25,8 +26,17 @@ def telling_formats(file: IO[bytes], sheet: str) -> Formats:
         with ZipFile(file) as book:
             styles = _telling_styles(book)
             return _cells(book.read(_part(book, sheet)), styles) if styles else {}
-    except (BadZipFile, KeyError, ElementTree.ParseError, zlib.error):
+    except _UNREADABLE:
         return {}
+
+
+def hidden_rows(file: IO[bytes], sheet: str) -> list[int]:
+    try:
+        with ZipFile(file) as book:
+            tags = re.findall(rb'<(?:\w+:)?row\b[^>]* hidden="(?:1|true)"[^>]*', book.read(_part(book, sheet)))
+    except _UNREADABLE:
+        return []
+    return [int(number) for number in re.findall(rb' r="(\d+)"', b"".join(tags))]
 
 
 def padded(text: str, code: str) -> str:

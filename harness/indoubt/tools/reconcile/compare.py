@@ -11,6 +11,7 @@ import polars as pl
 
 from indoubt.core.errors import UsageError
 from indoubt.tools.reconcile.keys import JOINER
+from indoubt.tools.reconcile.labels import UNFINISHED
 from indoubt.tools.reconcile.layout import is_status
 from indoubt.tools.reconcile.ledger import Ledger
 from indoubt.tools.reconcile.mapping import Plan
@@ -21,11 +22,6 @@ TYPES = ("duplicate", "missing-ours", "missing-theirs", "differs", "stuck")
 OUTSIDE, NEAR_CUTOFF = "outside the window", "unmatched, but within the cut-off"
 _IS_PAYMENT = pl.col("role").is_null()
 _MOST_STATUSES = 8  # a "State" with more is part of an address
-_UNFINISHED = (
-    *("pending", "processing", "in_progress", "in progress", "queued", "submitted", "sending", "started", "unknown"),
-    *("in_doubt", "incomplete", "requires_action", "requires_capture", "requires_confirmation", "uncaptured"),
-    *("open", "unpaid", "requires_payment_method"),
-)
 
 
 @dataclass(frozen=True)
@@ -48,6 +44,7 @@ def _either(name: str) -> pl.Expr:
 
 def compare(ours: Ledger, theirs: Ledger, plan: Plan) -> Comparison:
     fields = [f"f{number}" for number in range(len(plan.ours.fields))]
+    fields += ["outcome"] if "outcome" in ours.frame.columns else []
     money = [f"m{number}" for number in range(len(plan.ours.money))]
     sides = [_per_key(ledger, fields, money) for ledger in (ours, theirs)]
     latest = [when for side in sides if isinstance(when := side["time"].max(), datetime)]
@@ -174,7 +171,7 @@ def _status_hints(ours: pl.DataFrame, theirs: Ledger, plan: Plan) -> list[str]:
     """A row whose status is not final, or is a word that we do not know, may have moved no money."""
     compared = [f"f{number}" for number, column in enumerate(plan.ours.fields) if is_status(column)]
     side, statuses = ("ours", ours[compared[0]]) if compared else ("theirs", theirs.frame.filter(_IS_PAYMENT)["status"])
-    if waiting := statuses.is_in(_UNFINISHED).sum():
+    if waiting := statuses.is_in(UNFINISHED).sum():
         return [f"keys of {side} whose status is not final: {waiting:,}; --stuck or --stuck-after reports them"]
     words = [] if compared else statuses.filter(statuses != "").unique().sort().to_list()
     if 1 < len(words) <= _MOST_STATUSES:
@@ -189,7 +186,7 @@ def _hints(keys: pl.DataFrame, money: list[str], plan: Plan) -> list[str]:
         a, b = pl.col(name), _theirs(name)
         unequal = keys.filter((pl.col("type") == "differs") & (a != b))
         patterns = {
-            "only in sign; if that is a convention, add :abs or :negate": a == -b,
+            "only in sign; if that is a convention, add :negate, or :abs to compare sizes alone": a == -b,
             "by a factor of 100; check :minor and :major": (a.abs() == b.abs() * 100) | (b.abs() == a.abs() * 100),
         }
         for advice, pattern in patterns.items():
@@ -211,7 +208,7 @@ class _Window:
     def stuck(self, plan: Plan) -> pl.Expr:
         if not plan.seeks_stuck:
             return pl.lit(False)
-        statuses = plain_words(plan.stuck or _UNFINISHED)
+        statuses = plain_words(plan.stuck or UNFINISHED)
 
         def waits(status: pl.Expr, time: pl.Expr) -> pl.Expr:
             if plan.stuck_after is None or self._now is None:

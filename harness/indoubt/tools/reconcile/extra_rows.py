@@ -51,7 +51,7 @@ def set_aside_extra_rows(ledger: Ledger, other: Ledger) -> None:
     table = ledger.table
     if table.doubtful.height:
         known = ledger.frame.join(table.doubtful, on="row", how="semi").join(other.frame, on="key", how="semi")
-        reasons = _Sorter(ledger, set(known["key"])).reasons()
+        reasons = _reasons(ledger, set(known["key"]))
         for row, reason in reasons.items():
             table.set_aside.add(reason, [row])
         ledger.frame = ledger.frame.filter(~pl.col("row").is_in(list(reasons)))
@@ -59,12 +59,31 @@ def set_aside_extra_rows(ledger: Ledger, other: Ledger) -> None:
     table.count = ledger.frame.height
 
 
+def _reasons(ledger: Ledger, keys_in_both: set[str]) -> dict[int, str]:
+    sorter, source = _Sorter(ledger, keys_in_both, []), ledger.table.source
+    reasons = sorter.reasons()
+    if source.keyed:
+        reasons = _totals(reasons)
+    # Under a filter, a sheet's sum is that of the rows that show. The hidden ones are still records.
+    if sorter.has_unexplained and (hidden := source.hidden()):
+        reasons = _totals(_Sorter(ledger, keys_in_both, hidden).reasons()) | reasons
+    for row in sorter.false_totals:
+        if row not in reasons:
+            ledger.note(f"row {row} looks like a total but is not the sum, so it is compared")
+    return dict(sorted(reasons.items()))
+
+
+def _totals(reasons: dict[int, str]) -> dict[int, str]:
+    return {row: reason for row, reason in reasons.items() if reason == "a total"}
+
+
 class _Sorter:
-    def __init__(self, ledger: Ledger, keys_in_both: set[str]) -> None:
+    def __init__(self, ledger: Ledger, keys_in_both: set[str], hidden: list[int]) -> None:
         self._ledger, self._table, self._keys_in_both = ledger, ledger.table, keys_in_both
         amounts = {f"m{number}": ledger.rough(amount) for number, amount in enumerate(ledger.layout.money)}
         currency = pl.coalesce("currency", "sign")
         frame = ledger.frame.select("row", "key", currency=currency, label=str(ledger.layout.keys[0]), **amounts)
+        frame = frame.filter(~pl.col("row").is_in(hidden))
         frame = frame.join(_still_doubtful(frame, self._table.doubtful), on="row", how="left", maintain_order="left")
         # A stretch is a doubtful row and the sure records below it.
         frame = frame.with_columns(stretch=pl.col("cells").is_not_null().cum_sum())
@@ -83,6 +102,8 @@ class _Sorter:
         self._usual_fill = max(self._table.usual_fill, 2 if amounts else 1)
         self._remarks: dict[int, _Row] = {}
         self._balance: tuple[int, int] | None = None  # the last one, and the sum of the records above it
+        self.false_totals: list[int] = []
+        self.has_unexplained = False
 
     def reasons(self) -> dict[int, str]:
         reasons = {}
@@ -96,6 +117,7 @@ class _Sorter:
                 reasons[number] = reason
             if reason and row.details:
                 self._remarks[number] = row
+            self.has_unexplained |= not reason and row.key not in self._keys_in_both
             self._count(row, reason)
         return reasons
 
@@ -192,7 +214,7 @@ class _Sorter:
         if self._is_labelled(row):
             is_sum = all(sums.has(amount or 0, stretches[below]) for sums, stretches, amount in columns)
             if not is_sum and not self._is_count(row):
-                self._ledger.note(f"row {row.number} looks like a total but is not the sum, so it is compared")
+                self.false_totals.append(row.number)
             return is_sum
         if not self._lacks_a_key(row) or not self._has_no_details(row):
             return False

@@ -3,6 +3,8 @@
 Each is a pattern for both `re` and polars. A word is only ever a clue: values confirm it, or stand in for it.
 """
 
+import re
+
 _TOTAL = (
     r"(?:grand|sub|net)?[ -]?total(?:s|e|i|es|t|en)?|totaux|totaal|sous-total|sums?|(?:gesamt|zwischen|end)?summen?"
     r"|(?:ins)?gesamt(?:betrag|ergebnis)?|ergebnis|eindtotaal|somme|suma|summa|soma|razem|celkem"
@@ -32,7 +34,9 @@ MONEY = rf"{AMOUNT}|fee|net|tax|vat|balance|debit|credit|saldo|solde|gebühr|bru
 CLOCK = (
     r"(?i)^(?:\w+ )?(?:time(?: of day)?|uhrzeit|zeit|heure|hora|ora|orario|tijd|tid|godzina|時間|时间)(?: ?\(.*\))?$"
 )
-_OF_PAYMENT = r"(?:(?:created|creation|transaction|trans|txn|payment|charge|booking|zahlungs|transaktions)[ _.-]*)?"
+_OF_PAYMENT = (
+    r"(?:(?:created|creation|transaction|trans|txn|payment|financial|charge|booking|zahlungs|transaktions)[ _.-]*)?"
+)
 ZONE = (
     rf"(?i)^{_OF_PAYMENT}(?:time[ _]?zone|tz|zeitzone|fuseau horaire|zona horaria|fuso (?:orario|horário)|tijdzone"
     r"|tidszon)$"
@@ -54,11 +58,57 @@ _CALLED_OFF = (
 # A payment with such a status, as "processor_declined", moved no money. One whose refund failed did.
 DECLINED, CALLED_OFF = (rf"(?:^|[\s_-])(?:{words})(?:$|[\s_:(-])" for words in (_DECLINED, _CALLED_OFF))
 NOT_THE_PAYMENT = r"refund|dispute|chargeback|payout|partial|\bnot\b"
+UNFINISHED = (
+    *("pending", "processing", "in_progress", "in progress", "queued", "submitted", "sending", "started", "unknown"),
+    *("in_doubt", "incomplete", "requires_action", "requires_capture", "requires_confirmation", "uncaptured"),
+    *("open", "unpaid", "requires_payment_method"),
+)
+# Statuses of a payment whose money has not arrived, has gone back, and is there.
+WAITS = (
+    rf"^(?:(?:payment|settlement|capture)[ _-])?(?:{'|'.join(UNFINISHED)}|authori[sz]ed|scheduled|initiated|draft|held"
+    r"|on[ _-]hold|(?:past[ _-]|over)?due|outstanding|unsettled|uncleared|unclaimed|uncollectible|in[ _-]transit"
+    r"|(?:in|under)[ _-]review|not[ _-](?:paid|captured|received)|part(?:ial)?ly[ _-](?:paid|captured)"
+    r"|(?:pending|awaiting|waiting)(?:[ _-](?:for[ _-])?(?:pay|capt|settl|auth|appr|conf|subm|cust|fund|rev)\w+)?"
+    r"|ausstehend|offen|en attente|pendiente|pendente|in sospeso|in attesa|openstaand)$"
+)
+RETURNED = (
+    r"^(?:(?:part(?:ial)?|ful)ly[ _-]|partial[ _-])?(?:refunded|reversed|returned|bounced|disputed|chargeback"
+    r"|dispute[ _-]lost|(?:zurück|rück)?erstattet|remboursée?|reembolsad[oa]|rimborsat[oa]|terugbetaald)$"
+    r"|^(?:partial|full)[ _-]refund$"
+)
+PAID = (
+    r"^(?:|paid|succe(?:eded|ss|ssful)|completed?|settled|captured|cleared|received|posted|booked|done|ok|confirmed"
+    r"|fulfilled|shipped|delivered|bezahlt|abgeschlossen|payée?|pagad[oa]|pagat[oa]|pago|betaald)$"
+)
+# What a column says of a payment, by the word in its heading.
+SHORTFALLS = {
+    "refunded": r"refund(?:ed|s)?|reversed|erstattet|remboursé|reembolsado",
+    "disputed": r"disputed?|charged?back",
+    "captured": r"captured",
+    "paid": r"paid|received",
+}
+NO = r"^(?:false|f|no|n|0|nein|non|falsch|faux)$"
+NOTHING = r"^(?:|-+|null|none|nan|n/?a|\\n|failed|cancell?ed|not?[ _-].*)$"
+DISPUTE_WON = r"^(?:won|warning.*|prevented)$"
 
 CURRENCY_COLUMNS = ("currency", "currency code", "ccy", "währung", "devise", "divisa", "moneda", "moeda", "valuta")
 TIME_COLUMNS = ("created_at", "created (UTC)", "created date (UTC)", "created", "timestamp", "date", "time")
 # The values of a column that says which way an unsigned amount went: out, and in.
 DIRECTIONS = (
-    *(("debit", "credit"), ("dr", "cr"), ("db", "cr"), ("d", "c"), ("dbit", "crdt"), ("out", "in")),
-    *(("soll", "haben"), ("s", "h"), ("af", "bij"), ("débit", "crédit")),
+    *(("debit", "credit"), ("dr", "cr"), ("db", "cr"), ("d", "c"), ("dbit", "crdt"), ("out", "in"), ("-", "+")),
+    *(("soll", "haben"), ("s", "h"), ("af", "bij"), ("débit", "crédit"), ("debet", "credit"), ("débito", "crédito")),
+    *(("dare", "avere"), ("debe", "haber"), ("withdrawal", "deposit"), ("outgoing", "incoming")),
+    *(("outbound", "inbound"), ("outflow", "inflow"), ("ausgang", "eingang"), ("belastung", "gutschrift")),
+)
+# The same as patterns, with the words that tell a direction only in a column of types or as a heading.
+TYPE = r"(?i)^(?:(?:transaction|trans|txn|entry|record|reporting)[ _.-]*)?(?:type?|tipo|kind|category|direction|art)$"
+OUT, IN = (
+    rf"^(?:(?:paid|money|cash|transfer)[ _-])?(?:{'|'.join(re.escape(pair[way]) for pair in DIRECTIONS)}|{more})s?"
+    r"(?: am(?:oun)?t)?(?: ?\(.*\))?$"
+    for way, more in enumerate(("expense|payout|bill|sent|spend|ausgabe", "receipt|income|sale|received?|einnahme"))
+)
+SALE = r"^(?:payment|charge|sale|capture)s?$"
+BACK = (
+    r"^(?:\w+[ _-])?(?:refund|return|reversal|chargeback|dispute|credit[ _-](?:note|memo)|(?:rück)?erstattung"
+    r"|remboursement|reembolso)s?$"
 )

@@ -15,7 +15,15 @@ from indoubt.tools.reconcile.table import Table, fold
 from indoubt.tools.reconcile.times import LOOKS_CLOCKED, LOOKS_DATED
 from indoubt.tools.reconcile.zones import LOOKS_ZONED
 
-_LETTER = r"[^\W\d]"
+_DIRECTION_WORDS = {word for pair in labels.DIRECTIONS for word in pair if len(word) > 1}
+_NOT_GROSS = r"(?i)(?:\b|_)(?:net|fees?|tax)(?:\b|_)"
+# By the rest of a heading, beside a word such as "refunded".
+_HOLDS = {
+    "either": "",
+    "cents": "(?:amount|total)?(?:in)?(?:cents|minor)",
+    "amount": "(?:amount|amt|total|betrag|montant|importe)+(?:[a-z]{3})?",
+    "flag": "is|has|status|id|(?:at|on|date)(?:utc)?",
+}
 
 
 @dataclass(frozen=True)
@@ -41,17 +49,24 @@ class Layout:
         self.head = self._optional(side.head, preset.head)
         self.source = table.find(*preset.source)
         self.terms = [index for amount in self.money for index, _ in amount.terms]
-        self.refunded = table.find(*preset.refunded) if self.terms == [table.find(*preset.money)] else None
+        heading = self._headings(self.money[0]) if self.money else ""
+        self.is_of_refunds = bool(re.search(labels.SHORTFALLS["refunded"], heading.lower()))
+        # Whether the amount is a whole payment's, so that a refund is still to be taken off.
+        self.is_gross = bool(self.money) and not self.is_of_refunds and not re.search(_NOT_GROSS, heading)
+        self.shortfalls = self._shortfalls()
         self.currency = table.need(side.currency_column) if side.currency_column else None
         self.currency_in_heading: str | None = None
         # Which of these holds the currency is told from all of their values.
         self.maybe_currencies: list[int] = []
         if self.money and self.currency is None:
             self._find_currency()
-        self.direction = self._direction()
+        self.directions = self._directions() if self.money else []
         parts: tuple[int | None, ...] = self._time_parts(self._time()) if plan.needs_time else (None, None, None)
         self.time, self.clock, self.zone = parts
-        self.status, self.outcome = self._statuses(plan)
+        self.status, self.shown_status = self._statuses(plan)
+        self.outcome = self._unfiltered(self.shown_status)
+        # There, "pending" is said of money that the vendor has, and has yet to pay out.
+        self.awaits_payout = bool(self._labelled(r"(?i)^available.on")) or "Payout Status" in preset.status
         self.roles = self._roles()
 
     @property
@@ -63,8 +78,8 @@ class Layout:
 
     @property
     def columns(self) -> list[int]:
-        clues = [self.outcome, self.refunded, self.direction and self.direction[0], *(at for _, at, _ in self.roles)]
-        return [*self.needed, *self.maybe_currencies, *(index for index in clues if isinstance(index, int))]
+        clues = [self.shown_status, *self.directions, *(at for _, at, _ in (*self.roles, *self.shortfalls))]
+        return [*self.needed, *self.maybe_currencies, *(index for index in clues if index is not None)]
 
     def _statuses(self, plan: Plan) -> tuple[int | None, int | None]:
         """The column that --stuck reads, and the one that tells whether a row moved money."""
@@ -75,18 +90,21 @@ class Layout:
         labelled = [self.table.columns[index] for index in self._labelled(labels.STATUS)]
         # "State" may be part of an address.
         labelled.sort(key=lambda name: fold(name) == "state")
-        return status, self._unfiltered(stated or "", *preset.status, *labelled, *usual)
+        return status, self._first_named(stated or "", *preset.status, *labelled, *usual)
 
     def _roles(self) -> list[tuple[str, int, str]]:
-        telling = ((role, self._unfiltered(*names), pattern) for role, names, pattern in self.preset.roles)
+        roles = self.preset.roles
+        telling = ((role, self._unfiltered(self._first_named(*names)), pattern) for role, names, pattern in roles)
         # By its own id, a refund is a record like any other.
         ignored = ("refund", "dispute") if self.keys == [self.table.find(*self.preset.row_id)] else ()
         return [(role, index, pattern) for role, index, pattern in telling if index is not None and role not in ignored]
 
-    def _unfiltered(self, *names: str) -> int | None:
-        """Whoever chooses rows by a column, or compares by it as a key, has said what its values mean."""
+    def _first_named(self, *names: str) -> int | None:
         folded = list(map(fold, self.table.header))
-        index = next((folded.index(fold(name)) for name in names if name and fold(name) in folded), None)
+        return next((folded.index(fold(name)) for name in names if name and fold(name) in folded), None)
+
+    def _unfiltered(self, index: int | None) -> int | None:
+        """Whoever chooses rows by a column, or compares by it as a key, has said what its values mean."""
         kept = [index for index, keep, _ in self.where if keep]
         return None if index in (*self.keys, *kept) else index
 
@@ -118,17 +136,49 @@ class Layout:
                 return min(reversed(undated) if follows else undated, key=lambda at: abs(at - self.terms[0]))
         return None
 
-    def _direction(self) -> tuple[int, str] | None:
-        """The column that tells debits from credits, and its word for a debit. A fee may have one of its own."""
-        columns = range(len(self.table.sample) if len(self.terms) == 1 else 0)
-        for index in sorted(columns, key=lambda at: abs(at - self.terms[0])):
-            # A few figures among the words are a footer's.
-            words = {cell.lower() for cell in self.table.sample[index] if re.search(_LETTER, cell)}
-            if self._holds(index, _LETTER) and not re.search("(?i)card|funding|method", self.table.columns[index]):
-                for pair in labels.DIRECTIONS:
-                    if words == set(pair) or (words < set(pair) and len(pair[0]) > 1):
-                        return index, pair[0]
-        return None
+    def _headings(self, amount: Amount) -> str:
+        """In a sum such as Net+Fee, the parts say nothing of the whole."""
+        named = [self.table.columns[index] for index, _ in amount.terms]
+        return " ".join(name for name in named if len(named) == 1 or not re.search("(?i)fee|tax|net", name))
+
+    def _shortfalls(self) -> list[tuple[str, int, str]]:
+        """The columns that say what became of a payment: the kind, the index, and what the heading says it holds."""
+        amount = fold(self.table.columns[self.terms[0]]) if self.terms else ""
+        compared = " ".join(fold(self.table.columns[index]) for index in (*self.keys, *self.fields, *self.terms))
+        found = []
+        for kind, word in labels.SHORTFALLS.items():
+            for index, name in enumerate(map(fold, self.table.header)):
+                rest, count = re.subn(word, "", name)
+                holds = next((what for what, pattern in _HOLDS.items() if re.fullmatch(pattern, rest)), None)
+                # "Converted Amount Refunded" goes with "Converted Amount", sooner than "Amount Refunded" does.
+                if count and not re.search(word, compared) and (holds or rest == amount):
+                    found.append((rest != amount, kind, index, holds or "amount"))
+        return [(kind, index, holds) for _, kind, index, holds in sorted(found)]
+
+    def _directions(self) -> list[int]:
+        """The column that tells which way money went, or the two columns of amounts whose headings do."""
+        terms, columns = self.money[0].terms, self.table.columns
+        if len(terms) == 2 and terms[1][1] > 0:
+            ways = [[at for at, _ in terms if re.search(way, columns[at].lower())] for way in (labels.OUT, labels.IN)]
+            if all(ways):
+                return [*ways[0], *ways[1]]
+        # A fee may have a column of its own.
+        nearest = sorted(range(len(self.table.sample)), key=lambda at: abs(at - terms[0][0]))
+        found = [*filter(self._is_indicator, nearest), *self._labelled(labels.TYPE)]
+        # A column with one letter throughout is the last resort.
+        return sorted(found, key=lambda at: len("".join(set(self.table.sample[at]))) <= 1)[:1]
+
+    def _is_indicator(self, index: int) -> bool:
+        heading, cells = self.table.columns[index], self.table.sample[index]
+        if re.search("(?i)card|funding|method|tender|account.?type", heading):
+            return False
+        renames = {written.rpartition(":")[2].lower(): meant.lower() for written, meant in self.table.side.map}
+        # A few figures among the words are a footer's.
+        words = [cell.lower() for cell in cells if not re.search(r"\d", cell)]
+        distinct = {renames.get(word, word).removesuffix(".") for word in words}
+        # One letter may stand for anything, unless its partner is there, or may be further down.
+        fits = (distinct == set(pair) or (distinct < set(pair) and len(words) > 100) for pair in labels.DIRECTIONS)
+        return len(words) * 2 > len(cells) and (distinct <= _DIRECTION_WORDS or any(fits))
 
     def _may_be_currencies(self, index: int) -> bool:
         cells = self.table.sample[index]
@@ -191,7 +241,7 @@ class Layout:
         else:
             name, colon, word = column.name.rpartition(":")
             if colon and table.find(column.name) is None and table.find(name) is not None:
-                raise UsageError(f"--money {column.name}: {word!r} is not minor, major, abs or negate")
+                raise UsageError(f"--money {column.name}: {word!r} is not minor, major, negate, abs or gross")
             terms = ((self._column(column, preset.money), 1),)
         named_minor = "major" not in column.modifiers and bool(re.search("cents|minor", column.name, re.IGNORECASE))
         minor = ("minor" in column.modifiers or named_minor) and not (column.implied and preset.money)

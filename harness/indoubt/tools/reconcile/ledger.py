@@ -1,8 +1,8 @@
 """One file's rows as values that can be compared.
 
-A ledger's frame has `row`, `key`, `continues`, `adds`, `role`, `is_debit`, `currency`, `time`, `is_day` and `status`,
-and `f0`, `m0` and so on for each field and amount, and `refunded` if its layout has that. Until `finish`, it has the
-file's own cells instead, under their indices.
+A ledger's frame has `row`, `key`, `continues`, `adds`, `role`, `way`, `currency`, `time`, `is_day` and `status`, and
+`f0`, `m0` and so on for each field and amount, and what shortfalls.py adds. Until `finish`, it has the file's own cells
+instead, under their indices.
 """
 
 import re
@@ -86,12 +86,10 @@ class Ledger:
 
     def finish(self, precisions: list[timedelta | None], synonyms: list[dict[str, str]]) -> None:
         layout = self.layout
-        values = {f"m{number}": self._amount(amount) for number, amount in enumerate(layout.money)}
-        if layout.refunded is not None:
-            values["refunded"] = self._amount(Amount(((layout.refunded, 1),), minor=False, modifiers=()))
+        values = {f"m{number}": self.amount(amount) for number, amount in enumerate(layout.money)}
         for number, (index, precision) in enumerate(zip(layout.fields, precisions, strict=True)):
             if precision is None:
-                values[f"f{number}"] = self._words(index).replace(synonyms[number])
+                values[f"f{number}"] = self.words(index).replace(synonyms[number])
             else:
                 values[f"f{number}"] = self._dates(index, precision)
         status = layout.outcome if layout.status is None else layout.status
@@ -100,12 +98,13 @@ class Ledger:
             "key",
             "continues",
             "currency",
+            "says",
+            "overruled",
+            "short",
             adds=pl.lit(self.side.rows == "sum"),
             role=self._roles(),
-            is_debit=_cell(layout.direction[0]).str.to_lowercase() == layout.direction[1]
-            if layout.direction
-            else False,
-            status=pl.lit(None, pl.String) if status is None else self._words(status),
+            way=self._way(),
+            status=pl.lit(None, pl.String) if status is None else self.words(status),
             **self._times(),
             **values,
         )
@@ -113,7 +112,7 @@ class Ledger:
     def _complain(self, index: int) -> Complain:
         return lambda row, cause: self.table.bad_cell(row, index, cause)
 
-    def _words(self, index: int) -> pl.Series:
+    def words(self, index: int) -> pl.Series:
         renames = {}
         compared = {fold(self.table.columns[each]): each for each in self.layout.columns}
         for written, meant in self.side.map:
@@ -124,13 +123,19 @@ class Ledger:
         words = plain(self.frame[str(index)])
         return words.replace(dict(zip(plain_words(list(renames)), plain_words(list(renames.values())), strict=True)))
 
+    def _way(self) -> pl.Expr:
+        """The word for a row's direction."""
+        if len(columns := self.layout.directions) == 2:
+            return pl.when(_cell(columns[0]).str.contains("[1-9]")).then(pl.lit("out")).otherwise(pl.lit("in"))
+        return pl.lit(self.words(columns[0]) if columns else "")
+
     def _roles(self) -> pl.Expr:
         layout, role = self.layout, pl.lit(None, pl.String)
         for name, index, pattern in layout.roles:
             role = pl.when(_cell(index).str.contains(f"(?i){pattern}")).then(pl.lit(name)).otherwise(role)
         if layout.outcome is None:
             return role
-        statuses = self._words(layout.outcome)
+        statuses = self.words(layout.outcome)
         words = statuses.unique()
         words = words.filter(~words.str.contains(labels.NOT_THE_PAYMENT))
         failed = statuses.is_in((*words.filter(words.str.contains(labels.DECLINED)), *layout.preset.unpaid))
@@ -184,7 +189,7 @@ class Ledger:
     def rough(self, amount: Amount) -> pl.Series:
         return _sum([sign * Amounts.rough(*self._column(index)) for index, sign in amount.terms])
 
-    def _amount(self, amount: Amount) -> pl.Series:
+    def amount(self, amount: Amount) -> pl.Series:
         currency = self.frame["currency"]
         decimals = {code: 2 if (known := exponent(code)) is None else known for code in currency.drop_nulls().unique()}
         digits = currency.replace_strict(decimals, default=None, return_dtype=pl.Int64)

@@ -16,7 +16,10 @@ from indoubt.tools.reconcile.presets import PRESETS
 OPTIONS = {
     "key": ("OURS=THEIRS...", "The business key's columns."),
     "field": ("OURS=THEIRS...", "Columns that must agree."),
-    "money": ("OURS:UNIT=THEIRS:UNIT...", "Amounts that must agree. UNIT is minor or major; add :abs or :negate."),
+    "money": (
+        "OURS:UNIT=THEIRS:UNIT...",
+        "Amounts that must agree. UNIT is minor or major; add :negate, :abs or :gross.",
+    ),
     "time": ("OURS=THEIRS", "When each row happened."),
     "time-tolerance": ("DURATION", "How far those times may differ. Without it they are not compared."),
     "since": ("TIME", "Report nothing earlier than this."),
@@ -51,7 +54,7 @@ _CHOICES = {
     "dates": ("day-first", "month-first", "year-first"),
 }
 _SPELLINGS = {".": "point", ",": "comma", "dmy": "day-first", "mdy": "month-first", "ymd": "year-first"}
-_MODIFIERS = ("minor", "major", "abs", "negate")
+_MODIFIERS = ("minor", "major", "abs", "negate", "gross")
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?")
 

@@ -16,8 +16,6 @@ class Preset:
     row_id: tuple[str, ...] = ()
     # Filled on an order's first row alone.
     head: tuple[str, ...] = ()
-    # How much of a payment has been given back, where refunds have no rows.
-    refunded: tuple[str, ...] = ()
     # Blank on the vendor's own movements of money, which nobody's books have a key for.
     source: tuple[str, ...] = ()
     statuses: dict[str, str] = field(default_factory=dict)
@@ -62,7 +60,6 @@ PRESETS = {
         time=("Created at",),
         status=("Financial Status",),
         head=("Total",),
-        refunded=("Refunded Amount",),
     ),
     "shopify-transactions": Preset(
         signs=(("Order", "Name", "Kind", "Gateway", "Amount"),),

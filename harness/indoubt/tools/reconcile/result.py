@@ -33,6 +33,8 @@ class Result:
         names |= {f"m{number}": column.name for number, column in enumerate(side.money)}
         if side.money:
             names["currency"] = "currency"
+        if "outcome" in self.ours.frame.columns:
+            names["outcome"] = "outcome"
         if self.plan.needs_time:
             names["time"] = side.time.name if side.time else "time"
         if self.plan.seeks_stuck and "status" not in names.values():

@@ -9,14 +9,16 @@ import polars as pl
 
 from indoubt.core.errors import UsageError
 from indoubt.tools.reconcile.compare import NEAR_CUTOFF, OUTSIDE, TYPES, compare
+from indoubt.tools.reconcile.directions import sign_amounts
 from indoubt.tools.reconcile.extra_rows import set_aside_extra_rows
 from indoubt.tools.reconcile.keys import Unmatched
 from indoubt.tools.reconcile.layout import Layout, is_status
 from indoubt.tools.reconcile.ledger import Ledger
 from indoubt.tools.reconcile.mapping import Plan
-from indoubt.tools.reconcile.movements import settle_movements, sign_debits
+from indoubt.tools.reconcile.movements import settle_movements
 from indoubt.tools.reconcile.result import Result
 from indoubt.tools.reconcile.row_currencies import read_currencies, settle_currencies
+from indoubt.tools.reconcile.shortfalls import read_shortfalls, settle_shortfalls
 from indoubt.tools.reconcile.table import Progress, Table
 
 
@@ -77,10 +79,12 @@ def _normalise(ours: Ledger, theirs: Ledger, plan: Plan) -> None:
     statuses = ours.layout.preset.statuses | theirs.layout.preset.statuses
     synonyms = [statuses if is_status(column) else {} for column in plan.ours.fields]
     for ledger in (ours, theirs):
+        read_shortfalls(ledger)
         ledger.finish(precisions, synonyms)
     if plan.ours.money:
-        sign_debits(ours, theirs)
+        sign_amounts(ours, theirs)
     settle_movements(ours, theirs, compares_status=any(map(is_status, plan.ours.fields)))
+    settle_shortfalls(ours, theirs, plan)
 
 
 def _match_respelled_keys(ours: Ledger, theirs: Ledger) -> list[str]:

@@ -19,7 +19,7 @@ from indoubt.formats.limits import LARGEST_DOCUMENT, MIB, Malformed
 from indoubt.formats.pasted import ASIDE
 from indoubt.formats.text import decode, encoding_of, glimpse, open_text
 from indoubt.tools.reconcile import xml_workbook
-from indoubt.tools.reconcile.cell_formats import Formats, padded, telling_formats
+from indoubt.tools.reconcile.cell_formats import Formats, hidden_rows, padded, telling_formats
 from indoubt.tools.reconcile.json_records import as_text, json_records
 from indoubt.tools.reconcile.mapping import Side
 from indoubt.tools.reconcile.unpacking import Open, openers
@@ -49,6 +49,7 @@ class Source:
     note: str | None = None
     formats: Formats = field(default_factory=dict)
     unpadded: dict[str, str] = field(default_factory=dict)  # the number behind each cell that a format has padded
+    hidden: Callable[[], list[int]] = list  # the rows that a filter hides
 
 
 def open_source(path: Path, side: Side, fit: Fit) -> Source:
@@ -255,7 +256,12 @@ def _workbook(path: Path, open_bytes: Open, side: Side, fit: Fit) -> Source:
         formats = {column - left: cells for column, cells in telling_formats(file, chosen).items()}
     unpadded: dict[str, str] = {}
     shown = partial(_as_shown, formats=formats, unpadded=unpadded)
-    return Source(lambda: shown(rows(chosen)), typed=True, note=note, formats=formats, unpadded=unpadded)
+
+    def hidden() -> list[int]:
+        with open_bytes() as file:
+            return hidden_rows(file, chosen)
+
+    return Source(lambda: shown(rows(chosen)), typed=True, note=note, formats=formats, unpadded=unpadded, hidden=hidden)
 
 
 def _as_shown(rows: Rows, formats: Formats, unpadded: dict[str, str]) -> Rows:

@@ -142,14 +142,21 @@ class Table:
             doubts = pl.lit(self._misfits(batch, widths, wanted[-1]) | is_balance) | self._doubts(keys, amounts, fills)
             texts = {row: CELL_JOINER.join(batch[row - start]) for row in frame.filter(doubts)["row"]}
             empty = {row for row, text in texts.items() if not text.strip()}
-            if not self.source.keyed:
-                kept = [(row, text) for row, text in texts.items() if row not in empty]
-                doubtful.append(pl.DataFrame(kept, schema=self.doubtful.schema, orient="row"))
+            kept = [(row, text) for row, text in texts.items() if row not in empty and self._may_be_extra(text)]
+            doubtful.append(pl.DataFrame(kept, schema=self.doubtful.schema, orient="row"))
             frames.append(frame.filter(~pl.col("row").is_in(list(empty))) if empty else frame)
             self.count += frames[-1].height
             progress(f"{self.path.name}: {self.count:,} rows")
         self.doubtful = pl.concat(doubtful)
         return pl.concat(frames)
+
+    def _may_be_extra(self, text: str) -> bool:
+        """A database has no titles or footers, but a sheet that was loaded into it may have brought its total."""
+        if not self.source.keyed:
+            return True
+        filled = [cell for cell in text.split(CELL_JOINER) if cell]
+        is_total = len(filled) == 1 or any(re.search(labels.TOTAL, cell) for cell in filled)
+        return is_total and text.count(CELL_JOINER) < len(self.header)
 
     def _misfits(self, batch: list[list[str]], widths: pl.Series, last: int) -> pl.Series:
         width = len(self.header)
@@ -162,7 +169,7 @@ class Table:
         key = pl.col(str(keys[0]))
         keyless = pl.all_horizontal(pl.col(str(index)).is_in(BLANK_KEYS) for index in keys)
         if self.source.keyed:
-            return keyless
+            return keyless | key.str.contains(labels.TOTAL)
         figures = [pl.col(str(index)).str.contains(r"\d") for index in amounts]
         is_thin = pl.lit(fills < self.usual_fill) | (~pl.any_horizontal(figures) if figures else False)
         has_digits = key.str.contains(r"\d")

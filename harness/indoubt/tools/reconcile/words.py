@@ -19,5 +19,11 @@ def plain(texts: pl.Series) -> pl.Series:
     return texts.replace_strict(distinct, words, return_dtype=pl.String) if len(texts) else texts
 
 
+def among(texts: pl.Series, pattern: str) -> pl.Series:
+    """Which texts match, in a column that has few distinct ones."""
+    distinct = texts.unique()
+    return texts.is_in(distinct.filter(distinct.str.contains(pattern)).implode())
+
+
 def plain_words(words: list[str] | tuple[str, ...]) -> list[str]:
     return plain(pl.Series(words, dtype=pl.String)).to_list()
