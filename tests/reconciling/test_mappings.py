@@ -40,12 +40,8 @@ def test_shopify_orders_span_rows(books, shared):
     report = books.report(
         ours, shared / "samples/recon/shopify_orders_synthetic.csv", "--key", "order", "--money", "cents"
     )
-    assert [(d["key"], d["type"]) for d in report["discrepancies"]] == [
-        ("#1008", "missing-ours"),
-        ("1003", "differs"),
-        ("1007", "differs"),
-    ]
-    assert (report["theirs"]["preset"], report["matched"]) == ("shopify-orders", 5)
+    assert [(d["key"], d["type"]) for d in report["discrepancies"]] == [("#1008", "missing-ours"), ("1007", "differs")]
+    assert (report["theirs"]["preset"], report["matched"]) == ("shopify-orders", 6)
 
 
 def test_stripes_dashboard_export_with_decimal_commas(books, shared):

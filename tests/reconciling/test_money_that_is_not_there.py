@@ -48,7 +48,9 @@ PAIRS = {
     "a refund that the vendor's file cannot show": (sheet("refunded", "0", "5", "0"), PLAIN, {}),
     "a refund under its own id": (PLAIN + "R,-5.00,\n", REFUNDED + "R,-5.00,,,,,\n", {}),
     "received after a fee": (PLAIN, sheet("Amount Received,Fee", "9,1", "19,1", "39,1"), {}),
-    "pending, and we have no status": (PLAIN, status("Pending"), B),
+    "a refund that we lack, though we book another": (PLAIN + "R,-1.00,\n", REFUNDED + "R,-1.00,,,,,\n", B),
+    "a refund that we took off": (sheet(amounts=("10.00", "15.00", "40.00")), REFUNDED, {}),
+    "a list of refunds": (status("paid"), sheet("status", "refunded", "refunded", "refunded"), {}),
     "our word is that of paid rows": (sheet("status", "betalt", "betalt", "betalt"), status("Pending"), B),
     "only the payout is pending": (PLAIN, sheet("status,available_on", "available,", "pending,", "available,"), {}),
 }
@@ -100,17 +102,31 @@ def test_a_mix_against_a_file_with_no_direction_is_ambiguous(books):
 
 
 def test_the_report_says_what_is_gone(books):
-    assert "5.00 USD  amount: 20.00 USD vs 15.00 USD" in books.run(PLAIN, REFUNDED, *FLAGS).stdout
+    assert "5.00 USD  amount: 20.00 USD vs 15.00 USD" in books.run(status("paid"), REFUNDED, *FLAGS).stdout
     assert "20.00 USD  outcome: paid vs open" in books.run(status("paid"), status("open"), *FLAGS).stdout
 
 
 @pytest.mark.parametrize("flags", [("--theirs-where", "status=paid,open"), ("--theirs-map", "open=paid")])
 def test_a_status_that_the_user_accepts_is_a_payment(books, flags):
-    assert books.found(PLAIN, status("open"), *FLAGS, *flags) == {}
+    assert books.found(status("paid"), status("open"), *FLAGS, *flags) == {}
 
 
-def test_a_file_of_sales_is_compared_with_gross_amounts(books):
-    assert books.found(PLAIN, stripe("20.00,true,Refunded,,"), "--key", "ref", "--money", "amount:gross") == {}
+def test_gross_amounts_can_be_asked_for(books):
+    assert books.found(status("paid"), stripe("20.00,true,Refunded,,"), "--key", "ref", "--money", "amount:gross") == {}
+
+
+@pytest.mark.parametrize(
+    ("theirs", "said", "remedy", "type_"),
+    [
+        (REFUNDED, "a part of the payment went back", ("--money", "amount=amount-Amount Refunded"), "differs"),
+        (status("open"), "has not arrived", ("--money", "amount", "--theirs-where", "status=paid"), "missing-theirs"),
+    ],
+)
+def test_a_bare_list_of_sales_contradicts_no_outcome(books, theirs, said, remedy, type_):
+    report = books.report(PLAIN, theirs, *FLAGS)
+    assert not report["discrepancies"]
+    assert any(said in note and "for 1 key" in note for note in report["notes"])
+    assert books.found(PLAIN, theirs, "--key", "ref", *remedy) == {"B": type_}
 
 
 @pytest.mark.parametrize(("last", "right"), [(50, {}), (51, {"": "missing-ours"})])

@@ -5,6 +5,7 @@ An amount that it names is subtracted. A mere word is compared as the field `out
 
 import polars as pl
 
+from indoubt.core.wording import counted
 from indoubt.tools.reconcile import labels
 from indoubt.tools.reconcile.layout import Amount
 from indoubt.tools.reconcile.ledger import Ledger
@@ -76,6 +77,19 @@ def settle_shortfalls(ours: Ledger, theirs: Ledger, plan: Plan) -> None:
             other.frame = other.frame.with_columns(adds=pl.col("adds") | has_key_of(keys.filter("itemised_other")))
 
 
+def _tells_outcomes(ledger: Ledger) -> bool:
+    """A bare list of sales does not, and so it cannot contradict what became of one."""
+    layout = ledger.layout
+    has_refunds = bool(layout.money) and ledger.frame.select((_AMOUNT < 0).any() & (_AMOUNT > 0).any()).item()
+    return has_refunds or layout.shown_status is not None or bool(layout.shortfalls)
+
+
+def _left_unjudged(ledger: Ledger, other: Ledger, keys: pl.DataFrame, what: str, remedy: str) -> pl.DataFrame:
+    if count := keys["key"].n_unique():
+        ledger.note(f"{what} for {counted(count, 'key')}, and {other.table.path} shows only what was charged; {remedy}")
+    return keys.clear()
+
+
 def _by_key(ledger: Ledger, keys: pl.DataFrame) -> pl.DataFrame:
     """A key is `itemised` if it has one payment, and rows of their own for what went back."""
     rows = ledger.frame.filter(has_key_of(keys) & ~pl.col("continues"))
@@ -101,7 +115,11 @@ def _to_net(ledger: Ledger, other: Ledger) -> pl.DataFrame:
     # Our own column counts only against a file that could show the same.
     is_comparable = same & ((other_short > 0) | any(kind == "refunded" for kind, _, _ in other.layout.shortfalls))
     counts = pl.lit(is_about_money(ledger)) | pl.col("itemised_other") | is_comparable
-    return keys.filter(counts & ~is_told & ~pl.col("itemised"))
+    keys = keys.filter(counts & ~is_told & ~pl.col("itemised"))
+    if _tells_outcomes(other) or keys.filter(pl.col("m0_other") == _AMOUNT - _AMOUNT.sign() * _SHORT).height:
+        return keys
+    remedy = "to compare what is left, subtract that column in --money, as in 'Amount-Amount Refunded'"
+    return _left_unjudged(ledger, other, keys, "a part of the payment went back or never arrived", remedy)
 
 
 def _contradicted(ledger: Ledger, other: Ledger, plan: Plan, is_gross: bool) -> pl.DataFrame:
@@ -110,6 +128,8 @@ def _contradicted(ledger: Ledger, other: Ledger, plan: Plan, is_gross: bool) -> 
     if not is_about_money(ledger) or not frame["says"].unique().str.contains(f"{labels.WAITS}|{labels.RETURNED}").any():
         return frame.select("key").clear()
     waits, back = (pl.lit(among(frame["says"], pattern)) for pattern in (labels.WAITS, labels.RETURNED))
+    if among(frame["says"], f"{labels.RETURNED}|{labels.WAITS}|{labels.DECLINED}|{labels.CALLED_OFF}").all():
+        back = pl.lit(False)  # it is a list of refunds
     if plan.seeks_stuck:
         waits &= ~pl.col("status").is_in(plain_words(plan.stuck or labels.UNFINISHED)).fill_null(False)
     if layout.money:
@@ -122,7 +142,11 @@ def _contradicted(ledger: Ledger, other: Ledger, plan: Plan, is_gross: bool) -> 
     overruled = pl.col("overruled")
     in_doubt = (waits & (overruled | (not layout.awaits_payout))) | (back & (not is_gross))
     doubts = frame.filter(_IS_PAYMENT & in_doubt & (overruled | is_judged))
-    return _taken_as_paid(other, doubts, frame.filter(_IS_PAYMENT & ~has_key_of(doubts)))
+    keys = _taken_as_paid(other, doubts, frame.filter(_IS_PAYMENT & ~has_key_of(doubts)))
+    if _tells_outcomes(other):
+        return keys
+    remedy = f"to report them, keep only the settled rows with --{ledger.side.name}-where"
+    return _left_unjudged(ledger, other, keys, "the money went back or has not arrived", remedy)
 
 
 def _taken_as_paid(ledger: Ledger, doubts: pl.DataFrame, arrived: pl.DataFrame) -> pl.DataFrame:
