@@ -68,6 +68,10 @@ def _arrange(service: Account, call: Call, status: int, body: Any) -> None:
             service.login = caller.get("login", service.login)
     if "owner" in call.params:
         _within_repo(service, call, service.repo(call), body)
+    for each in body["items"] if name == "search.issues" else ():
+        if repo := service.find_repo(each["repository_url"].partition("/repos/")[2]):
+            _adopt_parts(service, call, repo, each)
+            _adopt_thread(service, repo, each["number"], _is_pull(each), each)
     if body:
         ours = json.loads(json.dumps(_parts(service, body) if call.operation.writes else _answer(service, call)))
         eras.take_back(ours, service.recorded["month"], name)

@@ -14,6 +14,17 @@ def assume(service: Account, call: Call, status: int, body: Object) -> None:
         _adopt(service, {**body, "id": call.params["id"]})
     elif name == "emails.list" and status == 200:
         _adopt_page(service, call.args, body)
+    elif name in ("contacts.get", "contacts.list", "segments.get", "segments.list") and status == 200:
+        for row in reversed(body.get("data", [body])):
+            _adopt_member(service, name.partition("s.")[0], row, call.params.get("segment"))
+
+
+def _adopt_member(service: Account, type_: str, shown: Object, segment: str | None) -> None:
+    """A contact, or a segment."""
+    blank: Object = {"properties": {}, "_segments": [], "_topics": {}} if type_ == "contact" else {}
+    ours = service.store.get(type_, shown["id"]) or service.store.create(type_, blank | shown | {"object": type_})
+    if segment and segment not in ours["_segments"]:
+        service.store.update(type_, ours["id"], _segments=[*ours["_segments"], segment])
 
 
 def _adopt(service: Account, email: Object) -> None:

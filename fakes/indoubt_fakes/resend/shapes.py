@@ -19,6 +19,8 @@ def iso(at: float) -> str:
 
 def new(service: Account, type_: str) -> Object:
     id_ = str(UUID(int=service.random.getrandbits(128), version=4))
+    if any(service.store.has(each.name, id_) for each in service.types):  # from a recording of this fake
+        return new(service, type_)
     return {"object": type_, "id": id_, "created_at": stamp(service.now())}
 
 

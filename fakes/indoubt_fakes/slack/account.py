@@ -33,6 +33,7 @@ class Account(Service):
         self.reply_stamps: dict[str, list[str]] = defaultdict(list)
         self.clicks: dict[str, Click] = {}
         self.emails: dict[str, str] = {}  # by user id
+        self.recorded_users: dict[str, Object] = {}  # likewise
         self.tokens = Tokens()
         self.uploads: dict[str, Object] = {}  # files that are not complete yet
         self.contents: dict[str, bytes] = {}  # by file id

@@ -30,6 +30,10 @@ def assume(slack: Account, request: Request, reply: Reply) -> None:
     for listed in _having("id", document.get("channels")) + _having("id", document.get("channel")):
         if listed["id"] not in slack.channels.by_id:
             slack.channels.put(shapes.channel(listed["id"], str(listed.get("name", ""))) | listed)
+    for user in _having("id", document.get("members")) + _having("id", document.get("user")):
+        _user(slack, user, args.get("email"))
+    if isinstance(document.get("profile"), dict) and isinstance(args.get("user"), str):
+        _user(slack, {"id": args["user"], "profile": document["profile"]}, None)
     if isinstance(args.get("channel"), str) and (channel := _channel(slack, args["channel"], document, error)):
         _messages(slack, channel, request.path.rpartition("/")[2], args, document, error)
 
@@ -37,6 +41,14 @@ def assume(slack: Account, request: Request, reply: Reply) -> None:
 def _having(key: str, value: Any) -> list[Object]:
     found = value if isinstance(value, list) else [value]
     return [each for each in found if isinstance(each, dict) and isinstance(each.get(key), str)]
+
+
+def _user(slack: Account, user: Object, asked_by: Any) -> None:
+    """Slack shows a profile's address only to an app with that scope."""
+    slack.recorded_users[user["id"]] = user | slack.recorded_users.get(user["id"], {})
+    shown = [each["email"] for each in _having("email", user.get("profile"))]
+    if address := asked_by or next(iter(shown), None):
+        slack.emails[user["id"]] = str(address).lower()
 
 
 def _channel(slack: Account, address: str, document: Object, error: str) -> Object | None:

@@ -22,8 +22,9 @@ def profile(slack: Account, call: Call) -> Object:
 
 @method("users.list", f"include_locale {params.PAGED}", writes=False)
 def list_(slack: Account, call: Call) -> Object:
-    """The app, the usual person, and whoever the test has added or the app has looked up by address."""
-    known = [_with_id(slack, call, id_) for id_ in sorted({shapes.BOT_USER_ID, shapes.PERSON_ID, *slack.emails})]
+    """A recording's users, or the app and the usual person, and whoever the test has added or the app has looked up."""
+    ids = {*(slack.recorded_users or (shapes.BOT_USER_ID, shapes.PERSON_ID)), *slack.emails}
+    known = [_with_id(slack, call, id_) for id_ in sorted(ids)]
     shown, cursor = params.page(call, known, "id", operator.ge, 1000)
     return {"ok": True, "members": shown, "cache_ts": int(slack.now()), "response_metadata": {"next_cursor": cursor}}
 
@@ -35,9 +36,9 @@ def team(slack: Account, call: Call) -> Object:
 
 
 def _with_id(slack: Account, call: Call, id_: str) -> Object:
-    if not (id_ in slack.emails or channels.USER_ID.fullmatch(id_)):
+    if not (id_ in slack.emails or id_ in slack.recorded_users or channels.USER_ID.fullmatch(id_)):
         raise errors.error("user_not_found")
-    user = _user(id_, slack.emails.get(id_) or f"{id_.lower()}@example.com")
+    user = _user(slack, id_, slack.emails.get(id_) or f"{id_.lower()}@example.com")
     return user | shapes.locale(params.flag(call.args, "include_locale"))
 
 
@@ -48,10 +49,10 @@ def lookup_by_email(slack: Account, call: Call) -> Object:
         raise errors.error("users_not_found")
     id_ = next((id_ for id_, known in slack.emails.items() if known == email), channels.derived_id("U", email))
     slack.emails[id_] = email
-    return {"ok": True, "user": _user(id_, email)}
+    return {"ok": True, "user": _user(slack, id_, email)}
 
 
-def _user(id_: str, email: str) -> Object:
+def _user(slack: Account, id_: str, email: str) -> Object:
     name = email.partition("@")[0]
     return {
         "id": id_,
@@ -64,4 +65,5 @@ def _user(id_: str, email: str) -> Object:
         "profile": {"real_name": name, "display_name": name, "email": email, "team": shapes.TEAM_ID},
         "is_bot": id_ == shapes.BOT_USER_ID,
         **dict.fromkeys(("is_admin", "is_owner", "is_restricted", "is_ultra_restricted", "is_app_user"), False),
+        **slack.recorded_users.get(id_, {}),
     }

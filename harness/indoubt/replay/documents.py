@@ -91,7 +91,7 @@ def without(reply: Reply, is_unwanted: Callable[[str], bool]) -> Reply:
     """A copy whose lists lack the objects with these ids."""
 
     def unwanted(item: Any) -> bool:
-        return (id_ := _id_in_list(item)) is not None and is_unwanted(id_)
+        return (id_ := id_in_list(item)) is not None and is_unwanted(id_)
 
     def pruned(node: Any) -> Any:
         if isinstance(node, dict):
@@ -114,13 +114,13 @@ def _ordered(recorded: Any, ours: Any) -> Any:
     if isinstance(recorded, dict) and isinstance(ours, dict):
         return {name: _ordered(recorded.get(name), value) for name, value in ours.items()}
     if isinstance(recorded, list) and isinstance(ours, list):
-        by_id, ids = {_id_in_list(item): item for item in ours}, list(map(_id_in_list, recorded))
+        by_id, ids = {id_in_list(item): item for item in ours}, list(map(id_in_list, recorded))
         if len(ours) == len(by_id) == len(ids) and by_id.keys() == set(ids):
             return [_ordered(item, by_id[id_]) for id_, item in zip(ids, recorded, strict=True)]
     return ours
 
 
-def _id_in_list(item: Any) -> str | None:
+def id_in_list(item: Any) -> str | None:
     return id_of(item) or id_of(item.get("node") if isinstance(item, dict) else None)
 
 

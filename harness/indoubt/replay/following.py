@@ -16,7 +16,18 @@ from indoubt.faults.catalog import kind_of
 from indoubt.redact import is_pseudonym
 from indoubt.replay.business import Business
 from indoubt.replay.constants import Constants
-from indoubt.replay.documents import document_of, id_of, in_order_of, intent_of, key_of, objects_in, text_of, without
+from indoubt.replay.documents import (
+    arguments_of,
+    document_of,
+    id_of,
+    in_order_of,
+    intent_of,
+    key_of,
+    objects_in,
+    text_of,
+    without,
+)
+from indoubt.replay.lookups import Lookups
 from indoubt.replay.pairing import Pairing
 from indoubt.replay.sends import Sent
 from indoubt.service import Call
@@ -81,10 +92,12 @@ class Follower:
         self.on_write: Callable[[], None] = lambda: None
         self._assumed: set[Step] = set()
         self._first_undone: Counter[str] = Counter()
+        self._lookups, self._arranged = Lookups(), 0
 
     def arrange(self) -> None:
         for service, request, reply in self.score.upfront:
             self.assume(self._services.named(service), request, reply)
+        self._arranged = len(self._writer.history.of(Change))
 
     def assume(self, driver: Driver, request: Request, reply: Reply) -> None:
         changes = len(self._writer.history.of(Change))
@@ -141,6 +154,8 @@ class Follower:
         answer = serve(call)
         if step is None:
             return answer, None
+        if not (step.writes or call.target or call.trace.is_bent) and driver.service.succeeded(answer):
+            answer = self._with_all_found(step, call.request, answer)
         if not step.writes and step.needs <= self.done:
             self.done.add(step)
             if step.needs and step.sent.reply:
@@ -153,6 +168,14 @@ class Follower:
                 self.pairing.learn_from_write(step.sent.request, step.sent.reply, answer)
             self.on_write()
         return answer, step
+
+    def _with_all_found(self, step: Step, request: Request, answer: Reply) -> Reply:
+        """Only for the very request that was recorded, and from a reply that shows none of the job's own work."""
+        step = self.score.by_key[step.key][0] if step.needs else step
+        recorded, reply = step.sent.request, step.sent.reply
+        if step.needs or not reply or (recorded.path, arguments_of(recorded)) != (request.path, arguments_of(request)):
+            return answer
+        return self._lookups.completed(request, reply, answer, self._writer.history.of(Change)[self._arranged :])
 
     def _as_sorted_in_clear(self, step: Step, fields: dict[str, Any], answer: Reply) -> Reply:
         """Pseudonyms do not sort as the values did that they replace."""
