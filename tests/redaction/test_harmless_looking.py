@@ -46,6 +46,15 @@ RAVI = hashlib.md5(b"ravi@shop.test", usedforsecurity=False).hexdigest()
         ({"address": {"flat": "417", "town": "Reading"}, "to": {"unit": 1204}}, ["417", "Reading", "1204"]),
         ({"id": 1, "stipendium": 68400, "entry_code": 7300}, ["68400", "7300"]),
         ({"salary": {"amount": 135000, "unit": "USD"}, "pan": "ABCPE1234F"}, ["135000", "ABCPE"]),
+        ({"type": "date", "field": {"ref": "child_birthday"}, "date": "2017-08-23"}, ["2017"]),
+        ({"question": {"title": "When were you born, please?"}, "answer": "2017-08-23"}, ["2017"]),
+        ({"code": {"coding": [{"display": "Age"}]}, "valueQuantity": {"value": 94}}, [": 94"]),
+        ({"label": "How old is your child?", "number": 94}, [": 94"]),
+        ({"Birthday": {"date": {"start": "2017-08-23"}}, "Age": {"number": 94}}, ["2017", ": 94"]),
+        ({"text": "vpn: staff/october, or sign in with office:summer"}, ["staff", "october", "office", "summer"]),
+        ({"filter": "username:$eq:page", "q": "age>94 and login eq 'brown'"}, ["page", ">94", "brown"]),
+        ({"next": "/people?username=eq.page", "rule": {"property": "login", "value": "brown"}}, ["page", "brown"]),
+        ({"login": "okafor[bot]", "arn": "arn:aws:iam::738291046512:user/okafor"}, ["okafor", "738291046512"]),
         ({"name": "OkaforInvoice", "value": "OEB44R5U3U"}, ["Okafor", "OEB44"]),
     ],
 )
@@ -67,6 +76,13 @@ def test_a_private_value_goes_although_it_looks_harmless(tmp_path, document, pri
         {"labels": [{"name": "wontfix"}], "tags": ["sla_breach"], "dealstage": "closedwon", "incoterm": "DAT"},
         {"servicelevel_token": "usps_priority", "servicelevel": {"token": "ups_ground"}, "signature_type": "standard"},
         {"object": "price", "nickname": "Basic Monthly", "request_incremental_authorization": "never"},
+        {"code": "invalid_pin", "text": "try again", "q": "assignee = currentUser()"},
+        {"title": "Fix the password", "number": 12, "date": "2026-03-01"},
+        {"type": "income", "value": 950, "currency": "usd", "date": "2026-03-01"},
+        {"text": "type: application/json, branch: feature/login, status: open/closed", "q": "status:$eq:open user:me"},
+        {"next_action": {"type": "verify_with_microdeposits"}, "bank": "rabobank", "VersionStages": ["AWSCURRENT"]},
+        {"Waehrung": "EUR", "ARN": "arn:aws:secretsmanager:us-east-1::secret"},
+        {"user": {"login": "dependabot[bot]"}, "author": {"name": "github-actions[bot]"}},
         {"start_date": "2008-03-01", "hireDate": "1998-11-02"},
         {"color": "ee0701", "embed": {"color": 15258703}, "ResultCode": 1032, "roleName": "Signer"},
         {"Name": "MpesaReceiptNumber", "Value": "OEB44R5U3U"},
@@ -76,6 +92,11 @@ def test_a_private_value_goes_although_it_looks_harmless(tmp_path, document, pri
 )
 def test_what_a_job_computes_with_or_branches_on_stays(document):
     assert redact_value(document) == document
+
+
+def test_the_header_that_is_an_aws_route_stays(tmp_path):
+    target = "DynamoDB_20120810.PutItem"
+    assert target in imported(har(tmp_path / "a", entry(headers={"X-Amz-Target": target})))
 
 
 def test_a_birthday_at_midnight_goes_and_is_still_a_time():

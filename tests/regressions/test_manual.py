@@ -49,6 +49,7 @@ def test_three_discrepancies_become_files_that_are_red_until_the_fix(project, in
     for name, text in written.items():
         assert "shop.test" not in text + added.stdout
         ours, kept = (yaml.safe_load(without_pseudonyms(each)) for each in (text, as_a_user_has_it(name)))
+        assert " stands " in ours["source"]["showed"] or ours["symptom"] != "duplicate-effect"
         del ours["source"]["showed"], kept["source"]["showed"]
         assert ours == kept
 

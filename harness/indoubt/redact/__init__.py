@@ -1,5 +1,6 @@
 """Takes secrets and personal data out of recordings and reports. Private. The rules load on first use."""
 
+from collections.abc import Iterable
 from typing import Any
 
 
@@ -10,11 +11,14 @@ def mask_credentials(text: str) -> str:
     return bank_numbers.mask(credentials.mask(text))
 
 
-def redact_value(value: Any) -> Any:
-    """A copy of a JSON value with pseudonyms, under the project's `[tool.indoubt.redact]` rules."""
+def redact_value(value: Any, public: Iterable[str] = ()) -> Any:
+    """A copy of a JSON value with pseudonyms, under the project's `[tool.indoubt.redact]` rules. `public` stays."""
     from indoubt.redact.redactor import Redactor
 
-    return Redactor().value(value)
+    redactor = Redactor()
+    for each in public:
+        redactor.policy.keep(each)
+    return redactor.value(value)
 
 
 def is_pseudonym(value: str) -> bool:

@@ -39,6 +39,7 @@ from indoubt.redact.public_fields import (
 from indoubt.redact.quantities import says_little
 from indoubt.redact.route_words import RouteWords
 from indoubt.redact.vocabulary import (
+    enums_of,
     has_strange_word,
     is_harmless,
     is_known,
@@ -94,6 +95,9 @@ class AllowList:
             self._ledger.meet(login)
         if is_part_of_an_address(value, path):
             return self._wording.hide(value)
+        if value in enums_of(name) and (self._ledger.learning or self._wording.is_shown(value)):
+            self._choices.add(value)
+            return value
         if is_a_colour(name, value):
             return self._shown(value)
         role = role_of(path)

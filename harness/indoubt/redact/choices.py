@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from indoubt.redact.field_names import Path, ending, holds_a_login, is_about_people, subject_of
-from indoubt.redact.people import tells_of_someone
+from indoubt.redact.people import PRIVATE_LIFE, names_someone, tells_of_someone
 from indoubt.redact.public_fields import role_of
 from indoubt.redact.vocabulary import (
     ALSO_NAMES,
@@ -56,6 +56,12 @@ def _has_the_words_of_one(value: str) -> bool:
         return False
     others = [word.lower() for word in words_in(value) if not is_harmless(word)]
     return bool(others) and all(_may_stay(word, " " in value) for word in others) and not tells_of_someone(value)
+
+
+def says_nothing_of_anyone(value: str) -> bool:
+    """For a value that an SDK declares."""
+    is_a_name = value.isalpha() and (names_someone(value) or value.lower() in ALSO_NAMES)
+    return not (is_a_name or PRIVATE_LIFE.search(value) or _PERSONAL.search(value))
 
 
 def _may_stay(word: str, in_an_enum: bool) -> bool:

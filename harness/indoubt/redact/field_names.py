@@ -111,7 +111,7 @@ def is_sensitive(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def is_sensitive_at(path: Path) -> bool:
     """Also for the amount of something sensitive, as in `salary.amount`."""
-    subject = subject_of(path[:-1] if path[-1:] == ("amount",) else path)
+    subject = subject_of(path[:-1] if path[-1:] in (("amount",), ("number",)) else path)
     return bool(subject) and is_sensitive(subject[-1])
 
 
@@ -142,6 +142,8 @@ def kind_of(path: Path, value: str, siblings: Mapping[str, Any]) -> str | None:
         return None  # a carrier's service, or a price
     if kind := _kind_by_name(name):
         return kind if _fits(kind, value) else None
+    if name in ("date", "start") and "birth_date" in map(_kind_by_name, path[-3:-1]):
+        return "birth_date"
     if kind := _kind_by_parent(parent_of(path), name):
         return kind
     if name in ("to", "from") and re.fullmatch(r"1?[2-9][0-9]{9}", value):  # epoch seconds begin with 1

@@ -16,6 +16,7 @@ _LABEL = re.compile(r"(?:^|_)(?:name|key|label|field)$")
 _LABELLED = re.compile(r"(?:^|_)value(?:_string_value)?$")
 _STEP = re.compile(r"[^\[\]]+")
 _SUFFIX = re.compile(r"\.(?:json|xml)$")
+_COMPARISONS = ("eq.", "neq.", "gt.", "gte.", "lt.", "lte.")  # as in `age=gt.34`
 _MAY_BE_SECRET = ("key", "code", "session", "session_id", "ticket")
 # What follows one of these in a route is judged as in a link, where no unknown word stays.
 _BEFORE_A_SECRET = re.compile(r"hooks?|token|key|secret|invite|reset|verify|confirm|share|download|unsubscribe|[a-z]")
@@ -69,7 +70,8 @@ def _pair(
         values.ledger.field = ".".join(inner)
         new = values.ledger.swap("credential", value)
     else:
-        new = values.string(value, inner, siblings if len(inner) == len(path) + 1 else NO_SIBLINGS)
+        sign = next((each for each in _COMPARISONS if value.startswith(each)), "")
+        new = sign + values.string(value[len(sign) :], inner, siblings if len(inner) == len(path) + 1 else NO_SIBLINGS)
     raw_name = raw_name if new_name == name else quote_plus(new_name, safe="[]/", errors="replace")
     return raw_name + equals + (raw if new == value else quote_plus(new, errors="replace"))
 

@@ -20,7 +20,7 @@ _PROTOCOL_HEADERS = re.compile(
     r"accept(?:-\w+)?|content-(?:language|transfer-encoding)|access-control-(?!allow-origin).*|cache-control|connection"
     r"|date|expires|last-modified|pragma|vary|if-(?:un)?modified-since|retry-after|.*rate-?limit.*|.*-should-retry"
     r"|idempotent-replayed|allow|strict-transport-security|x-(?:content-type|frame)-options|x-xss-protection|alt-svc"
-    r"|referrer-policy|x-stainless-(?!helper).*|sec-(?:ch|fetch)-.*|stripe-account"
+    r"|referrer-policy|x-stainless-(?!helper).*|sec-(?:ch|fetch)-.*|stripe-account|x-amz-target"
 )
 _OWN_PARAMETER = re.compile(
     r"""(?P<cue>;\s*+(?!(?:charset|boundary|type|version|odata[\w.]*|(?<=form-data; )name)=)"""

@@ -22,7 +22,7 @@ _LIKE_A_NAME = re.compile(r"(?![a-f\d]+$)(?:[A-Z]?[a-z]{4,}|(?:[A-Z][a-z]{2,}){2
 _IN_CAPITALS = re.compile(
     r"[A-Z]{5,}|(?![A-F\d]+$)(?=[A-Z]{4})(?:[^\WAEIOU\d]{0,3}[AEIOU]){2,}[A-Z]{0,3}(?:\d?\d|20\d\d)?"
 )
-_PRIVATE_LIFE = re.compile(
+PRIVATE_LIFE = re.compile(
     r"(?i)pregnan|[mp]aternity|miscarr|fertility|divorc|bereave|cancer|diabet|psychi|therap|rehab"
 )
 _AFTER_A_PREPOSITION = re.compile(r"(?i)(?<=[_.-])(?:by|of|for|with|from)[_.-]([a-z]{4,})$")
@@ -62,4 +62,4 @@ def may_be_a_name(run: str) -> bool:
 def tells_of_someone(value: str) -> bool:
     """For what has the form of an enum."""
     found = _AFTER_A_PREPOSITION.search(value)
-    return bool(names_someone(value) or _PRIVATE_LIFE.search(value) or (found and not is_known(found[1])))
+    return bool(names_someone(value) or PRIVATE_LIFE.search(value) or (found and not is_known(found[1])))

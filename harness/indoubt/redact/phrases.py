@@ -17,7 +17,7 @@ from indoubt.redact.field_names import (
 )
 from indoubt.redact.pseudonyms import holds_pseudonym
 from indoubt.redact.public_fields import role_of
-from indoubt.redact.vocabulary import ALSO_NAMES, is_strange, words_in
+from indoubt.redact.vocabulary import ALSO_NAMES, is_currency, is_strange, words_in
 
 _FEW_WORDS = re.compile(r"[A-Za-z]+(?:(?: [A-Za-z]+){1,4}|(?:-[A-Za-z]+){2,5})")
 # A sentence's grammar, or a name in code.
@@ -47,7 +47,7 @@ _NOBODY = re.compile(
 # An API with foreign names for its fields often has its statuses in English.
 _A_STATE = re.compile(r"(?i)\w{3,}ed|(?:pend|process)ing|(?:in)?active|open|new|paid|sent|done|ok|success|error")
 _LONGEST = 200
-_SHORT_ANSWER = re.compile(r"(?!(?i:yes|no|true|false)$)\S+(?: \S+){0,3}")
+_SHORT_ANSWER = re.compile(r"(?!(?i:yes|no|true|false|1900-01-01)$)\S+(?: \S+){0,3}")
 
 
 def may_be_a_secret(value: str, path: Path, siblings: Mapping[str, Any]) -> bool:
@@ -56,7 +56,7 @@ def may_be_a_secret(value: str, path: Path, siblings: Mapping[str, Any]) -> bool
         return False
     name = subject_of(path)[-1]
     if _LOGIN.search(name):
-        return _is_a_login(value)
+        return is_a_login(value)
     if role_of(path) is not None:
         return False
     if _OF_ACCESS.search(name) or _is_a_variable(value, path, siblings):
@@ -64,7 +64,7 @@ def may_be_a_secret(value: str, path: Path, siblings: Mapping[str, Any]) -> bool
     if value.islower() and (holds_a_login(name) or (is_about_people(name) and " " in value)):
         return ALSO_NAMES.issuperset(value.split(" "))  # other words may name a team
     if value.isalpha():
-        return _is_unreadable(name) and not _A_STATE.fullmatch(value)
+        return _is_unreadable(name) and not _A_STATE.fullmatch(value) and not is_currency(value)
     if not siblings or _WORDED.search(name):
         return False
     return bool(_LOGIN_OR_SEAT.fullmatch(value) or (_FEW_WORDS.fullmatch(value) and not _NO_PASSPHRASE.search(value)))
@@ -75,7 +75,7 @@ def variable_path(name: str) -> Path:
     return ("env", snake(name)) if name.isupper() else (snake(name),)
 
 
-def _is_a_login(value: str) -> bool:
+def is_a_login(value: str) -> bool:
     is_words = value.isalpha() or _FEW_WORDS.fullmatch(value) or _LOGIN_OR_SEAT.fullmatch(value)
     return bool(is_words) and not _NOBODY.fullmatch(value)
 

@@ -12,13 +12,15 @@ from typing import Any, TypeVar
 from indoubt.redact import embedded, links, markup, shapes
 from indoubt.redact.allow_list import AllowList
 from indoubt.redact.deny_list import DenyList
-from indoubt.redact.field_names import NAMED_BY_SIBLINGS, Path, kind_of, private_name, snake, subject_of
+from indoubt.redact.field_names import NAMED_BY_SIBLINGS, Path, kind_of, snake, subject_of
 from indoubt.redact.free_text import FreeText
+from indoubt.redact.labels import private_labels
 from indoubt.redact.ledger import Ledger, Note, Report
 from indoubt.redact.pseudonyms import only_pseudonyms
 from indoubt.redact.rules import Rules
 from indoubt.redact.tables import private_columns, redact_table
 from indoubt.redact.values import NO_SIBLINGS
+from indoubt.redact.vocabulary import is_harmless
 
 T = TypeVar("T")
 _URL_IN_TEXT = re.compile(r"(https?://[^\s\"'<>\\]*[^\s\"'<>\\.,;)])")
@@ -26,7 +28,6 @@ _GRAPHQL_FIELDS = ("query", "document", "mutation", "graphql")
 # In {"name": "phone", "value": ...}, the first names the second.
 _LABELS = ("name", "key", "Name", "Key", "label", "field", "title")
 _LABELLED = ("value", "Value", "values")
-_LABEL_ENDINGS = ("name", "key", "label", "field", "title", "property")
 _JUDGED_BY_SIBLINGS = (*NAMED_BY_SIBLINGS, "code", "answer")
 _LONGEST_REMEMBERED = 4096
 
@@ -83,10 +84,10 @@ class Redactor:
         has_value = not named.keys().isdisjoint(_LABELLED)
         label_at = next((name for name in _LABELS if isinstance(named.get(name), str)), None) if has_value else None
         label = label_at and self._label(named[label_at], (*path, snake(label_at)), named)
-        private = _private_label(named) if has_value else None
+        private = private_labels(named)
         new = {}
         for (name, child), new_name in zip(named.items(), self._keys(named, path, in_list), strict=True):
-            step = (private or label or new_name) if name in _LABELLED else new_name
+            step = private.get(name) or (label if label and name in _LABELLED else new_name)
             new[new_name] = label if name == label_at else self.walk(child, (*path, snake(step)), named)
         return new
 
@@ -139,6 +140,8 @@ class Redactor:
         if self._is_kept(dotted):
             self.policy.keep(value)
             return self.text.credentials(value)  # no setting keeps a recognisable credential
+        if value.endswith("[bot]") and all(map(is_harmless, re.split(r"[-\[]", value[:-1]))):
+            return value
         if kind := kind_of(path, value, siblings):
             has_scheme = kind == "credential" and value.startswith(("Bearer ", "Basic "))
             return self.text.authorization(value) if has_scheme else self.ledger.swap(kind, value)
@@ -221,12 +224,6 @@ class Redactor:
         if kind == "birth_date":
             return 1900 if path[-1] == "year" else 1
         return type(value)(0)
-
-
-def _private_label(members: Mapping[str, Any]) -> str | None:
-    """As it was written: the label may itself be replaced."""
-    labels = (private_name(child) for name, child in members.items() if name.lower().endswith(_LABEL_ENDINGS))
-    return next(filter(None, labels), None)
 
 
 def _depends_on_siblings(value: str, path: Path) -> bool:

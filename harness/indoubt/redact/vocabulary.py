@@ -26,6 +26,7 @@ _PREFIXES = ("un", "re", "non", "pre", "sub", "auto", "over", "under", "mis")
 _SHORTEST_STEM = 3
 _COMMON_CURRENCIES = ("usd", "eur", "gbp")
 API_WORDS = Path(__file__).with_name("api_words.txt")
+API_ENUMS = API_WORDS.with_name("api_enums.txt")
 SHORTEST_STRANGE = 5  # a shorter word is as often an abbreviation
 _ENGLISH_FORM = re.compile(
     r".{3,}(?:[st]ion|ment|ness|ity|[ai]ble|ship|ful|less|ous|ive|ize|[ae]nc[ey]|ology)s?|.{4,}ed"
@@ -47,11 +48,29 @@ def _words_of_code() -> frozenset[str]:
 
 
 @cache
+def _enums() -> bytes:
+    return API_ENUMS.read_bytes()
+
+
+@lru_cache(maxsize=4096)
+def enums_of(field: str) -> frozenset[str]:
+    """The values that some SDK declares for a field of this name, but for those in everyday words."""
+    listed, heading = _enums(), f"\n{field} ".encode(errors="replace")
+    if (start := listed.find(heading)) < 0:
+        return frozenset()
+    return frozenset(listed[start + len(heading) : listed.index(b"\n", start + 1)].decode().split())
+
+
+@cache
 def _currencies() -> frozenset[str]:
     """Loading them takes longer than redacting a small file."""
     from iso4217 import Currency
 
     return frozenset(currency.code.lower() for currency in Currency)
+
+
+def is_currency(code: str) -> bool:
+    return len(code) == 3 and (code.lower() in _COMMON_CURRENCIES or code.lower() in _currencies())
 
 
 def _stems(word: str) -> Iterator[str]:
@@ -77,7 +96,7 @@ def _is_derived(word: str, words: frozenset[str]) -> bool:
 def is_known(word: str) -> bool:
     """For one word, in any case."""
     word = word.lower()
-    return _is_derived(word, _words()) or (len(word) == 3 and (word in _COMMON_CURRENCIES or word in _currencies()))
+    return _is_derived(word, _words()) or is_currency(word)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -26,6 +26,7 @@ _STAYS = (
     rf"(?<!\d[.,])(?:\d{{1,3}}(?:,\d{{3}})+\.\d\d|\d{{1,3}}(?:\.\d{{3}})+,\d\d|\d{{1,7}}[.,]\d\d?){_NO_DIGIT_AFTER}",
     rf"(?<=[$€£¥])\d{{1,3}}(?:,?\d{{3}}){{0,2}}{_NO_DIGIT_AFTER}",
     r"(?<=[A-Za-z0-9]/)\d{1,3}(?:\.\d{1,3}){1,2}(?![\w.])",  # a version
+    r"arn:aws(?:-cn|-us-gov)?:[a-z\d-]{2,40}:(?:[a-z]{2}-[a-z-]{4,16}\d)?(?=:)",  # up to the account
     r"(?<=<)[A-Z][A-Z0-9]*(?:[_-][A-Z0-9]+)+(?=>)",  # the placeholder of a cassette's own filter
 )
 _PIECES = re.compile(
