@@ -3,11 +3,17 @@ import shutil
 import threading
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from indoubt.core.history import History
+from indoubt.core.schedule import Fault
+from indoubt.core.trail import Call, Spot, Trail
+from indoubt.core.verdict import Plan, Verdict
 from indoubt.runtime import sleepers
 from indoubt.runtime.head_start import is_aside_from
+from indoubt.search.merging import Merger
 from searching import results_of, run_pytest
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -47,7 +53,7 @@ def test_each_program_gets_its_verdict(results, program):
             assert code in result.found, f"{name}: {result.text}"
 
 
-@pytest.mark.parametrize("program", ["pools", "bystanders", "web", "lifespans", "unwinding", "handed_off"])
+@pytest.mark.parametrize("program", ["pools", "bystanders", "web", "lifespans", "unwinding", "handed_off", "pollers"])
 def test_each_verdict_is_the_one_in_its_name(results, program):
     for name, result in results(program).items():
         code = name.partition("[")[0].rpartition("__")[2].replace("_", "-")
@@ -55,13 +61,40 @@ def test_each_verdict_is_the_one_in_its_name(results, program):
             assert result.outcome == "passed", f"{name}: {result.text}"
             assert result.data["runs"] > 1, f"{name} met no fault"
         else:
-            assert result.found.get(code), f"{name}: {result.text}"
+            assert result.found.get(code) or ("out_of_reach" in name and code in result.found), f"{name}: {result.text}"
 
 
 def test_work_lost_after_a_reply_is_not_blamed_on_a_swallowed_error(results):
     text = " ".join(results("handed_off")["test_after_the_reply__lost_effect[webhook task]"].text.split())
     assert "had already returned when the process died at stripe.refunds.create" in text
     assert "swallows" not in text
+
+
+def test_the_report_shows_the_error_of_a_background_task(results):
+    text = results("handed_off")["test_a_background_task_that_raises__lost_effect[client]"].text
+    assert "a background task raised after the reply: APIConnectionError" in " ".join(text.split())
+
+
+@pytest.mark.parametrize(
+    ("program", "mark", "what"),
+    [
+        ("pollers", "out_of_reach", "the thread 'relay' wakes by itself"),
+        ("lifespans", "blind_spot", "did not start again after a crash"),
+    ],
+)
+def test_only_what_is_out_of_reach_is_a_blind_spot(results, program, mark, what):
+    for name, result in results(program).items():
+        assert [what in spot["what"] for spot in result.data["blind_spots"]] == [True] * (mark in name), name
+
+
+@pytest.mark.parametrize("is_aside", [False, True])
+def test_a_crash_that_gives_a_head_start_is_not_merged_with_one_that_ends_the_attempt(is_aside):
+    """Each leaves the services in state 7. But only an attempt that has not returned is tried again."""
+    call = Call(0, (), True, False, False, 200, if_dropped=7, if_served=7, if_hidden=0, is_aside=False)
+    parent = SimpleNamespace(spots={"a#1": Spot(1, 1, call), "b#1": Spot(2, 2, call._replace(is_aside=is_aside))})
+    merger = Merger(Plan())
+    merger.learn(parent, Fault("a", 1, "crash_after"), Verdict(History(), trail=Trail(outcome=0, is_timed=False)))
+    assert (merger.known(parent, Fault("b", 1, "crash_before")) is None) == is_aside
 
 
 def test_a_task_is_aside_unless_its_attempt_plainly_waits_for_it():

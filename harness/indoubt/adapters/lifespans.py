@@ -11,14 +11,17 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from functools import cache, partial, wraps
 from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from indoubt.core import blind_spots
+from indoubt.core.places import is_users, name_of
 from indoubt.core.private_names import require
 from indoubt.process.memory import starting_up
 from indoubt.runtime import loops, stacks, thread_kinds
 from indoubt.runtime.imports import after_import
 from indoubt.runtime.patching import Patch, Wrap, applied
 from indoubt.runtime.scheduler import Scheduler
-from indoubt.service.lifespan import Lifespan, in_lifespan
+from indoubt.service.lifespan import LIFESPAN_TASK, Lifespan, in_lifespan
 
 _App = Callable[[Any, Any, Any], Awaitable[None]]
 # Where each framework speaks ASGI's lifespan protocol: a method whose last arguments are `receive` and `send`.
@@ -30,6 +33,7 @@ _SPEAKERS = {
 _LIBRARIES = (*_SPEAKERS, "fastapi.routing")
 _CONTEXT_MANAGER: Any = contextlib._AsyncGeneratorContextManager
 entered: list["Entered"] = []
+_on_other_loops: WeakKeyDictionary[Any, str] = WeakKeyDictionary()  # such as trio's: each generator with its app's name
 _followers: list[None] = []
 _hooks = ExitStack()
 
@@ -76,11 +80,18 @@ async def _up(lifespan: Entered) -> AsyncIterator[None]:
 
 def _is_the_tests_own() -> bool:
     """Not a job's, a server's or part of another. Starlette's TestClient is started again as a whole."""
-    in_a_job = Scheduler.current is not None and Scheduler.current.in_round
-    if in_a_job or in_lifespan.get() or not isinstance(loops.running_loop(), asyncio.BaseEventLoop):
+    if not (_is_on_asyncio() and _is_entered_by_the_test()):
         return False
-    modules = {stacks.module_at(frame) for frame in stacks.stack(sys._getframe())}
-    return "starlette.testclient" not in modules and not thread_kinds.serves(sys._getframe())
+    return "starlette.testclient" not in map(stacks.module_at, stacks.stack(sys._getframe()))
+
+
+def _is_on_asyncio() -> bool:
+    return isinstance(loops.running_loop(), asyncio.BaseEventLoop)
+
+
+def _is_entered_by_the_test() -> bool:
+    in_a_job = Scheduler.current is not None and Scheduler.current.in_round
+    return not (in_a_job or in_lifespan.get() or thread_kinds.serves(sys._getframe()))
 
 
 def _relaying(original: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
@@ -109,16 +120,53 @@ def _relaying(original: Callable[..., Awaitable[None]]) -> Callable[..., Awaitab
 def _entering(original: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
     def enter(manager: Any) -> Awaitable[Any]:
         given = [*getattr(manager, "args", ()), *getattr(manager, "kwds", {}).values()]
-        if len(given) == 1 and _is_lifespan_of(given[0], manager.func) and _is_the_tests_own():
-            manager.gen = _entered_apart(given[0], partial(_CONTEXT_MANAGER, manager.func, manager.args, manager.kwds))
-        return original(manager)
+        return enter_for(given[0], manager) if len(given) == 1 and _is_an_app(given[0]) else original(manager)
+
+    async def enter_for(app: Any, manager: Any) -> Any:
+        """Only once it is awaited is its loop known."""
+        if _is_lifespan_of(app, manager.func) and _is_the_tests_own():
+            manager.gen = _entered_apart(app, partial(_CONTEXT_MANAGER, manager.func, manager.args, manager.kwds))
+        elif not _is_on_asyncio() and _is_entered_by_the_test() and _has_a_startup(app, manager.func):
+            _on_other_loops[manager.gen] = name_of(app)
+        return await original(manager)
 
     return enter
 
 
+def _is_an_app(app: Any) -> bool:
+    return any(cls.__name__ in ("Starlette", "Litestar") for cls in type(app).__mro__)
+
+
+def _has_a_startup(app: Any, function: Any) -> bool:
+    has_handlers = any(getattr(each, "on_startup", None) for each in (app, getattr(app, "router", None)))
+    return has_handlers or (hasattr(function, "__code__") and is_users(function.__code__.co_filename))
+
+
+def record_those_left_up(jobs_loop: Any) -> None:
+    """After a crash: the lifespans that the test is running, and that cannot be started again."""
+    names = [name for generator, name in _on_other_loops.items() if generator.ag_frame]
+    if jobs_loop is not None and not thread_kinds.listens(jobs_loop):
+        names += filter(None, map(_unknown_speaker, asyncio.all_tasks(jobs_loop)))
+    for name in sorted(names):
+        what = f"the lifespan of {name} did not start again after a crash"
+        blind_spots.record("thread", what, "Give what its startup does to world.on_restart.")
+
+
+def _unknown_speaker(task: "asyncio.Task[Any]") -> str | None:
+    frames = [] if task.get_name() == LIFESPAN_TASK else stacks.task_stack(task)
+    if any(stacks.module_at(frame) == __name__ for frame in frames):
+        return None
+    for frame in frames:
+        if "receive" in frame.f_code.co_varnames and any(map(_is_its_scope, frame.f_locals.values())):
+            return frame.f_code.co_qualname.rpartition("<locals>.")[2].partition(".")[0]
+    return None
+
+
+def _is_its_scope(value: object) -> bool:
+    return type(value) is dict and type(kind := value.get("type")) is str and kind == "lifespan"
+
+
 def _is_lifespan_of(app: Any, function: Any) -> bool:
-    if not any(cls.__name__ in ("Starlette", "Litestar") for cls in type(app).__mro__):
-        return False
     own = getattr(getattr(getattr(app, "router", None), "lifespan_context", None), "__wrapped__", None)
     return function is own or getattr(function, "__name__", "") == "lifespan"
 

@@ -103,11 +103,12 @@ class AttemptRunner:
         What is missing may be a later job's work, so it earns only a first turn.
         """
         background = self.background
-        if (outside := background.pollers_outside()) and is_missing():
+        if (outside := background.pollers.outside()) and is_missing():
             turn = partial(background.bring_in, outside)
         elif background.is_any() and (wait := self._next_poll(is_missing, is_overdue)):
             turn = partial(background.sweep, wait)
         else:
+            background.pollers.record_those_left_out(is_overdue)
             return False
         self.play_aside(Worker(None, turn), "sweep")
         self._state.observer.observe()
@@ -352,6 +353,7 @@ class AttemptRunner:
                 resource.after_fork()
             self._state.web_apps.after_fork()
             self._lost = fork.revive_workers(others)
+            self.background.pollers.hold()
 
         return self._last_words(self._play_here(workers, "usual", prepare))
 

@@ -6,9 +6,10 @@ Each of these is a round of its own, so that the threads and tasks which it star
 import asyncio
 import os
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
 
+from indoubt.adapters.lifespans import record_those_left_up
 from indoubt.adapters.on_demand import after_crash
 from indoubt.adapters.web_apps import Startup, expect_rewind
 from indoubt.core.errors import HarnessError
@@ -53,6 +54,7 @@ class Lifecycle:
             if error := self._play_startup(startup, None):
                 raise _failed(startup, error)
         self._background.tasks |= self._apps.tasks()
+        self._background.pollers.hold()
 
     def finish_background(self) -> bool:
         """Sits out the long waits, such as a timer's. False if there are none."""
@@ -77,6 +79,12 @@ class Lifecycle:
             raise endless_thread(*endless)
 
     def close(self) -> None:
+        try:
+            self._end_work()
+        finally:
+            self._background.pollers.hand_back(is_repeated=self._state.plan.exploring or self._state.again)
+
+    def _end_work(self) -> None:
         """Nothing outlives the run. One that was cut short has had no shutdown, and the next starts the same apps."""
         scheduler = self._scheduler
         self._unwinding.close()
@@ -87,7 +95,7 @@ class Lifecycle:
             leaked = self._workers_of_this_run()
             expect_rewind()
         self._background.tasks -= self._apps.tasks()  # the test will shut those down
-        self._kill(leaked)
+        self._kill([*leaked, *self._background.pollers.stand_ins()])
         borrowing.restart_fallen(but=leaked)
         if scheduler.rounds and (left := asyncio.all_tasks(loops.own_loop())):
             loops.cancel(loops.own_loop(), left)
@@ -136,7 +144,9 @@ class Lifecycle:
     def _start_again(self) -> None:
         if lost := orphans.of_a_crash(self._scheduler):
             self._kill(lost)
-        for startup in (*self._apps.startups(), *after_crash()):
+        if not self._state.restarts:
+            record_those_left_up(self._state.loop.get())
+        for startup in self._startups_after_a_crash():
             for number, wait_s in enumerate((0, *_RESTART_WAITS_S), 1):
                 self._state.clock.advance(wait_s)
                 self._restarts += 1
@@ -145,6 +155,12 @@ class Lifecycle:
                     break
             else:
                 raise _failed(startup, error)
+        self._background.pollers.hold()
+
+    def _startups_after_a_crash(self) -> Iterator[Startup]:
+        yield from (*self._apps.startups(), *after_crash())
+        # Only now is it known which of them those have left down.
+        yield from (Startup(each.label, each.start_stand_in) for each in self._background.pollers.after_a_crash())
 
     def _play_startup(self, startup: Startup, attempt: int | None) -> BaseException | None:
         self._background.startups.add(self._scheduler.rounds + 1)

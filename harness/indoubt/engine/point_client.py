@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from indoubt.adapters.http import is_loopback
 from indoubt.core import blind_spots, places
-from indoubt.core.history import Claim
+from indoubt.core.history import Claim, Note
 from indoubt.core.http import Outcome, Request, port_of
 from indoubt.core.trail import Glimpse
 from indoubt.engine.agenda import Agenda, Worker
@@ -262,6 +262,9 @@ class PointClient:
 
     def note_failure(self, text: str) -> None:
         self.channel.ask(PointServer.note_failure, text)
+
+    def note_dropped(self, text: str) -> None:
+        self.channel.ask(PointServer.note, Note("dropped", text))
 
     def note_claim(self, claim: Claim) -> None:
         worker = self.worker()

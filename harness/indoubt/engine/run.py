@@ -84,6 +84,7 @@ class Run:
                 undo.enter_context(resource.installed())
             undo.enter_context(state.tasks.libraries.installed(WorldBroker(self.client, server, self._play_awaited)))
             undo.callback(self._life.close)
+            self._runner.background.pollers.hold()
             self.undo = undo.pop_all()
 
     def _surroundings(self) -> Surroundings:

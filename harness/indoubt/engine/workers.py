@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from indoubt.core.errors import HarnessError, UsageError
+from indoubt.core.errors import fatal_in
 from indoubt.core.history import How
 from indoubt.core.http import Reply
 from indoubt.core.places import describe, raised_at
@@ -149,7 +149,7 @@ class Workers:
     def _report(self, worker: Worker, result: Any, error: BaseException | None) -> None:
         if isinstance(error, SystemExit) and error.code in (0, None):
             error = None
-        if error is not None and (fatal := _fatal(error)):
+        if error is not None and (fatal := fatal_in(error)):
             self._stop(fatal)
             return
         failure, answer = (describe(error), Reply(500)) if error else worker.judge(result)
@@ -233,14 +233,6 @@ class Workers:
 
 def _is_applications(task: asyncio.Task[Any]) -> bool:
     return task.get_name() in (LIFESPAN_TASK, REQUEST_TASK) or bool(stacks.users(stacks.task_stack(task)))
-
-
-def _fatal(error: BaseException) -> BaseException | None:
-    if isinstance(error, BaseExceptionGroup):
-        return next(filter(None, map(_fatal, error.exceptions)), None)
-    if isinstance(error, AssertionError | UsageError | HarnessError):
-        return error
-    return None if isinstance(error, Exception | SystemExit | asyncio.CancelledError) else error
 
 
 def _release_frames(error: BaseException | None) -> None:

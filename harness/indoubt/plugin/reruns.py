@@ -26,7 +26,7 @@ from indoubt.process.memory import Memory
 from indoubt.process.memory.owners import is_library
 from indoubt.process.spare import Spare, import_all
 from indoubt.process.told import covered
-from indoubt.runtime import collector, orphans
+from indoubt.runtime import collector, orphans, pollers
 
 _Outcome = tuple[Verdict, bool, Path | None]  # with `Reruns.raised`, and the run's `tmp_path`
 _FORKED_NOTE = "{}, so each run was forked from a process in which none had been made"
@@ -93,6 +93,7 @@ class Reruns:
 
     def _put_spare_aside(self) -> None:
         self._wants_spare, self._modules_told = False, len(sys.modules)
+        pollers.before_forking_a_run()
         self._spare = Spare()
         if self._spare.is_copy:
             raise _Woken
@@ -129,6 +130,7 @@ class Reruns:
     def _answer(self, question: tuple[Plan, list[str]]) -> Any:
         plan, libraries = question
         import_all(libraries)
+        pollers.before_forking_a_run()
         return fork.in_child(lambda parent: (self._run_here(plan), covered.gather()), lambda message: None)
 
     def _run_here(self, plan: Plan, *, call: bool = True) -> _Outcome:

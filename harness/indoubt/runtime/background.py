@@ -12,7 +12,6 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from types import CodeType, FrameType
 from typing import Any, Literal, NamedTuple
-from weakref import WeakSet
 
 from indoubt.core.http import Request
 from indoubt.core.places import is_users
@@ -41,7 +40,7 @@ class Background:
     def __init__(self, scheduler: Scheduler) -> None:
         self.tasks: set[asyncio.Task[Any]] = set()  # on the jobs' loop
         self.startups: set[int] = set()  # the rounds whose threads a shutdown will stop
-        self._older = WeakSet(threading.enumerate())  # than the run: nothing would start them again after a crash
+        self.pollers = pollers.Pollers(scheduler)
         self._scheduler, self._clock = scheduler, scheduler.clock
         self._short_laps: Counter[Hashable] = Counter()  # since the last sign of work
         self._long_laps: Counter[Hashable] = Counter()
@@ -105,9 +104,6 @@ class Background:
             elif waited_s < sweeping.MOST_SWEEPS * sweeping.LONGEST_GAP_S:
                 waits.append(wait._replace(due_ns=max(wait.due_ns, late_ns)))
         return _first(waits, by_ns=now_ns + round(_LATEST_S * 1e9))
-
-    def pollers_outside(self) -> list[pollers.Poller]:
-        return pollers.among_strangers([*self._older, *(actor.thread for actor in self._scheduler.actors)])
 
     def bring_in(self, outside: list[pollers.Poller]) -> None:
         self.startups.add(self._scheduler.rounds)

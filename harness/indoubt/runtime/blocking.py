@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from indoubt.runtime import own_time, real, sleepers
+from indoubt.runtime import gates, own_time, real, sleepers
 from indoubt.runtime.patching import Patch, Redirect, SetAttribute, SetMethod
 from indoubt.runtime.scheduler import Released, Scheduler, local
 
@@ -34,7 +34,7 @@ def _sleep(seconds: float, /) -> None:
     elif (scheduler := local.guest) and scheduler.in_round:
         scheduler.clock.advance(seconds)
     else:
-        nap(sleepers.sleep, seconds)
+        _on_waking(nap(sleepers.sleep, seconds))
 
 
 def nap(really_wait: Callable[..., Any], *args: Any) -> Any:
@@ -69,7 +69,9 @@ def _acquiring(original: Callable[..., bool]) -> Callable[..., bool]:
         if timeout == -1 and original(lock, False):
             return True
         if actor is None or actor.inside or not blocking or (timeout < 0 and timeout != -1):
-            return _on_waking(original(lock, blocking, timeout)) and not _was_timed_out(lock)
+            # A thread that was held as it woke may have been signalled since.
+            is_taken = _on_waking(original(lock, blocking, timeout)) or (timeout > 0 and original(lock, False))
+            return is_taken and not _was_timed_out(lock)
         try:
             return actor.scheduler.wait(lambda: original(lock, False), None if timeout < 0 else timeout, "a lock")
         except Released:
@@ -93,7 +95,7 @@ def _was_timed_out(lock: Any) -> bool:
 def _on_waking(result: _Result) -> _Result:
     """A job may have invited this thread while it really waited."""
     local.actor  # noqa: B018
-    sleepers.await_verdict()
+    gates.wait_if_held()
     return result
 
 

@@ -11,8 +11,9 @@ import threading
 from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Any
+from weakref import WeakSet
 
-from indoubt.runtime import foreign_threads, inboxes, loops, real, stacks, thread_kinds, threads
+from indoubt.runtime import foreign_threads, gates, inboxes, loops, real, stacks, thread_kinds, threads
 from indoubt.runtime.aborts import Abort
 from indoubt.runtime.inboxes import Idler
 from indoubt.runtime.patching import Patch, SetMethod, Wrap
@@ -22,6 +23,7 @@ _LOOK_S = 0.0001
 _MOST_ARRIVING_S = 1.0
 _queue_put = queue.SimpleQueue.put
 _fallen: list[Idler] = []  # an abort caught them at work
+felled: WeakSet[threading.Thread] = WeakSet()  # those of them that were not started again
 _loops_of_actors: list[Idler] = []  # at the last fork
 
 
@@ -36,6 +38,7 @@ def _invite(idler: Idler) -> Actor:
     _tie(actor, idler)
     threads.watch_end(actor)
     _catch_aborts(idler)
+    gates.let_go(idler.thread)
     return actor
 
 
@@ -89,6 +92,10 @@ def _notifying(original: Callable[..., None]) -> Callable[..., None]:
         for idler in _idlers_at(condition):
             _enlist(idler)
             n = len(condition._waiters)  # only a thread that wakes can find its invitation
+        for thread in gates.held() if condition._waiters else ():  # signalled by the test itself
+            idler = inboxes.idler_at(thread, stacks.current_frames().get(thread.ident))
+            if idler and idler.inbox is condition:
+                gates.let_go(thread)
         original(condition, n)
 
     return notify
@@ -128,6 +135,8 @@ def restart_fallen(*, but: Collection[threading.Thread] = ()) -> None:
             idler.drop_work()
         if is_worker and idler.thread not in but:
             threads.start_unscheduled(idler.renewed())
+        else:
+            felled.add(idler.thread)
 
 
 def doom(scheduler: Scheduler, workers: Collection[threading.Thread]) -> None:

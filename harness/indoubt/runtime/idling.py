@@ -13,7 +13,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from indoubt.runtime import real
+from indoubt.runtime import gates, real
 from indoubt.runtime.aborts import Stuck
 from indoubt.runtime.baton import Seat
 from indoubt.runtime.clock import Clock
@@ -65,6 +65,8 @@ class Idling:
             return Stuck(_describe_deadlock(seats), slow=waited_s > 1)
         self.has_timed_out |= not nearest.sleeping
         self.jump_to(nearest.deadline_ns or 0)
+        if self._jumps > _EXACT_JUMPS:
+            gates.let_all_go()
         if self._jumps > MOST_JUMPS:
             return Stuck(f"it has slept {MOST_JUMPS:,} times and is still waiting")
         return None

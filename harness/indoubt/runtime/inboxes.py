@@ -73,6 +73,17 @@ def idlers_among(threads: Collection[threading.Thread]) -> list[Idler]:
     return []
 
 
+def await_rest(threads: Collection[threading.Thread]) -> None:
+    """One whose wait has just ended still looks idle, until it gets the interpreter's lock."""
+    give_up_at, busy = real.monotonic() + _MOST_BUSY_S, list(threads)
+    while busy:
+        if real.monotonic() > give_up_at:
+            _restless.update(busy)
+        real.sleep(_LOOK_S)
+        tops = stacks.current_frames()
+        busy = [each for each in busy if each.ident in tops and _is_busy(each, tops[each.ident])]
+
+
 def _is_plainly_idle(idler: Idler) -> bool:
     return isinstance(idler.inbox, threading.Condition)
 
@@ -86,6 +97,8 @@ def _is_busy(thread: threading.Thread, top: FrameType) -> bool:
 def idler_at(thread: threading.Thread, top: FrameType | None) -> Idler | None:
     """The thread with this innermost frame, if it is waiting now where work could arrive."""
     frame = next((each for each in stacks.stack(top) if each.f_globals.get("__package__") != __package__), None)
+    if frame and frame.f_code.co_name == "_acquire_restore":  # it is held at the end of its wait
+        frame = frame.f_back
     if frame is None:
         return None
     if frame.f_code is _WAIT:

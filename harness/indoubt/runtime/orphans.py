@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from indoubt.core.errors import HarnessError
-from indoubt.runtime import foreign_threads, heap, inboxes, sleepers, stacks, thread_kinds
+from indoubt.runtime import foreign_threads, gates, heap, inboxes, sleepers, stacks, thread_kinds
 from indoubt.runtime.scheduler import Scheduler, unscheduled
 from indoubt.runtime.sleepers import Sleeper
 
@@ -80,7 +80,7 @@ def after_run(undo: object = None, *, is_last: bool = False) -> None:
     """`undo` could bring back the memory that the search's first run left, and so holds its objects."""
     if living := _living():
         with sleepers.cut_off():
-            with sleepers.held_back(living):
+            with gates.held_back(living):
                 ending = _condemn(_orphans_among(sleepers.among(living), undo, is_last))
             sleepers.await_ends(ending)
         ending.clear()

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from indoubt.runtime import foreign_threads, inboxes, real, stacks, thread_kinds
+from indoubt.runtime import foreign_threads, gates, inboxes, real, stacks, thread_kinds
 
 _FOR_A_THREAD_S = 2.0
 _ended_by_the_engine: set[Hashable] = set()  # places at which jobs have waited for a stranger in vain
@@ -63,6 +63,8 @@ class Patience:
     def others_need_time(self, world: Standstill) -> bool:
         if self._since is None:
             self._since, self._quiet_looks, self.is_extended, self._cut_short_at = real.monotonic(), 0, False, None
+        if self.waited_s() > gates.LONGEST_STALL_S:
+            gates.let_all_go()
         if not (world.has_deadline or world.has_paused_job or world.in_round):
             return True  # outside a job, a wait with no end is the test's own business
         threads, processes = foreign_threads.strangers(world.threads), foreign_threads.children()
@@ -77,7 +79,10 @@ class Patience:
         if waited_s >= min(self._most_s, math.inf if world.has_paused_job else world.next_deadline_s):
             return False  # never longer than really waiting would take
         tasks = [thread.native_id for thread in threads] + processes
-        if self._awaits_unseen_work(world, threads, waited_s) or any(map(foreign_threads.is_running, tasks)):
+        is_awaited = self._awaits_unseen_work(world, threads, waited_s)
+        if is_awaited and not (world.on_socket or world.aborting):
+            gates.let_all_go()
+        if is_awaited or any(map(foreign_threads.is_running, tasks)):
             self._quiet_looks = 0
             return True
         # One quiet look is not enough: a thread may have finished between our last attempts and the look.

@@ -33,5 +33,8 @@ class Points(Protocol):
     def note_failure(self, text: str) -> None:
         """A library has given some work up, and recorded that where people look."""
 
+    def note_dropped(self, text: str) -> None:
+        """Some work has failed where nobody hears of it."""
+
     def note_claim(self, claim: Claim) -> None:
         """What came of the local step that is being taken."""

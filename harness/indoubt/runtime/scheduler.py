@@ -15,7 +15,7 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import Any, NamedTuple
 
-from indoubt.runtime import foreign_threads, inboxes, real, stacks, thread_kinds
+from indoubt.runtime import foreign_threads, gates, inboxes, real, stacks, thread_kinds
 from indoubt.runtime.aborts import Abort, Released, Stuck, interrupt
 from indoubt.runtime.baton import Baton, Seat
 from indoubt.runtime.clock import Clock
@@ -77,6 +77,7 @@ class _Local(threading.local):
         """Reached only on a thread that has no `actor`. Every hook asks for that, so an invitation is soon found."""
         if name != "actor":
             raise AttributeError(name)
+        gates.wait_if_held()
         if invited := invitations.pop(_thread.get_ident(), None):
             invited.scheduler.arrive(invited)
         actor: Actor | None = vars(self).get(name)

@@ -4,15 +4,15 @@ import _thread
 import gc
 import socket
 import threading
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from types import FrameType, FunctionType, MethodType
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
-from indoubt.runtime import aborts, foreign_threads, heap, inboxes, real, stacks
+from indoubt.runtime import aborts, foreign_threads, gates, heap, inboxes, real, stacks
 from indoubt.runtime.patching import Wrap, applied
 
 _MOST_ENDING_S = 0.2
@@ -20,7 +20,6 @@ _MOST_UNWINDING_S = 2.0
 _SOCKET_FRAMES, _SOCKET_STEPS = 3, 3  # from the innermost call to its socket, as through a selector or a file
 # Not weak: a change to a weak container is undone with the registration that made it, such as `logger.add`.
 _bells: dict[int, _thread.LockType] = {}  # by thread id; each cuts a sleep short
-_gates: dict[int | None, _thread.LockType] = {}
 _told: WeakSet[threading.Thread] = WeakSet()
 
 
@@ -47,27 +46,7 @@ def sleep(seconds: float) -> None:
         real.acquire(bell, True, min(seconds, threading.TIMEOUT_MAX))
     finally:
         _bells.pop(_thread.get_ident(), None)
-    await_verdict()
-
-
-def await_verdict() -> None:
-    """For a thread that has just woken. Between runs no world is open, and its calls would be real."""
-    if _gates and (gate := _gates.get(_thread.get_ident())):
-        real.acquire(gate)
-
-
-@contextmanager
-def held_back(threads: Collection[threading.Thread]) -> Iterator[None]:
-    gates = {thread.ident: _thread.allocate_lock() for thread in threads}
-    for gate in gates.values():
-        real.acquire(gate)
-    _gates.update(gates)
-    try:
-        yield
-    finally:
-        _gates.clear()
-        for gate in gates.values():
-            gate.release()
+    gates.wait_if_held()
 
 
 def among(threads: Collection[threading.Thread]) -> list[Sleeper]:
@@ -83,7 +62,7 @@ def _sleeper(thread: threading.Thread, top: FrameType) -> Sleeper:
         return Sleeper(thread, [thread, inbox, *given], partial(_wake, inbox), is_inert, is_ownerless=False)
     is_ownerless = id(thread) not in heap.near(given, 2)
     if any(frame.f_code is sleep.__code__ for frame in stacks.stack(top)):
-        return Sleeper(thread, [thread, *given], partial(_ring, thread.ident or 0), False, is_ownerless)
+        return Sleeper(thread, [thread, *given], partial(ring, thread.ident or 0), False, is_ownerless)
     held = [each for frame in islice(stacks.stack(top), _SOCKET_FRAMES) for each in frame.f_locals.values()]
     sockets = [each for each in heap.near(held, _SOCKET_STEPS).values() if issubclass(type(each), socket.socket)]
     wake = partial(_hang_up, sockets) if sockets else None
@@ -115,7 +94,7 @@ def _wake(inbox: Any) -> None:
             inbox.call_soon_threadsafe(bool)
 
 
-def _ring(thread_id: int) -> None:
+def ring(thread_id: int) -> None:
     if bell := _bells.pop(thread_id, None):
         bell.release()
 

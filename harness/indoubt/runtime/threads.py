@@ -9,12 +9,13 @@ from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
-from indoubt.runtime import inboxes, orphans, thread_kinds
+from indoubt.runtime import gates, inboxes, orphans, thread_kinds
 from indoubt.runtime.patching import Patch, Wrap
 from indoubt.runtime.scheduler import Abort, Actor, Released, Scheduler, lane, local, unscheduled
 
 _actors: WeakKeyDictionary[threading.Thread, Actor] = WeakKeyDictionary()
 _leaving: WeakSet[threading.Thread] = WeakSet()  # done as actors, and about to end for real
+started_by_imports: WeakSet[threading.Thread] = WeakSet()
 _stand_ins: dict[ThreadPoolExecutor, ThreadPoolExecutor] = {}
 
 
@@ -99,6 +100,7 @@ def _starting(original: Callable[..., None]) -> Callable[..., None]:
         if not actor or thread.ident is not None or "waitpid-" in thread.name or thread_kinds.is_telemetry(thread):
             really_start()
         elif thread_kinds.is_importing():  # it happens once in a process, so the thread counts as older than the run
+            started_by_imports.add(thread)
             really_start()
             if actor.scheduler.in_round:
                 actor.scheduler.idlers += inboxes.survey([thread])
@@ -115,6 +117,7 @@ def _starting(original: Callable[..., None]) -> Callable[..., None]:
 def _joining(original: Callable[..., None]) -> Callable[..., None]:
     def join(thread: threading.Thread, timeout: float | None = None) -> None:
         me = local.actor
+        gates.let_go(thread)
         with suppress(Released):
             if me and thread is not me.thread and thread.ident is not None and not _await_end(me, thread, timeout):
                 return

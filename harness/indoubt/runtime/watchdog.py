@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from indoubt.runtime import foreign_threads, real, stacks, thread_kinds
+from indoubt.runtime import foreign_threads, gates, real, stacks, thread_kinds
 from indoubt.runtime.aborts import INTERRUPT, Stuck, interrupt
 from indoubt.runtime.scheduler import Actor, Scheduler, local
 
@@ -82,6 +82,8 @@ class _Watch:
         # On a busy machine a job that is working gets less than real time, and is charged only for what it got.
         self._stalled_s += worked_s if at_work and worked_s is not None else _LOOK_S
         self._blocked_s = self._blocked_s + _LOOK_S if same_turn and not at_work else 0
+        if self._stalled_s > gates.LONGEST_STALL_S:
+            gates.let_all_go()
         if self._stalled_s >= scheduler.stuck_after_s:
             self._stalled_s -= 0.5  # try again soon if the job swallows it
             reason = f"it made no call and did not end for {scheduler.stuck_after_s:g} s of real time (stuck_after_s)"

@@ -37,7 +37,7 @@ def test_a_heartbeat__clean(world):
     def job():
         before = len(beaten)
         while heart.is_alive() and len(beaten) < before + 2:
-            sum(range(10_000))
+            heart.join(0.002)
         charge()
 
     (heart := threading.Thread(target=beat)).start()

@@ -109,6 +109,43 @@ def test_before_the_reply__clean(world, payment, caller):
     call(world, caller, f"/awaited/{payment}")
 
 
+@app.post("/persistent/{payment}")
+async def with_retries_of_its_own(payment: str, tasks: BackgroundTasks):
+    def insist():
+        while True:
+            with suppress(stripe.APIConnectionError):
+                return refund(payment)
+
+    tasks.add_task(insist)
+
+
+@app.post("/asserting/{payment}")
+async def with_an_assertion(payment: str, tasks: BackgroundTasks):
+    def check():
+        try:
+            refund(payment)
+        except stripe.StripeError:
+            raise AssertionError("the task's own") from None
+
+    tasks.add_task(check)
+
+
+@pytest.mark.parametrize("caller", ["client", "transport"])
+@pytest.mark.explore(only=["request_lost"], max_faults=1)
+def test_a_background_task_that_raises__lost_effect(world, payment, caller):
+    call(world, caller, f"/background/{payment}")
+
+
+@pytest.mark.explore(only=["request_lost"], max_faults=1)
+def test_a_background_task_that_tries_again__clean(world, payment):
+    CALLERS["client"](world, f"/persistent/{payment}")
+
+
+@pytest.mark.explore(only=["request_lost"], max_faults=1)
+def test_a_background_task_that_asserts__assertion(world, payment):
+    CALLERS["client"](world, f"/asserting/{payment}")
+
+
 def calls_on(payment, waits):
     future = POOL.submit(refund, payment)
     stripe.Customer.create(idempotency_key="k")

@@ -139,3 +139,37 @@ def test_a_wider_fixtures_startup_is_undone__clean(runner, world):
         await world.arun(job, refund_due(world))
 
     runner.run(test())
+
+
+def on_trio(world, app):
+    async def test():
+        async with by_its_router(app):
+            await world.arun(refund, refund_due(world))
+
+    anyio.run(test, backend="trio")
+
+
+async def homemade(scope, receive, send):
+    while scope["type"] == "lifespan" and (await receive())["type"] == "lifespan.startup":
+        await send({"type": "lifespan.startup.complete"})
+
+
+def test_on_trio_it_is_a_blind_spot__clean(world):
+    on_trio(world, FastAPI(lifespan=lifespan))
+
+
+def test_on_trio_with_no_startup__clean(world):
+    on_trio(world, FastAPI())
+
+
+def test_on_trio_with_on_restart__clean(world):
+    world.on_restart(bool)
+    on_trio(world, FastAPI(lifespan=lifespan))
+
+
+def test_of_another_framework_it_is_a_blind_spot__clean(world):
+    async def test():
+        async with managed(homemade):
+            await world.arun(refund, refund_due(world))
+
+    asyncio.run(test())

@@ -1,10 +1,14 @@
 """Starlette runs a reply's background tasks inside the call of the app, which a test client awaits."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
+from indoubt.adapters.on_demand import OnDemand
+from indoubt.core.errors import fatal_in
+from indoubt.core.places import describe
 from indoubt.runtime import loops
 from indoubt.runtime.head_start import HeadStart
 from indoubt.runtime.patching import Patch, Wrap
@@ -27,7 +31,7 @@ def _left_at_a_crash(original: _Call) -> _Call:
             await original(work)
             return
         over = asyncio.Event()
-        task = loop.create_task(original(work), name=__name__)
+        task = loop.create_task(_after_the_reply(original, work), name=__name__)
         task.add_done_callback(partial(_end, over))
         HeadStart.on_begin.append(release := partial(loop.call_soon_threadsafe, over.set))
         try:
@@ -41,6 +45,17 @@ def _left_at_a_crash(original: _Call) -> _Call:
             task.result()
 
     return call
+
+
+async def _after_the_reply(original: _Call, work: Any) -> None:
+    """A server only logs the error, since the caller has gone."""
+    try:
+        await original(work)
+    except Exception as error:
+        if fatal_in(error) or not (world := OnDemand.current):
+            raise
+        logging.getLogger("asgi").error("The app raised after its reply", exc_info=error)
+        world.points.note_dropped(f"a background task raised after the reply: {describe(error)}")
 
 
 def _end(over: asyncio.Event, task: "asyncio.Task[None]") -> None:
