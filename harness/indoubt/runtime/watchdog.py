@@ -64,7 +64,7 @@ class _Watch:
         self._beat: object = None
         self._turn: object = None
         self._cpu_s: float | None = None
-        self._stalled_s = self._blocked_s = 0.0
+        self._stalled_s = self._blocked_s = self._asleep_s = 0.0
 
     def look(self, scheduler: Scheduler, holder: Actor) -> None:
         beat = id(scheduler), scheduler.rounds, scheduler.beat, scheduler.idling.beat
@@ -72,7 +72,7 @@ class _Watch:
         moved, self._beat = beat != self._beat, beat
         same_turn, self._turn = turn == self._turn, turn
         if moved:
-            self._stalled_s, self._blocked_s, self._cpu_s = 0, 0, None
+            self._stalled_s, self._blocked_s, self._asleep_s, self._cpu_s = 0, 0, 0, None
             return
         before_s, self._cpu_s = self._cpu_s, foreign_threads.cpu_s(holder.thread.native_id)
         worked_s = self._cpu_s - before_s if same_turn and before_s is not None and self._cpu_s else None
@@ -82,7 +82,9 @@ class _Watch:
         # On a busy machine a job that is working gets less than real time, and is charged only for what it got.
         self._stalled_s += worked_s if at_work and worked_s is not None else _LOOK_S
         self._blocked_s = self._blocked_s + _LOOK_S if same_turn and not at_work else 0
-        if self._stalled_s > gates.LONGEST_STALL_S:
+        if not foreign_threads.is_running(holder.thread.native_id):
+            self._asleep_s += _LOOK_S
+        if max(self._stalled_s, self._asleep_s) > gates.LONGEST_STALL_S:
             gates.let_all_go()
         if self._stalled_s >= scheduler.stuck_after_s:
             self._stalled_s -= 0.5  # try again soon if the job swallows it

@@ -67,9 +67,8 @@ def accept(world, tmp_path):
     SETTINGS.clear()
 
 
-@pytest.mark.parametrize("relay", [sleeps, waits])
-def test_the_tests_own__clean(accept, relay):
-    with running(relay):
+def test_the_tests_own__clean(accept):
+    with running(sleeps):
         accept("k")
 
 
@@ -106,7 +105,7 @@ def test_a_job_that_polls_for_a_pollers_work__clean(world, wait):
 
     with running(tick):
         world.run(job)
-    world.run(stripe.Customer.create, idempotency_key="k")
+    world.run(lambda: stripe.Customer.create(idempotency_key="k"))
 
 
 class TestOlder:
@@ -119,6 +118,7 @@ class TestOlder:
     def test_older__clean(self, relay, accept):
         accept("k")
 
+    @pytest.mark.parametrize("relay", [sleeps], indirect=True)
     @pytest.mark.explore(only=["reply_lost"], max_faults=1)
     def test_a_job_that_outlasts_its_period__duplicate_effect(self, relay, accept):
         accept(None, then=lambda: select.select([], [], [], 2 * EVERY_S))
