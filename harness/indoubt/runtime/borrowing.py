@@ -87,15 +87,20 @@ def adopt(thread: threading.Thread) -> None:
     scheduler.actors.append(_invite(Idler(thread, None)))
 
 
+def _let_go_at(condition: Any) -> None:
+    """A signal from outside any job, such as the test's own, is not kept from a poller."""
+    for thread in gates.held() if condition._waiters else ():
+        idler = inboxes.idler_at(thread, stacks.current_frames().get(thread.ident))
+        if idler and idler.inbox is condition:
+            gates.let_go(thread)
+
+
 def _notifying(original: Callable[..., None]) -> Callable[..., None]:
     def notify(condition: Any, n: int = 1) -> None:
         for idler in _idlers_at(condition):
             _enlist(idler)
             n = len(condition._waiters)  # only a thread that wakes can find its invitation
-        for thread in gates.held() if condition._waiters else ():  # signalled by the test itself
-            idler = inboxes.idler_at(thread, stacks.current_frames().get(thread.ident))
-            if idler and idler.inbox is condition:
-                gates.let_go(thread)
+        _let_go_at(condition)
         original(condition, n)
 
     return notify
