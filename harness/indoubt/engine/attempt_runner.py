@@ -103,7 +103,9 @@ class AttemptRunner:
         What is missing may be a later job's work, so it earns only a first turn.
         """
         background = self.background
-        if (outside := background.pollers.outside()) and is_missing():
+        if (outside := background.pollers.outside()) and not is_missing():
+            outside = [each for each in outside if each.is_lifespans]  # any other may be a bystander
+        if outside:
             turn = partial(background.bring_in, outside)
         elif background.is_any() and (wait := self._next_poll(is_missing, is_overdue)):
             turn = partial(background.sweep, wait)

@@ -228,8 +228,8 @@ def _can_return(code: CodeType) -> bool:
 
 
 def _awaited_callback(callback: Any) -> CodeType | None:
-    """The user's own, or a timeout's. A client's timers for its idle connections are nobody's work."""
+    """The user's own, a timeout's or a scheduler's. A client's timers for its idle connections are nobody's work."""
     function = getattr(callback, "func", callback)
     code: CodeType | None = getattr(function, "__code__", None)
-    is_timeout = str(getattr(function, "__module__", "")).startswith(("asyncio.", "anyio."))
+    is_timeout = str(getattr(function, "__module__", "")).startswith(("asyncio.", "anyio.", "apscheduler."))
     return code if code and (is_timeout or is_users(code.co_filename)) else None

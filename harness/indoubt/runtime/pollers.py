@@ -52,6 +52,10 @@ class Poller:
     def has_fallen(self) -> bool:
         return self._has_stand_in_fallen if self.stand_in else self.thread in borrowing.felled
 
+    @property
+    def is_lifespans(self) -> bool:
+        return not (self.is_older or self.thread in self._scheduler.started_by_test)
+
     def bring_in(self) -> None:
         """In a round. It takes its next turn at once, and then goes by the world's clock."""
         if not self.is_older and (wake := _way_to_wake(self.thread)):
@@ -105,13 +109,14 @@ class Pollers:
         return foreign_threads.strangers([actor.thread for actor in self._scheduler.actors])
 
     def hold(self) -> None:
-        """Finds those that go round in the user's code, and keeps each from its next turn."""
+        """Finds those that go round in the user's code or in its scheduler, and keeps each from its next turn."""
         free = [each for each in self._strangers() if thread_kinds.can_be_borrowed(each) and not gates.is_held(each)]
         # One that only a signal wakes is not held, but it too must start again after a crash.
         signalled = [each.thread for each in inboxes.idlers_among(free) if each.queue is None]
-        for thread in filter(_goes_round, free):
-            if _is_caught(thread) or thread in signalled:
-                is_older = thread in self._older or thread in threads.started_by_imports
+        for thread in free:
+            is_older = thread in self._older or thread in threads.started_by_imports
+            is_poller = _goes_round(thread) or (not is_older and _is_a_librarys_ticker(thread))
+            if is_poller and (_is_caught(thread) or thread in signalled):
                 self._known.setdefault(thread, Poller(thread, self._scheduler, is_older=is_older))
 
     def outside(self) -> list[Poller]:
@@ -184,6 +189,12 @@ def _frames_of(thread: threading.Thread) -> list[FrameType]:
 
 def _goes_round(thread: threading.Thread) -> bool:
     return stacks.is_in_a_loop(_frames_of(thread))
+
+
+def _is_a_librarys_ticker(thread: threading.Thread) -> bool:
+    """A timer would act early if it were woken."""
+    is_timer = isinstance(thread, threading.Timer)
+    return thread_kinds.is_a_librarys(thread) and not is_timer and _is_between_turns(thread)
 
 
 def _is_caught(thread: threading.Thread) -> bool:

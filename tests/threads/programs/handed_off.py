@@ -324,6 +324,11 @@ def test_a_scheduler_whose_job_outlasts_its_ticks__duplicate_effect(world):
     world.run(lambda: threading.Thread(target=tick, daemon=True).start())
 
 
+@pytest.mark.explore(only=["reply_lost"], max_faults=1)
+def test_a_lifespans_poller_of_which_nothing_is_expected__duplicate_effect(world, sql):
+    relay_that_nothing_wakes(world, sql, world.stripe.add_payment(5000)["id"], keyed=False)
+
+
 @pytest.mark.explore(only=["request_lost"], max_faults=1)
 def test_a_task_that_retries_for_ever__clean(world, payment):
     async def insist():

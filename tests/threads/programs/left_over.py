@@ -2,10 +2,13 @@
 
 import functools
 import time
+from contextlib import asynccontextmanager, suppress
 from urllib.request import Request, urlopen
 
 import background_library as library
 import pytest
+from starlette.applications import Starlette
+from starlette.testclient import TestClient
 
 from indoubt.runtime.foreign_threads import strangers
 
@@ -32,6 +35,28 @@ def threads():
 def test_each_run_has_only_its_own__clean(world, start):
     world.run(charge, start, bool)
     assert len(threads()) == 1
+
+
+@pytest.mark.explore(only=["request_lost"], max_faults=1)
+def test_a_lifespans_scheduler_gets_turns__clean(world):
+    @asynccontextmanager
+    async def lifespan(app):
+        def flush():
+            if scheduler.stop.is_set():
+                raise SystemExit
+            with suppress(OSError):
+                while outbox:
+                    charge(id, None)
+                    outbox.pop()
+
+        scheduler = library.Scheduler(flush)
+        yield
+        scheduler.stop.set()
+
+    outbox = []
+    world.expect("stripe.customer.created")
+    with TestClient(Starlette(lifespan=lifespan)):
+        world.run(outbox.append, "order")
 
 
 @explore
