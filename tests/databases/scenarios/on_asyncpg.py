@@ -1,7 +1,9 @@
 import asyncio
 import contextlib
+import gc
 import json
 import os
+import warnings
 
 import asyncpg
 import psycopg
@@ -14,6 +16,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.testclient import TestClient
 
+from indoubt.adapters.sql import on_asyncpg
 from indoubt.core.history import Local
 
 pytestmark = pytest.mark.asyncio
@@ -132,6 +135,28 @@ async def test_sqlalchemys_sessions_joined_to_the_tests_transaction(column, worl
         assert await connection.scalar(sa.text("SELECT array_agg(id ORDER BY id) FROM sent")) == [1, 1, 2]
     await engine.dispose()
     assert column() == []
+
+
+async def test_a_dropped_connection_is_collected_as_a_round_begins(world, monkeypatch):
+    async def job():
+        async with engine.connect() as connection:
+            return await connection.scalar(sa.text("SELECT 1"))
+
+    def then_collecting(hub, connection):
+        monkeypatch.undo()
+        session = on_asyncpg.session_of(hub, connection)
+        del connection
+        gc.collect()
+        return session
+
+    engine = create_async_engine("postgresql+asyncpg://")
+    await world.arun(job)
+    await engine.dispose(close=False)
+    monkeypatch.setattr(on_asyncpg, "session_of", then_collecting)
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        assert await world.arun(job) == 1
+        await engine.dispose()
+        gc.collect()
 
 
 async def bump(*rows, pause_s=0):

@@ -76,7 +76,9 @@ class Readers:
         for loop in event_loops:
             for transport in list(getattr(loop, "_transports", {}).values()):
                 protocol = transport.get_protocol()
-                if session := session_of(self._hub, _connection_of(getattr(protocol, "_app_protocol", protocol))):
+                # It is held during its turn, since the collector could free one that a pool has dropped.
+                connection = _connection_of(getattr(protocol, "_app_protocol", protocol))
+                if session := session_of(self._hub, connection):
                     yield session
 
     def stop(self) -> None:
