@@ -31,5 +31,11 @@ class Bus:
 
         return decorate
 
+    def task(self):
+        def decorate(function):
+            self.steps += (type("Task", (), {"run": lambda task: function()}),)
+
+        return decorate
+
     def count(self):
         return len(self.steps) + len(self._listed)

@@ -24,6 +24,12 @@ def test_flag_that_a_restart_takes(world, way):
     assert times == [1, 1]
 
 
+def test_singleton_that_no_function_names(world):
+    for number in range(2):
+        world.run(lambda number=number: (setting_up.CONTAINER.handler(), world.emit("mail.sent", to=number)))
+    assert setting_up.count() == 1
+
+
 def under_global():
     global is_configured
     if not is_configured:

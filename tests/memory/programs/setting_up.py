@@ -9,6 +9,7 @@ import os
 import anyio
 import fastapi
 import odd_bus
+from dependency_injector import containers, providers
 from odd_bus import callbacks
 
 BUS, APP, READY, SEEN = odd_bus.Bus(), fastapi.FastAPI(openapi_url=None), set(), []
@@ -69,6 +70,7 @@ WAYS = {
     "awaited": (lambda: asyncio.run(BUS.follow(audit)), count),
     "decorator": (decorate, count),
     "decorator called": (lambda: BUS.reacts("paid")(audit), count),
+    "in a class": (lambda: BUS.task()(audit), count),
     "route": (add_route, lambda: len(APP.routes)),
     "record factory": (wrap_records, lambda: logging.makeLogRecord({}).wrappings),
     "global list": (lambda: odd_bus.callbacks.append(audit), lambda: len(callbacks)),
@@ -85,6 +87,19 @@ def times_in_force(way):
         make()
         READY.add(way)
     return times()
+
+
+def make_auditor():
+    BUS.use(auditor := Auditor())
+    return auditor
+
+
+class Container(containers.DeclarativeContainer):
+    singleton = providers.Singleton(make_auditor)
+    handler = providers.Factory(list, providers.List(singleton))
+
+
+CONTAINER = Container()
 
 
 def configure():

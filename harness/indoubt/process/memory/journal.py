@@ -184,9 +184,9 @@ def _lead_to(level: list[Any], handed: Sequence[Any]) -> bool:
 def _wrapped_by(value: Any) -> list[Any]:
     if issubclass(type(value), ref):
         return [ref.__call__(value), *gc.get_referents(value)]
-    is_wide = (
-        is_globals(value) or issubclass(type(value), type | ModuleType | CoroutineType) or is_dead_end(type(value))
-    )
+    if issubclass(type(value), type):  # one that is made for the occasion may hold the code, as a task's class does
+        return [] if owners.namespace_of(value).get(value.__name__) is value else list(vars(value).values())
+    is_wide = is_globals(value) or issubclass(type(value), ModuleType | CoroutineType) or is_dead_end(type(value))
     return [] if is_wide else gc.get_referents(value)
 
 

@@ -222,7 +222,7 @@ class Memory:
         """Undoes each registration whose code names something that was restored, unless its object was spared."""
         if not (lost and self.registrations.made):
             return lambda: None
-        gone = {name for node, names in lost for name in names or [_last_name_of(node, snapshot)]}
+        gone = {name for node, names in lost for name in names or _names_leading_to(node, snapshot)}
         covers = spared().covers
         with _quiet_finalizers():
             return self.registrations.undo(lambda each: gone.isdisjoint(each.names) or any(map(covers, each.makers)))
@@ -290,8 +290,9 @@ def _reseed(snapshot: Snapshot, *, if_unsure: bool) -> None:
             generators.reseed(generator, if_unsure=if_unsure)
 
 
-def _last_name_of(node: Node, snapshot: Snapshot) -> str:
-    return CLOSURE if type(node.subject) is CellType else snapshot.name_of(node).rpartition(".")[2]
+def _names_leading_to(node: Node, snapshot: Snapshot) -> list[str]:
+    """Code may name only a container of dependencies, which then makes the singleton that is inside."""
+    return [CLOSURE] if type(node.subject) is CellType else snapshot.name_of(node).split(".")[-2:]
 
 
 def _restore(nodes: list[Node], spared: Spared, written: _Lost) -> list[Node]:
