@@ -1,6 +1,5 @@
 """The ways a run ends other than with a verdict."""
 
-import asyncio
 from collections.abc import Iterable
 
 
@@ -37,12 +36,3 @@ def near_misses(word: str, known: Iterable[str], *, most: int = 3) -> str:
     if not names:
         return ""
     return f"Known: {', '.join(names[:40])}{', ...' if len(names) > 40 else ''}."
-
-
-def fatal_in(error: BaseException) -> BaseException | None:
-    """What must fail the test, and so is never a mere failure of the application's."""
-    if isinstance(error, BaseExceptionGroup):
-        return next(filter(None, map(fatal_in, error.exceptions)), None)
-    if isinstance(error, AssertionError | UsageError | HarnessError):
-        return error
-    return None if isinstance(error, Exception | SystemExit | asyncio.CancelledError) else error

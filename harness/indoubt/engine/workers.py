@@ -13,7 +13,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from indoubt.core.errors import fatal_in
 from indoubt.core.history import How
 from indoubt.core.http import Reply
 from indoubt.core.places import describe, raised_at
@@ -21,6 +20,7 @@ from indoubt.engine.agenda import Worker
 from indoubt.engine.channel import Channel
 from indoubt.engine.point_server import PointServer
 from indoubt.runtime import loops, stacks, threads
+from indoubt.runtime.aborts import fatal_in
 from indoubt.runtime.background import Background
 from indoubt.runtime.scheduler import Abort, Stuck
 from indoubt.runtime.scheduler import lane as current_worker

@@ -1,8 +1,11 @@
 """What is raised in a thread to end its part in a run."""
 
+import asyncio
 import ctypes
 import signal
 import threading
+
+from indoubt.core.errors import HarnessError, UsageError
 
 INTERRUPT = getattr(signal, "SIGURG", None)
 
@@ -35,3 +38,12 @@ def interrupt(thread: threading.Thread, kind: type[Abort] = Abort) -> None:
         signal.pthread_kill(thread.ident or 0, INTERRUPT)
     else:
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(kind))
+
+
+def fatal_in(error: BaseException) -> BaseException | None:
+    """What must fail the test, and so is never a mere failure of the application's."""
+    if isinstance(error, BaseExceptionGroup):
+        return next(filter(None, map(fatal_in, error.exceptions)), None)
+    if isinstance(error, AssertionError | UsageError | HarnessError):
+        return error
+    return None if isinstance(error, Exception | SystemExit | asyncio.CancelledError) else error

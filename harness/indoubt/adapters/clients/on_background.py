@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from indoubt.adapters.on_demand import OnDemand
-from indoubt.core.errors import fatal_in
 from indoubt.core.places import describe
 from indoubt.runtime import loops
+from indoubt.runtime.aborts import fatal_in
 from indoubt.runtime.head_start import HeadStart
 from indoubt.runtime.patching import Patch, Wrap
 from indoubt.runtime.scheduler import local
