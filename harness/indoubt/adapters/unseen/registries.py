@@ -81,22 +81,35 @@ def _named_patches(module_count: int, last_module: int) -> _Patches:
     return {place: patch for each in modules for place, patch in _patches_in(each, calls).items()}
 
 
-_calls_in = functools.lru_cache(maxsize=1)(Calls.in_files)
+@functools.lru_cache(maxsize=1)
+def _calls_in(files: tuple[str, ...]) -> Calls:
+    return _shared(Calls.in_files(files))
+
+
+@functools.lru_cache(maxsize=8)
+def _shared(calls: Calls) -> Calls:
+    """One object for equal ones, or each module's look-up would compare their names."""
+    return calls
 
 
 @functools.lru_cache(maxsize=50_000)
 def _patches_in(module: ModuleType, calls: Calls) -> _Patches:
-    namespace = owners.attributes_of(module)
-    if not _may_be_hooked(namespace):
-        return {}
-    classes = (each for each in list(namespace.values()) if issubclass(type(each), type))
-    holders = [module, *(each for each in classes if owners.module_name_of(each) == namespace["__name__"])]
-    found = ((each, name, vars(each)[name]) for each in holders for name in vars(each).keys() & calls.names)
+    found = (
+        (each, name, vars(each)[name]) for each in _holders_in(module) for name in calls.names.intersection(vars(each))
+    )
     return {
         (id(holder), name): _rerouted(value) if _can_be_rerouted(holder, value) else Wrap(holder, name, _noted_if_kept)
         for holder, name, value in found
         if _is_librarys_function(value) and calls.may_register(name, value)
     }
+
+
+@functools.lru_cache(maxsize=50_000)
+def _holders_in(module: ModuleType) -> list[Any]:
+    if not _may_be_hooked(namespace := owners.attributes_of(module)):
+        return []
+    classes = (each for each in list(namespace.values()) if issubclass(type(each), type))
+    return [module, *(each for each in classes if owners.module_name_of(each) == namespace["__name__"])]
 
 
 def _may_be_hooked(namespace: dict[str, Any]) -> bool:

@@ -82,9 +82,23 @@ def of_libraries(module_count: int) -> dict[int, Any]:
 
 @functools.lru_cache(maxsize=1)
 def _writes(module_count: int) -> list[_Write]:
-    modules = filter(owners.is_application_namespace, owners.module_namespaces())
-    writes = (_Write(module, names) for module in modules for names in _paths_in(module["__file__"]))
-    return list({(id(root), each.names): each for each in writes if _is_librarys(root := _root_of(each))}.values())
+    modules = [each for each in list(sys.modules.values()) if issubclass(type(each), ModuleType)]
+    writes = (write for each in modules for write in _writes_in(each))
+    return list({(id(root), each.names): each for each in writes if (root := _root_of(each)) is not None}.values())
+
+
+@functools.lru_cache(maxsize=50_000)
+def _writes_in(module: ModuleType) -> list[_Write]:
+    if not owners.is_application_namespace(namespace := owners.attributes_of(module)):
+        return []
+    writes = (_Write(namespace, names) for names in _paths_in(namespace["__file__"]))
+    return [each for each in writes if _is_librarys(namespace.get(each.names[0])) or _is_imported_later(each)]
+
+
+def _is_imported_later(write: _Write) -> bool:
+    return write.names[0] not in write.module and f"import {write.names[0]}" in owners.function_bodies_in(
+        write.module["__file__"]
+    )
 
 
 @functools.cache
@@ -95,8 +109,9 @@ def _paths_in(file: str) -> set[tuple[str, ...]]:
 
 
 def _root_of(write: _Write) -> Any:
-    """A function may import the module for itself."""
-    return write.module.get(write.names[0], sys.modules.get(write.names[0]))
+    if (name := write.names[0]) in write.module:
+        return write.module[name]
+    return module if _is_librarys(module := sys.modules.get(name)) else None
 
 
 def _is_librarys(root: Any) -> bool:
