@@ -72,6 +72,9 @@ class WebApps:
         clients = () if served.lifespan else (*self._clients, *self.clients_down)
         return next((client for client in clients if client.app is served.app), None)
 
+    def may_be_any(self) -> bool:
+        return bool(self._served or entered) or "starlette.testclient" in sys.modules
+
     def look(self) -> list[Callable[[], Any]]:
         """Finds the open clients. Returns the shutdowns of those that an earlier run left."""
         self._clients = _open_clients()

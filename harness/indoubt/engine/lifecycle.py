@@ -46,6 +46,11 @@ class Lifecycle:
 
     def start(self) -> None:
         """Before any work. A first startup is like the test's own arranging: its calls are no points."""
+        if self._apps.may_be_any():
+            self._start_apps()
+        self._background.pollers.hold()
+
+    def _start_apps(self) -> None:
         if shutdowns := self._apps.look():
             self._shut_down_unheard(shutdowns)
             if memory := self._state.memory:
@@ -54,7 +59,6 @@ class Lifecycle:
             if error := self._play_startup(startup, None):
                 raise _failed(startup, error)
         self._background.tasks |= self._apps.tasks()
-        self._background.pollers.hold()
 
     def finish_background(self) -> bool:
         """Sits out the long waits, such as a timer's. False if there are none."""

@@ -110,6 +110,8 @@ class Pollers:
 
     def hold(self) -> None:
         """Finds those that go round in the user's code or in its scheduler, and keeps each from its next turn."""
+        if threading.active_count() == 1:
+            return
         free = [each for each in self._strangers() if thread_kinds.can_be_borrowed(each) and not gates.is_held(each)]
         # One that only a signal wakes is not held, but it too must start again after a crash.
         signalled = [each.thread for each in inboxes.idlers_among(free) if each.queue is None]
@@ -121,6 +123,8 @@ class Pollers:
 
     def outside(self) -> list[Poller]:
         self.hold()
+        if not self._known:
+            return []
         waiting = [*gates.held(), *self._not_copied]
         return [each for thread, each in self._known.items() if thread in waiting and not each.stand_in]
 

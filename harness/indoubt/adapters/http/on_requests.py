@@ -43,6 +43,7 @@ def patches(requests: Any) -> list[Patch]:
         Wrap(requests.utils, "should_bypass_proxies", _bypass_when_intercepted),
         Wrap(requests.sessions, "get_netrc_auth", _only_with_a_netrc),
         *(Wrap(module, "to_key_val_list", listing) for module in (requests.sessions, requests.models)),
+        Wrap(requests.models.RequestEncodingMixin, "_encode_params", _encoding_none_at_once),
     ]
     if not vars(urllib3)["__version__"].startswith("1."):
         adapter_class = requests.adapters.HTTPAdapter
@@ -221,6 +222,11 @@ def _bypass_when_intercepted(original: Callable[..., Any]) -> Callable[..., Any]
         return bool(origin and handler_for(origin.host, origin.port)) or original(url, no_proxy)
 
     return should_bypass_proxies
+
+
+def _encoding_none_at_once(original: Callable[..., Any]) -> Any:
+    """For the same reason as below. Most calls have no query."""
+    return staticmethod(lambda data: "" if type(data) in (dict, OrderedDict) and not data else original(data))
 
 
 def _listing_at_once(headers_class: Any, original: Callable[..., Any]) -> Callable[..., Any]:

@@ -17,6 +17,8 @@ from indoubt.process.memory import owners
 _KINDS = "handler|listener|processor|hook|callback|observer|subscriber|receiver|middleware|filter|job|plugin|route|rule"
 _REGISTERS = re.compile(rf"(register|listen|subscribe)\w*|(add|attach|install)\w*?(?i:{_KINDS})s?")
 _CALLBACK = re.compile(rf"\b(f|fn|cb|app|slot|target|lambda|partial)\b|func|factory|callable|{_KINDS}", re.IGNORECASE)
+# Nearly always a list's, a dict's or the world's own. Hooks on them would cost every run something.
+_TOO_COMMON = frozenset({"append", "extend", "insert", "update", "get", "pop", "remove", "setdefault", "run"})
 _KEEPS = frozenset({"append", "appendleft", "extend", "insert", "add"})
 _CALL = re.compile(r"\b([a-z]\w*+)\((?=((?:[^()]++|\([^()]*+\))*+)(\)\()?)")
 _DECORATOR = re.compile(r"^[ \t]*@(?:\w+\.)*(\w+)", re.MULTILINE)
@@ -47,7 +49,7 @@ class Calls(NamedTuple):
             if is_named_so(name) or not code.isdisjoint(words) or any(map(_is_word_for_code, words))
         )
         decorators = frozenset[str]().union(*(each.decorators for each in texts))
-        return cls(decorators.union(direct), decorators)
+        return cls(decorators | (frozenset(direct) - _TOO_COMMON), decorators)
 
     def may_register(self, name: str, function: FunctionType) -> bool:
         if is_named_so(name):

@@ -141,6 +141,8 @@ def _noted(function: Callable[..., Any], *, is_sure: bool = True, of: Any = None
     is_method = getattr(getattr(function, "__code__", None), "co_varnames", ())[:1] == ("self",)
 
     def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call | None:
+        if not (watchers and (watchers[-1].is_in_job() or loops.running_loop())):
+            return None
         given = (*args[is_method:], *kwargs.values())
         clears_all = function.__name__ == "remove" and not given  # which does no harm twice
         if clears_all or Journal.is_being_kept() or not (callers := _callers(go_betweens)):
@@ -193,7 +195,7 @@ def _code_among(given: Iterable[Any]) -> list[Any]:
 
 def _callers(go_betweens: tuple[str, ...]) -> list[FrameType]:
     """The application's frames. None if a library made the call for itself: no crash takes its own note of that."""
-    for frame in stacks.stack(sys._getframe()) if watchers else ():
+    for frame in stacks.stack(sys._getframe()):
         if is_users(frame.f_code.co_filename):
             return stacks.users(stacks.stack(frame))
         if stacks.module_at(frame).partition(".")[0] not in go_betweens and not Reroute.passes_through(frame):
